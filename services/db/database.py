@@ -1,31 +1,14 @@
-"""The pool, and the only code that begins and ends a transaction."""
+"""The only code that begins and ends a transaction."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
 from uuid import UUID
 
-import asyncpg
-from sqlalchemy import PoolProxiedConnection, exc
-from sqlalchemy.ext.asyncio import create_async_engine
-from sqlalchemy.util import greenlet_spawn
-
-from services.base.jsonio import dumps, loads
-from services.base.refusals import Unavailable
+from services.db.pool import Pool, unreachable
 from services.db.transaction import Row, Transaction
 
 # Rows that belong to the installation itself, such as sign-up mail, are filed under this workspace.
 PLATFORM = UUID(int=0)
-
-_SESSION_SETTINGS = {
-    "application_name": "tradehall",
-    "timezone": "UTC",
-    "jit": "off",
-    "lock_timeout": "20s",
-    "statement_timeout": "120s",
-    "idle_in_transaction_session_timeout": "120s",
-}
-_LOST = "The database could not be reached. Try again shortly; repeat a write with the same idempotency_key."
 
 
 def plain_url(url: str) -> str:
@@ -34,37 +17,23 @@ def plain_url(url: str) -> str:
 
 class Database:
     def __init__(self, url: str, pool_size: int) -> None:
-        self._engine = create_async_engine(
-            "postgresql+asyncpg://",
-            async_creator=lambda: asyncpg.connect(
-                plain_url(url), timeout=5, statement_cache_size=500, server_settings=_SESSION_SETTINGS
-            ),
-            # BEGIN and COMMIT are sent by hand: an ordinary engine begins lazily, after the first plain statement.
-            isolation_level="AUTOCOMMIT",
-            pool_size=pool_size,
-            max_overflow=0,
-            pool_timeout=30,
-            pool_use_lifo=True,
-            pool_reset_on_return=None,
-            json_serializer=lambda value: dumps(value).decode(),
-            json_deserializer=loads,
-            hide_parameters=True,
-        )
+        self.pool = Pool(plain_url(url), pool_size)
 
     async def close(self) -> None:
-        await self._engine.dispose()
+        await self.pool.close()
 
     @asynccontextmanager
     async def transaction(
         self, workspace_id: UUID | None = None, *, snapshot: bool = False
     ) -> AsyncIterator[Transaction]:
         """Commit if the block ends normally. Without a workspace, no tenant's row is visible."""
-        pooled = await self._acquire()
-        db = Transaction(self._engine, pooled, workspace_id)
+        party = workspace_id and workspace_id.hex
+        connection = await self.pool.acquire(party)
+        db = Transaction(self.pool.engine, connection.pooled, workspace_id)
         ended = False
         try:
             # A UUID's text is safe to inline, which saves a round trip.
-            bind = f"; SET LOCAL tradehall.workspace = '{workspace_id.hex}'" if workspace_id else ""
+            bind = f"; SET LOCAL tradehall.workspace = '{party}'" if party else ""
             await db.driver.execute(("BEGIN ISOLATION LEVEL REPEATABLE READ" if snapshot else "BEGIN") + bind)
             try:
                 yield db
@@ -79,47 +48,30 @@ class Database:
                 raise RuntimeError("A database error was swallowed, and the transaction was rolled back.")
         except Exception as error:
             if db.driver.is_closed() or _is_outage(error):
-                raise Unavailable(_LOST) from error
+                raise unreachable() from error
             raise
         finally:
             db.forget()
-            await self._release(pooled, db.driver, clean=ended)
+            await self.pool.release(party, connection, clean=ended)
 
-    async def fetch(self, sql: str, *args: object) -> list[Row]:
-        """One statement outside any workspace, such as a call to a function that crosses them."""
-        pooled = await self._acquire()
-        driver: Any = pooled.driver_connection
+    async def fetch(self, sql: str, *args: object, line: str = "") -> list[Row]:
+        """One statement outside any workspace, such as a call to a function that crosses them.
+
+        Statements that a workspace's requests cause name a `line` of its own to wait in.
+        """
+        party = ("statement", line)
+        connection = await self.pool.acquire(party)
         ended = False
         try:
-            rows: list[Row] = await driver.fetch(sql, *args)
+            rows: list[Row] = await connection.driver.fetch(sql, *args)
             ended = True
         except Exception as error:
-            if driver.is_closed() or _is_outage(error):
-                raise Unavailable(_LOST) from error
+            if connection.driver.is_closed() or _is_outage(error):
+                raise unreachable() from error
             raise
         finally:
-            await self._release(pooled, driver, clean=ended)
+            await self.pool.release(party, connection, clean=ended)
         return rows
-
-    async def _acquire(self) -> PoolProxiedConnection:
-        while True:
-            try:
-                pooled = await self._engine.raw_connection()
-            except (OSError, exc.TimeoutError, exc.DBAPIError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
-                raise Unavailable(_LOST) from error
-            driver: Any = pooled.driver_connection
-            if not driver.is_closed():
-                return pooled
-            await self._release(pooled, driver, clean=False)
-
-    async def _release(self, pooled: PoolProxiedConnection, driver: Any, *, clean: bool) -> None:
-        if clean and pooled.is_valid:
-            pooled.close()
-            return
-        # It may still hold an open transaction and a bound tenant, so nobody may have it again.
-        driver.terminate()
-        if pooled.is_valid:
-            await greenlet_spawn(pooled.invalidate)
 
 
 def sqlstate(error: BaseException) -> str:

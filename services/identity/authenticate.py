@@ -16,7 +16,7 @@ _permissions: Callable[[str, tuple[str, ...]], frozenset[str]] = lru_cache(maxsi
 
 
 async def caller_for_token(database: Database, settings: Settings, slug: str, token: str) -> Caller:
-    rows = await database.fetch("SELECT * FROM caller_for_token($1, $2)", slug, hash_secret(token))
+    rows = await database.fetch("SELECT * FROM caller_for_token($1, $2)", slug, hash_secret(token), line=slug)
     if not rows:
         raise Unauthorised("This token is not valid for this workspace: it may have expired or been revoked.")
     return _connected(settings, rows[0])
@@ -24,7 +24,7 @@ async def caller_for_token(database: Database, settings: Settings, slug: str, to
 
 async def caller_for_connection(database: Database, settings: Settings, slug: str, connection_id: UUID) -> Caller:
     """For work that continues on a connection's behalf after its request has ended."""
-    rows = await database.fetch("SELECT * FROM caller_for_connection($1, $2)", slug, connection_id)
+    rows = await database.fetch("SELECT * FROM caller_for_connection($1, $2)", slug, connection_id, line=slug)
     if not rows:
         raise Unauthorised("The connection that asked for this has expired or been revoked.")
     return _connected(settings, rows[0])
@@ -33,7 +33,7 @@ async def caller_for_connection(database: Database, settings: Settings, slug: st
 async def caller_for_person(
     database: Database, settings: Settings, slug: str, person_id: UUID, channel: Channel
 ) -> Caller:
-    rows = await database.fetch("SELECT * FROM caller_for_person($1, $2)", slug, person_id)
+    rows = await database.fetch("SELECT * FROM caller_for_person($1, $2)", slug, person_id, line=slug)
     if not rows:
         raise NotFound(f"There is no workspace {slug!r} with that person as a member.")
     return _member(settings, rows[0], channel)

@@ -2,7 +2,8 @@
 
 import asyncio
 import random
-from contextlib import suppress
+from contextlib import closing, suppress
+from urllib.parse import urlsplit
 
 import asyncpg
 import pytest
@@ -12,6 +13,7 @@ from services.base.refusals import Refusal, Unavailable
 from services.calls.pipeline import call_tool
 from services.db.database import Database
 from tests.support.books import customer, line
+from tests.support.business import eventually
 
 INSERT = "INSERT INTO contacts (workspace_id, id, name, archived) VALUES (current_workspace(), $1, 'x', false)"
 
@@ -55,7 +57,9 @@ async def test_calls_cancelled_or_cut_off_by_postgres_are_whole_or_absent(busine
     arguments = {"type": "sales_invoice", "contact_id": await customer(owner), "lines": [line(1, 20)] * 3}
 
     async def client():
-        for _ in range(50):
+        for attempt in range(5000):
+            if attempt >= 50 and "unavailable" in outcomes:
+                break
             task = asyncio.create_task(call_tool(runtime, caller, "createInvoice", arguments))
             await asyncio.wait([task], timeout=dice.choice([0, 0.001, 0.004, 30]))
             task.cancel()
@@ -73,7 +77,7 @@ async def test_calls_cancelled_or_cut_off_by_postgres_are_whole_or_absent(busine
             """SELECT pg_terminate_backend(pid) FROM (SELECT pid FROM pg_stat_activity
                WHERE application_name = 'tradehall' AND state <> 'idle' AND query LIKE '%invoice%' LIMIT 1) busy"""
         )
-        await asyncio.wait([clients], timeout=0.05)
+        await asyncio.wait([clients], timeout=0.02)
     await asyncio.gather(killer.close(), clients, *runtime.running)
 
     assert outcomes == {"cancelled", "unavailable"}
@@ -115,3 +119,35 @@ async def test_a_tool_cannot_commit_and_a_savepoint_covers_plain_sql(business):
 async def test_an_unreachable_database_is_a_refusal_that_says_to_retry(unused_tcp_port):
     with pytest.raises(Unavailable, match="Try again"):
         await Database(f"postgresql://nobody@127.0.0.1:{unused_tcp_port}/none", 2).fetch("SELECT 1")
+
+
+async def test_a_postgres_that_hangs_is_refused_until_it_answers_and_a_slow_query_is_left_alone(settings, monkeypatch):
+    monkeypatch.setattr("services.db.pool._TICK", 0.2)
+    address, flowing = urlsplit(settings.database_url), asyncio.Event()
+
+    async def pass_on(reader, writer):
+        with closing(writer), suppress(ConnectionError):
+            while data := await reader.read(65536):
+                await flowing.wait()
+                writer.write(data)
+
+    async def relay(from_client, to_client):
+        from_server, to_server = await asyncio.open_connection(address.hostname, address.port)
+        await asyncio.gather(pass_on(from_client, to_server), pass_on(from_server, to_client))
+
+    async def answers():
+        with suppress(Unavailable):
+            return await database.fetch("SELECT 1")
+
+    async with await asyncio.start_server(relay, "127.0.0.1", 0) as proxy:
+        port = proxy.sockets[0].getsockname()[1]
+        database = Database(settings.database_url.replace(f":{address.port}/", f":{port}/"), 4)
+        flowing.set()
+        assert await database.fetch("SELECT pg_sleep(2)")
+        flowing.clear()
+        for _ in range(2):
+            with pytest.raises(Unavailable, match="could not be reached"):
+                await database.fetch("SELECT 1")
+        flowing.set()
+        assert await eventually(answers)
+        await database.close()
