@@ -13,13 +13,14 @@ import uvloop
 
 from services.base.logs import configure_logs
 from services.base.settings import Settings
+from tradehall.monitoring import sampling
 from tradehall.wiring import running
 
 
 async def serve_web(settings: Settings, listener: socket.socket) -> None:
     from web.server import web_server
 
-    async with running(settings) as runtime:
+    async with running(settings) as runtime, sampling(runtime, "web"):
         server = web_server(runtime)
         # What start-up built lasts for good, so the collector need not walk it again.
         gc.freeze()
@@ -31,7 +32,7 @@ async def serve_web(settings: Settings, listener: socket.socket) -> None:
 async def serve_jobs(settings: Settings) -> None:
     from tradehall.jobs import work
 
-    async with running(settings) as runtime:
+    async with running(settings) as runtime, sampling(runtime, "jobs"):
         task = asyncio.create_task(work(runtime))
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, task.cancel)

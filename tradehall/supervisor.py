@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from services.base.settings import Settings
+from tradehall.monitoring import forget_gauges, serving_childrens_metrics
 from tradehall.problems import SetupProblem
 
 _FILLED_IN = ("home", "database_url", "redis_url", "secret_key", "url", "workspace_url")
@@ -28,13 +29,21 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 class Child:
-    def __init__(self, settings: Settings, role: str, listener: socket.socket | None = None) -> None:
+    def __init__(
+        self, settings: Settings, role: str, variables: dict[str, str], listener: socket.socket | None = None
+    ) -> None:
         self._descriptors = [listener.fileno()] if listener else []
         # -P keeps the working folder off the import path, where a folder named `web` would shadow ours.
         self._command = [sys.executable, "-P", "-m", "tradehall.child", role, *map(str, self._descriptors)]
         filled = {f"TRADEHALL_{name.upper()}": str(getattr(settings, name)) for name in _FILLED_IN}
         filled["TRADEHALL_PRIVATE_APP_ORIGINS"] = ",".join(settings.private_app_origins)
-        self._environment = {**os.environ, **filled, "TRADEHALL_DATABASE_OWNER_URL": "", "PYTHONUNBUFFERED": "1"}
+        self._environment = {
+            **os.environ,
+            **filled,
+            **variables,
+            "TRADEHALL_DATABASE_OWNER_URL": "",
+            "PYTHONUNBUFFERED": "1",
+        }
         self.process = self._start()
 
     def revive(self) -> bool:
@@ -42,6 +51,7 @@ class Child:
         if self.process.poll() is None:
             return False
         self.process.communicate()
+        forget_gauges(self._environment, self.process.pid)
         self.process = self._start()
         return True
 
@@ -58,14 +68,17 @@ class Child:
 
 @contextmanager
 def workers(settings: Settings, listener: socket.socket, count: int, *, jobs: bool) -> Iterator[list[Child]]:
-    children = [Child(settings, "web", listener) for _ in range(count)] + ([Child(settings, "jobs")] if jobs else [])
-    try:
-        yield children
-    finally:
-        for child in children:
-            child.process.terminate()
-        for child in children:
-            try:
-                child.process.wait(30)
-            except subprocess.TimeoutExpired:
-                child.process.kill()
+    with serving_childrens_metrics(settings) as variables:
+        children = [Child(settings, "web", variables, listener) for _ in range(count)]
+        if jobs:
+            children.append(Child(settings, "jobs", variables))
+        try:
+            yield children
+        finally:
+            for child in children:
+                child.process.terminate()
+            for child in children:
+                try:
+                    child.process.wait(30)
+                except subprocess.TimeoutExpired:
+                    child.process.kill()

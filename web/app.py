@@ -15,6 +15,9 @@ from web.exchange import Exchange
 from web.mcp.endpoint import McpEndpoint
 from web.origins import answer_preflight
 from web.rest.endpoint import reply_with_problem, serve_openapi, serve_tool
+from web.watching import ROUTE, WORKSPACE, watched
+
+_API = ("/api/mcp", "/api/openapi.json", "/api/tools/{name}")
 
 
 def create_app(runtime: Runtime) -> ASGIApp:
@@ -36,14 +39,15 @@ def create_app(runtime: Runtime) -> ASGIApp:
         if scope["type"] == "http":
             scope["path"] = addresses.canonical_path(scope)
             if found := WORKSPACE_PATH.fullmatch(scope["path"]):
-                path = (found[2] or "").rstrip("/")
-                if path in ("/api/mcp", "/api/openapi.json") or path.startswith("/api/tools/"):
+                scope[WORKSPACE], path = found[1], (found[2] or "").rstrip("/")
+                if (route := "/api/tools/{name}" if path.startswith("/api/tools/") else path) in _API:
+                    scope[ROUTE] = "/w/{slug}" + route
                     with suppress(ClientDisconnect):
                         await _serve_api(runtime, addresses, mcp, Exchange(scope, receive, send, found[1]), path)
                     return
         await site(scope, receive, send)
 
-    return app
+    return watched(runtime, app)
 
 
 async def _serve_api(runtime: Runtime, addresses: Addresses, mcp: McpEndpoint, exchange: Exchange, path: str) -> None:

@@ -7,6 +7,7 @@ from uuid import UUID
 
 import pydantic_core
 from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
+from opentelemetry.trace import SpanKind
 
 from marketplace.calling.accounts import Account
 from marketplace.calling.checking import ArgumentCheck, ToolFailed, check_result
@@ -20,6 +21,7 @@ from marketplace.calling.wire import BadReply, Json, NoReply, Peer, Rejected, re
 from marketplace.publishing.manifest import ToolTerms, app_permission, workspace_name
 from marketplace.publishing.releases import FrozenTool, Release
 from services.base.refusals import AppFailed, Conflict, NotPermitted
+from services.base.tracing import onward
 from services.billing.amounts import show_credits, to_credits, to_millicredits
 from services.calls.access import may_call
 from services.calls.idempotency import fingerprint_of, split_key
@@ -88,7 +90,8 @@ class AppTool(OutsideTool):
                 if waited:
                     await self._require_unchanged(runtime, conversation.call)
                 account.sent = True
-                result = await self._send(runtime, conversation)
+                with runtime.tracing.span(f"app {self.app}", SpanKind.CLIENT):
+                    result = await self._send(runtime, conversation)
             if result.get("resultType") == "input_required":
                 conversation.relay(result)
             content, structured = check_result(result, self.returns)
@@ -107,12 +110,13 @@ class AppTool(OutsideTool):
     async def _send(self, runtime: Runtime, conversation: Conversation) -> Json:
         call, installed, lines = conversation.call, self.installed, runtime.part(Lines)
         release = installed.release
-        headers = await self._headers(runtime, conversation)
+        trace = onward()
+        headers = await self._headers(runtime, conversation) | trace
         peer = Peer(lines.client(release.slug), release.manifest.url, release.protocol, headers)
         meta: Json = {"tradehall/settings": installed.settings} if installed.settings else {}
         if call.dialogue.progress:
             meta["progressToken"] = call.id.hex
-        params = {"name": self.frozen.name, "arguments": conversation.arguments, "_meta": meta}
+        params = {"name": self.frozen.name, "arguments": conversation.arguments, "_meta": meta | trace}
         if peer.modern:
             modes: Json = {mode: {} for mode in modes_of(call.dialogue.capabilities)}
             params |= conversation.modern_params()

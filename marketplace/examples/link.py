@@ -13,6 +13,7 @@ import jwt
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.transport_security import TransportSecuritySettings
+from opentelemetry.propagate import inject
 
 
 class Refused(ToolError):
@@ -37,10 +38,11 @@ class Call:
 
     async def run(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
         """Run one of the workspace's tools as the person who called, within the manifest's permissions."""
+        headers = {"Authorization": f"Bearer {self.token}"}
+        # The MCP SDK has made the call's trace the current one, and this keeps the call back in it.
+        inject(headers)
         try:
-            response = await self.http.post(
-                f"{self.address}/api/tools/{tool}", json=arguments, headers={"Authorization": f"Bearer {self.token}"}
-            )
+            response = await self.http.post(f"{self.address}/api/tools/{tool}", json=arguments, headers=headers)
             answer: dict[str, Any] = response.json()
             if response.is_client_error:
                 raise Refused(answer["code"], answer["detail"])

@@ -37,6 +37,8 @@ class Settings(FromEnvironment):
     private_app_origins: Origins = ()
     smtp_url: str = Field("", repr=False, pattern=r"^(smtps?://\S+)?$")
     mail_from: str = "tradehall@localhost"
+    log_requests: bool = False
+    metrics_address: str = Field("", pattern=r"^((\S*:)?\d{1,5})?$")
 
     @field_validator("home")
     @classmethod

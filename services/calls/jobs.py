@@ -1,10 +1,15 @@
 """Running a job from the outbox. Postgres decides what is due and what is retried; arq only carries ids."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from uuid import UUID
 
 import structlog
+from opentelemetry.trace import SpanKind
+from structlog.contextvars import bound_contextvars
 
+from services.base import metrics
 from services.tools.module import Job
 from services.tools.runtime import Runtime
 
@@ -21,6 +26,17 @@ async def due_jobs(runtime: Runtime, limit: int = 200) -> list[tuple[UUID, UUID,
     return [(row["workspace_id"], row["id"], row["attempts"]) for row in rows]
 
 
+@contextmanager
+def counting_job(kind: str) -> Iterator[None]:
+    outcome = "failed"
+    try:
+        with metrics.job_seconds.labels(kind).time():
+            yield
+        outcome = "ok"
+    finally:
+        metrics.jobs.labels(kind, outcome).inc()
+
+
 async def run_job(runtime: Runtime, workspace_id: UUID, job_id: UUID) -> None:
     # The claim is a lease: if this worker dies, the job falls due again by itself.
     async with runtime.database.transaction(workspace_id) as db:
@@ -33,7 +49,12 @@ async def run_job(runtime: Runtime, workspace_id: UUID, job_id: UUID) -> None:
     if row is None:
         return
     try:
-        await runtime.jobs[row["kind"]](runtime, Job(job_id, workspace_id, row["payload"], row["attempts"]))
+        with (
+            counting_job(row["kind"]),
+            runtime.tracing.span(f"job {row['kind']}", SpanKind.CONSUMER),
+            bound_contextvars(job_id=str(job_id), workspace_id=str(workspace_id)),
+        ):
+            await runtime.jobs[row["kind"]](runtime, Job(job_id, workspace_id, row["payload"], row["attempts"]))
     except Exception as error:
         log.warning("A job failed", kind=row["kind"], job_id=str(job_id), attempt=row["attempts"], exc_info=True)
         async with runtime.database.transaction(workspace_id) as db:

@@ -9,8 +9,10 @@ from typing import Any, TypeVar, cast
 import structlog
 from limits import RateLimitItemPerMinute
 
-from services.audit.record import write_entry
-from services.base.refusals import InternalError, Refusal, Unavailable, UnknownTool
+from services.audit.record import OK, write_entry
+from services.base import metrics
+from services.base.refusals import AppFailed, InternalError, Refusal, Unavailable, UnknownTool
+from services.base.tracing import mark_failed
 from services.calls.access import explain_refusal, may_call
 from services.calls.entries import refusal_entry
 from services.calls.execution import execute
@@ -74,20 +76,40 @@ async def _call(runtime: Runtime, caller: Caller, name: str, arguments: Any, dia
         if tool := await runtime.find_tool(caller.workspace, name):
             return await attempt(runtime, Call(caller, tool, arguments, dialogue))
         call = Call(caller, _missing(name), arguments)
-        return await _audited(runtime, call, await unknown_tool(runtime, caller, call.tool.name))
-    except Refusal as refusal:
-        return refusal
+        refusal = await _audited(runtime, call, await unknown_tool(runtime, caller, call.tool.name))
+    except Refusal as stopped:
+        refusal = stopped
+    # The name is the caller's own text, which must not become a series.
+    metrics.calls.labels("", caller.channel, refusal.code).inc()
+    return refusal
 
 
 async def attempt(runtime: Runtime, call: Call) -> Outcome | Refusal:
     """Run the call. Whatever stops it is audited, and returned."""
+    name, caller = call.tool.name, call.caller
+    with runtime.tracing.span(f"tools/call {name}", parent=call.dialogue.meta) as span:
+        result = await _run_or_audit(runtime, call)
+        outcome = result.code if isinstance(result, Refusal) else OK
+        if span.is_recording():
+            ids = {"tradehall.call_id": str(call.id), "tradehall.workspace": caller.workspace.slug}
+            span.set_attributes({"gen_ai.tool.name": name, "tradehall.outcome": outcome, **ids})
+            if isinstance(result, InternalError | Unavailable | AppFailed):
+                mark_failed(span, outcome)
+    # Publishers can add tools without end, so an app's are counted together.
+    series = f"app:{call.tool.app}" if call.tool.app else name
+    metrics.calls.labels(series, caller.channel, outcome).inc()
+    metrics.call_seconds.labels(series).observe(call.duration_ms / 1000)
+    return result
+
+
+async def _run_or_audit(runtime: Runtime, call: Call) -> Outcome | Refusal:
     try:
         return await run_call(runtime, call)
     except Refusal as refusal:
         return await _audited(runtime, call, refusal)
     except Exception:
         name = call.tool.name
-        log.exception("A tool failed", tool=name, call_id=str(call.id))
+        log.exception("A tool failed", tool=name, call_id=str(call.id), workspace=call.caller.workspace.slug)
         fault = f"{name} failed through a fault of ours, and changed nothing. Tell the operator its id: {call.id}."
         return await _audited(runtime, call, InternalError(fault))
 

@@ -26,6 +26,8 @@ class Dialogue:
     request_state: str | None = None
     capabilities: Mapping[str, Any] = field(default_factory=dict)
     progress: Progress | None = None
+    # The request's `_meta`, where a client says which trace the call belongs to.
+    meta: Mapping[str, Any] | None = None
 
 
 NO_DIALOGUE = Dialogue()

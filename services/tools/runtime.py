@@ -9,6 +9,7 @@ from redis.asyncio import Redis
 
 from services.base.ratelimit import RateLimiter
 from services.base.settings import Settings
+from services.base.tracing import Tracing
 from services.base.vault import Vault
 from services.db.database import Database
 from services.identity.caller import Caller, Tenant
@@ -29,6 +30,7 @@ class Runtime:
         self.database = Database(settings.database_url, settings.database_pool_size)
         self.redis: Redis = Redis.from_url(settings.redis_url, socket_connect_timeout=1, socket_timeout=2)
         self.limiter = RateLimiter(self.redis)
+        self.tracing = Tracing()
         self.declared = _by_name([tool for module in modules for tool in module.tools])
         self.tools = {name: tool for name, tool in self.declared.items() if not tool.internal}
         self.jobs = {kind: handler for module in modules for kind, handler in module.jobs.items()}
@@ -37,6 +39,7 @@ class Runtime:
         self._workspace_tools = [module.workspace_tools for module in modules if module.workspace_tools]
         self._parts: dict[object, Any] = {}
         self._stack = stack
+        stack.callback(self.tracing.close)
         stack.push_async_callback(self.redis.aclose)
         stack.push_async_callback(self.database.close)
 

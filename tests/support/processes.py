@@ -48,10 +48,10 @@ class Served:
         await self.process.wait()
 
 
-async def start_serving(environment, *arguments, port=None):
+async def start_serving(environment, *arguments, port=None, stderr=None):
     port = port or unused_port()
     process = await asyncio.create_subprocess_exec(
-        COMMAND, "serve", "--port", str(port), *arguments, env=environment, stdout=subprocess.PIPE
+        COMMAND, "serve", "--port", str(port), *arguments, env=environment, stdout=subprocess.PIPE, stderr=stderr
     )
     return Served(process, f"http://127.0.0.1:{port}")
 
@@ -61,9 +61,9 @@ class Launcher:
         self._settings = settings
         self._started = []
 
-    async def serve(self, workers=1, jobs=False, port=None, **variables):
+    async def serve(self, workers=1, jobs=False, port=None, stderr=None, **variables):
         options = ("--workers", str(workers), "--jobs" if jobs else "--no-jobs")
-        served = await start_serving(environment_for(self._settings, **variables), *options, port=port)
+        served = await start_serving(environment_for(self._settings, **variables), *options, port=port, stderr=stderr)
         self._started.append(served)
         await served.read_until("is ready")
         return served

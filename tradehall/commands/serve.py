@@ -13,6 +13,7 @@ import typer
 from services.base.settings import Settings
 from tradehall.child import serve_jobs
 from tradehall.home import DEFAULT_PORT, open_home
+from tradehall.monitoring import serving_metrics
 from tradehall.problems import SetupProblem
 from tradehall.supervisor import Child, listen, workers
 from tradehall.wiring import running
@@ -51,7 +52,7 @@ def serve(
 @commands.command()
 def worker() -> None:
     """Run a job worker on its own."""
-    with open_home(Settings()) as home:
+    with open_home(Settings()) as home, serving_metrics(home.settings):
         asyncio.run(serve_jobs(home.settings))
 
 

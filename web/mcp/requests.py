@@ -54,13 +54,15 @@ def read_tool_request(exchange: Exchange, body: bytes) -> ToolRequest | None:
 
 
 def dialogue_of(params: Mapping[str, Any], progress: Progress | None = None) -> Dialogue:
-    capabilities = (params.get("_meta") or {}).get(CLIENT_CAPABILITIES_META_KEY)
+    meta = params.get("_meta") or {}
+    capabilities = meta.get(CLIENT_CAPABILITIES_META_KEY)
     answers = params.get("inputResponses")
     return Dialogue(
         answers=answers if isinstance(answers, dict) else {},
         request_state=params.get("requestState"),
         capabilities=capabilities if isinstance(capabilities, dict) else {},
         progress=progress,
+        meta=meta,
     )
 
 
