@@ -12,7 +12,7 @@ from services.base.settings import Settings
 from tradehall.monitoring import forget_gauges, serving_childrens_metrics
 from tradehall.problems import SetupProblem
 
-_FILLED_IN = ("home", "database_url", "redis_url", "secret_key", "url", "workspace_url")
+_FILLED_IN = ("home", "database_url", "redis_url", "secret_key", "old_secret_keys", "url", "workspace_url")
 
 
 def listen(host: str, port: int) -> socket.socket:

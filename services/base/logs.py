@@ -45,7 +45,7 @@ class _WithoutSecrets:
 
     def __init__(self) -> None:
         values = (value for name, value in os.environ.items() if _SECRET_SETTING.fullmatch(name))
-        self._secrets = [secret for value in values for secret in value.split(",") if len(secret) >= 8]
+        self._secrets = [secret.strip() for value in values for secret in value.split(",") if len(secret.strip()) >= 8]
 
     def __call__(self, _logger: object, _method: str, line: EventDict) -> EventDict:
         return {name: self._hide(value) if isinstance(value, str) else value for name, value in line.items()}

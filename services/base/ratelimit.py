@@ -14,7 +14,7 @@ from services.base import metrics
 from services.base.refusals import RateLimited
 
 log = structlog.get_logger()
-_RETRY_VALKEY_AFTER = 2.0
+_RETRY_VALKEY_AFTER = 1
 # For each key, its count in a fixed window and the milliseconds that the window has left.
 _COUNT = """
 local counts = {}
@@ -35,7 +35,7 @@ class RateLimiter:
     def __init__(self, redis: Redis) -> None:
         self._count_in_valkey = redis.register_script(_COUNT)
         self._local = MemoryStorage()
-        self._valkey_down_until = 0.0
+        self._valkey_down = False
         self._waiting: list[tuple[str, int, asyncio.Future[Count]]] = []
         self._sending: asyncio.Task[None] | None = None
 
@@ -53,11 +53,13 @@ class RateLimiter:
         metrics.counted_alone.inc()
         return await self._local.incr(name, seconds), (await self._local.get_expiry(name) - time.time()) * 1000
 
-    def _count_shared(self, name: str, seconds: int) -> asyncio.Future[Count]:
-        self._waiting.append((name, seconds, answer := asyncio.get_running_loop().create_future()))
+    async def _count_shared(self, name: str, seconds: int) -> Count:
         if self._sending is None or self._sending.done():
-            self._sending = asyncio.create_task(self._send_waiting())
-        return answer
+            self._sending = asyncio.create_task(self._try_again() if self._valkey_down else self._send_waiting())
+        if self._valkey_down:
+            return None
+        self._waiting.append((name, seconds, answer := asyncio.get_running_loop().create_future()))
+        return await answer
 
     async def _send_waiting(self) -> None:
         while self._waiting:
@@ -65,12 +67,20 @@ class RateLimiter:
             names, seconds, answers = zip(*batch, strict=True)
             counts: list[Count] = [None] * len(batch)
             try:
-                if time.monotonic() >= self._valkey_down_until:
+                if not self._valkey_down:
                     counts = await self._count_in_valkey(names, seconds)
             except (RedisError, OSError) as error:
                 log.warning("Valkey is unreachable, so this worker counts rate limits alone", error=str(error))
-                self._valkey_down_until = time.monotonic() + _RETRY_VALKEY_AFTER
+                self._valkey_down = True
             finally:
                 for answer, count in zip(answers, counts, strict=True):
                     if not answer.done():
                         answer.set_result(count)
+
+    async def _try_again(self) -> None:
+        """No call waits for this, since a Valkey that hangs would delay each by the whole time-out."""
+        try:
+            await self._count_in_valkey(["tradehall:trial"], [1])
+            self._valkey_down = False
+        except (RedisError, OSError):
+            await asyncio.sleep(_RETRY_VALKEY_AFTER)

@@ -30,6 +30,7 @@ class Settings(FromEnvironment):
     database_pool_size: int = Field(16, ge=2)
     redis_url: str = Field("", repr=False)
     secret_key: str = Field("", repr=False)
+    old_secret_keys: str = Field("", repr=False)
     url: str = Field("", pattern=r"^(https?://[^/?#\s]+/?)?$")
     workspace_url: str = Field("", pattern=r"^(https?://\S*\{slug\}\S*)?$")
     rate_limit_per_minute: int = Field(600, ge=1)
@@ -56,6 +57,18 @@ class Settings(FromEnvironment):
         if 0 < len(key) < 32:
             raise ValueError("use at least 32 characters, such as the output of `openssl rand -hex 32`")
         return key
+
+    @field_validator("old_secret_keys")
+    @classmethod
+    def _each_long_enough(cls, keys: str) -> str:
+        if any(0 < len(key.strip()) < 32 for key in keys.split(",")):
+            raise ValueError("give whole keys, of at least 32 characters each, separated by commas")
+        return keys
+
+    @property
+    def secret_keys(self) -> list[str]:
+        """The one to write with, then those that are still read."""
+        return [self.secret_key, *(key.strip() for key in self.old_secret_keys.split(",") if key.strip())]
 
     @property
     def address_template(self) -> str:

@@ -26,7 +26,7 @@ class Runtime:
     def __init__(self, settings: Settings, modules: Sequence[Module], stack: AsyncExitStack) -> None:
         self.settings = settings
         self.modules = modules
-        self.vault = Vault(settings.secret_key)
+        self.vault = Vault(*settings.secret_keys)
         self.database = Database(settings.database_url, settings.database_pool_size)
         self.redis: Redis = Redis.from_url(settings.redis_url, socket_connect_timeout=1, socket_timeout=2)
         self.limiter = RateLimiter(self.redis)

@@ -48,4 +48,4 @@ def test_the_examples_import_nothing_of_ours():
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 imported.add(node.module)
     outside = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names
-    assert outside == {"httpx2", "jwt", "mcp", "mcp_types", "pydantic", "stdnum"}
+    assert outside == {"httpx2", "jwt", "mcp", "mcp_types", "opentelemetry", "pydantic", "stdnum"}
