@@ -26,7 +26,12 @@ from workspaces.ledger.taxes import load_tax_types
 from workspaces.ledger.terms import Source, Use
 from workspaces.trail.history import HistoryItem, history_of
 
-_REVERSIBLE = (Source.MANUAL, Source.BANK, Source.TRANSFER)
+# Taking an entry back needs the permission that making it did.
+_REVERSIBLE: dict[str, Permission] = {
+    Source.MANUAL: Permission.LEDGER_POST,
+    Source.BANK: Permission.PAYMENTS_RECORD,
+    Source.TRANSFER: Permission.PAYMENTS_RECORD,
+}
 
 
 class JournalLineInput(DebitOrCredit, Coded):
@@ -99,6 +104,7 @@ async def reverse_journal(ctx: Context, args: ReverseJournal) -> EntryView:
     entry = await entry_view(ctx.db, args.entry_id)
     if entry.source not in _REVERSIBLE:
         raise Conflict(f"This entry follows its {entry.source.replace('_', ' ')}. Change or reverse that instead.")
+    ctx.require(_REVERSIBLE[entry.source], f"reverse a {entry.source.replace('_', ' ')}")
     if entry.reverses_id or entry.reversed_by_id:
         raise Conflict(f"This entry {'is itself a reversal' if entry.reverses_id else 'has been reversed already'}.")
     await journal.require_unreconciled(ctx.db, entry.entry_id)
@@ -120,7 +126,8 @@ async def get_journal_entry(ctx: Context, args: EntryId) -> EntryInFull:
     Example: getJournalEntry({"entry_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
     entry = await entry_view(ctx.db, args.entry_id)
-    reversible = entry.source in _REVERSIBLE and not (entry.reverses_id or entry.reversed_by_id)
+    permitted = entry.source in _REVERSIBLE and ctx.caller.may(_REVERSIBLE[entry.source])
+    reversible = permitted and not (entry.reverses_id or entry.reversed_by_id)
     return EntryInFull(**dict(entry), reversible=reversible, history=await history_of(ctx, entry.entry_id))
 
 
