@@ -11,6 +11,7 @@ from dateutil.relativedelta import relativedelta
 from services.base.money import ZERO
 from services.db.transaction import Transaction
 from workspaces.ledger.chart import Chart
+from workspaces.ledger.periods import Periods
 from workspaces.ledger.terms import PROFIT_TYPES, Use
 
 DAY = dt.timedelta(days=1)
@@ -55,6 +56,20 @@ async def rolled_forward(
             debits[account_id] -= held.amount
             debits[retained] += held.amount
     return debits
+
+
+async def carried_in(db: Transaction, chart: Chart, periods: Periods, day: dt.date) -> dict[dt.date, Decimal]:
+    """What `rolled_forward` adds to retained earnings as each year begins, up to this day. A loss is positive."""
+    days = await db.fetch(
+        """SELECT start, sum(amount) FROM account_totals
+           WHERE span = 'day' AND start < $1 AND account_id = ANY ($2) GROUP BY 1 ORDER BY 1""",
+        periods.year_start(day),
+        [account.id for account in chart.accounts if account.type in PROFIT_TYPES],
+    )
+    years: dict[dt.date, Decimal] = defaultdict(Decimal)
+    for start, amount in days:
+        years[periods.year_start(start) + relativedelta(years=1)] += amount
+    return {start: amount for start, amount in years.items() if amount}
 
 
 async def movements_by_month(db: Transaction, first: dt.date, last: dt.date) -> list[Month]:

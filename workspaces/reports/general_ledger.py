@@ -2,7 +2,7 @@
 
 import datetime as dt
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Any
 from uuid import UUID
 
 from pydantic import Field
@@ -16,12 +16,14 @@ from services.tools.fields import Day, Name, Page, Paging, View
 from services.tools.tool import Kind, tool
 from workspaces.ledger.account_tools import AccountView
 from workspaces.ledger.chart import load_chart
-from workspaces.ledger.periods import Period, days_of
-from workspaces.ledger.terms import PROFIT_TYPES
-from workspaces.ledger.totals import DAY, balances_at
+from workspaces.ledger.periods import Period, days_of, read_periods
+from workspaces.ledger.terms import PROFIT_TYPES, Use
+from workspaces.ledger.totals import DAY, balances_at, carried_in
 
 # A line's place in its entry, as a cursor may give it.
 Position = Annotated[int, Field(ge=0, lt=2**31)]
+# A year's profit has no entry. This id puts it before the entries of the day on which it is carried in.
+_NO_ENTRY = UUID(int=0)
 
 
 class GetGeneralLedger(Paging, Period):
@@ -29,11 +31,11 @@ class GetGeneralLedger(Paging, Period):
 
 
 class LedgerLine(View):
-    entry_id: UUID
+    entry_id: UUID | None = Field(description="Null for a year's profit, which is worked out and never posted.")
     date: dt.date
     memo: str
     source: str
-    source_id: UUID
+    source_id: UUID | None
     amount: Decimal = Field(description="A debit is positive, here and in the balances.")
     foreign_amount: Decimal | None
     balance: Decimal
@@ -55,11 +57,16 @@ async def get_general_ledger(ctx: Context, args: GetGeneralLedger) -> GeneralLed
 
     Example: getGeneralLedger({"account": "6100", "date_from": "2026-10-01", "date_to": "2026-12-31"})
     """
-    account = (await load_chart(ctx.db)).named(args.account, "account", or_archived=True)
+    chart = await load_chart(ctx.db)
+    account = chart.named(args.account, "account", or_archived=True)
     first, last = await days_of(ctx, args)
+    carried = {}
+    if account.use == Use.RETAINED_EARNINGS:
+        carried = await carried_in(ctx.db, chart, await read_periods(ctx.db), last)
 
     async def held_on(day: dt.date) -> Decimal:
-        return (await balances_at(ctx.db, day))[account.id].amount
+        posted = (await balances_at(ctx.db, day))[account.id].amount
+        return sum((amount for start, amount in carried.items() if start <= day), posted)
 
     opening = await held_on(first - DAY)
     left_behind = opening if account.type in PROFIT_TYPES else ZERO
@@ -73,7 +80,7 @@ async def get_general_ledger(ctx: Context, args: GetGeneralLedger) -> GeneralLed
             account.id,
             *after,
         )
-        balance = await held_on(after[0] - DAY) + earlier_that_day - left_behind
+        balance = await held_on(after[0] - DAY) + carried.get(after[0], ZERO) + earlier_that_day - left_behind
     else:
         where.add("l.date >= {}", first)
     found = await ctx.db.fetch(
@@ -84,7 +91,9 @@ async def get_general_ledger(ctx: Context, args: GetGeneralLedger) -> GeneralLed
             ORDER BY l.date, l.entry_id, l.position""",
         *where.values,
     )
-    rows, cursor = cut_page(found, args.limit, lambda row: (row["date"], row["entry_id"], row["position"]))
+    shown_from = after[0] + DAY if after else first
+    years = [_year_line(start, amount) for start, amount in carried.items() if start >= shown_from]
+    rows, cursor = cut_page(sorted([*years, *map(dict, found)], key=_place), args.limit, _place)
     return GeneralLedger(
         items=[LedgerLine(**row, balance=(balance := balance + row["amount"])) for row in rows],
         next_cursor=cursor,
@@ -95,3 +104,13 @@ async def get_general_ledger(ctx: Context, args: GetGeneralLedger) -> GeneralLed
         opening_balance=opening - left_behind,
         closing_balance=await held_on(last) - left_behind,
     )
+
+
+def _place(line: dict[str, Any]) -> tuple[dt.date, UUID, int]:
+    return line["date"], line["entry_id"] or _NO_ENTRY, line["position"]
+
+
+def _year_line(start: dt.date, amount: Decimal) -> dict[str, Any]:
+    memo = f"{'Loss' if amount > 0 else 'Profit'} of the year that ended on {start - DAY}"
+    unposted = dict.fromkeys(("entry_id", "source_id", "foreign_amount"))
+    return {"date": start, "position": 0, "memo": memo, "source": "year_end", "amount": amount, **unposted}
