@@ -153,6 +153,8 @@ class MonthlyPrice(InWorkspace, table=True):
     # 0 once stopped. The row stays, so that a month that is paid for is not charged again.
     millicredits: int = column(BIG)
     paid_until: datetime = timestamp()
+    # The day of the month, in UTC, on which it began. A shorter month renews on its last day.
+    renews_on: int
     lapse_mailed: bool = False
 
 

@@ -1,5 +1,6 @@
 """An app's monthly price, charged in advance."""
 
+from datetime import timedelta
 from uuid import UUID
 
 from dateutil.relativedelta import relativedelta
@@ -14,6 +15,9 @@ from services.billing.ledger import lock_purse
 from services.billing.models import MonthlyPrice
 from services.db.transaction import Transaction
 from services.identity.caller import Caller, Channel, Tenant
+
+# Paid within this long of falling due, a month follows on from the last.
+_ON_TIME = timedelta(days=1)
 
 
 async def set_monthly_price(db: Transaction, caller: Caller, app: str, publisher_id: UUID, millicredits: int) -> int:
@@ -34,6 +38,7 @@ async def set_monthly_price(db: Transaction, caller: Caller, app: str, publisher
             person_id=caller.person_id,
             millicredits=millicredits,
             paid_until=earlier.paid_until if earlier else purse.now,
+            renews_on=earlier.renews_on if earlier else purse.now.day,
         )
     )
     return await _charge_if_due(db, caller, price)
@@ -63,8 +68,10 @@ async def _charge_if_due(db: Transaction, caller: Caller, price: MonthlyPrice) -
     # It is the workspace's cost, so it counts against no member's budget.
     await hold_against(db, caller, call_id, Price(price.millicredits, tool, price.app, price.publisher_id), [])
     charged = await settle(db, call_id)
-    # From now, so that the days for which an app was stopped are not paid for.
-    price.paid_until, price.lapse_mailed = now + relativedelta(months=1), False
+    if now - price.paid_until > _ON_TIME:
+        # From now, so that the days for which an app was stopped are not paid for.
+        price.paid_until, price.renews_on = now, now.day
+    price.paid_until, price.lapse_mailed = price.paid_until + relativedelta(months=1, day=price.renews_on), False
     result = dumps({"credits": to_credits(charged), "paid_until": price.paid_until})
     await write_entry(db, Entry(call_id, caller, tool, 0, b"{}", result, app=price.app, millicredits=charged))
     return charged
