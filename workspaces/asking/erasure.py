@@ -1,16 +1,16 @@
 """Conversations and schedules that name a contact go when the contact is erased."""
 
-import re
 from uuid import UUID
 
 from services.db.transaction import Transaction
+from workspaces.contacts.mentions import mentions_of
+from workspaces.contacts.models import Contact
 
 
 async def erase_mentions(db: Transaction, contact_id: UUID) -> None:
-    [contact] = await db.fetch("SELECT name, email, phone FROM contacts WHERE id = $1", contact_id)
-    marks = "|".join(re.escape(mark) for mark in (str(contact_id), *contact) if mark)
-    # Whole words only. In stored JSON a word may follow an escaped line break.
-    pattern = rf"(^|\W|\\n)({marks})($|\W)"
+    mentions = mentions_of(await db.session.get_one(Contact, (db.workspace_id, contact_id)))
+    # People chat without capitals, so even a name of one word counts in any case.
+    pattern = f"{mentions.certain}|{mentions.likely}"
     erased = await db.fetch(
         """DELETE FROM agent_runs WHERE conversation_id IN (
                SELECT conversation_id FROM agent_runs r
@@ -21,7 +21,7 @@ async def erase_mentions(db: Transaction, contact_id: UUID) -> None:
         pattern,
     )
     await db.execute("DELETE FROM agent_schedules WHERE request ~* $1", pattern)
-    # The trail holds these requests too, as running text, in which a name is not otherwise looked for.
+    # The trail holds these requests too, and the other messages of the same runs.
     await db.execute(
         """SELECT erase_audit_details(array(
                SELECT e.id FROM audit_entries e JOIN audit_details d ON d.id = e.id

@@ -18,12 +18,12 @@ from services.tools.context import Context
 from services.tools.fields import Args, View
 from services.tools.runtime import Runtime
 from services.tools.tool import Kind, tool
+from workspaces.contacts.mentions import ERASED_NAME, mentions_of
 from workspaces.contacts.models import Contact
 from workspaces.contacts.queries import lock_contact
 from workspaces.contacts.schemas import ContactDetails, ContactId
 from workspaces.safety.models import TrailRetention
 
-ERASED_NAME = "Erased contact"
 _BATCH = 20_000
 
 
@@ -108,19 +108,25 @@ async def _erase_old(runtime: Runtime, workspace_id: UUID) -> int:
 
 
 async def _erase_mentions(db: Transaction, contact: Contact) -> int:
-    # A name counts only as a whole value, or "Mark" would take every call about marketing with it.
     marks = [
         str(contact.id),
         *(f":{dumps(text).decode()}" for text in (contact.name, contact.email, contact.phone) if text),
     ]
     if contact.email:
         marks.append(dumps(contact.email).decode())
-    mentions = "EXISTS (SELECT FROM unnest($1::text[]) mark WHERE strpos(lower({}), lower(mark)) > 0)".format
-    await db.execute(f"DELETE FROM outbox WHERE {mentions('payload::text')} AND kind <> 'event'", marks)
+    has_value = "EXISTS (SELECT FROM unnest($1::text[]) mark WHERE strpos(lower({}), lower(mark)) > 0)".format
+    # Mail to someone else that only speaks of them is still sent.
+    await db.execute(f"DELETE FROM outbox WHERE {has_value('payload::text')} AND kind <> 'event'", marks)
+    # A single word is not looked for in what a write gave back, or "Cash" would take every posting to that account.
+    mentions = mentions_of(contact)
     calls = await db.fetch(
-        f"""SELECT id FROM audit_details WHERE {mentions("arguments || result || effects || undo")}
-            UNION SELECT id FROM held_calls WHERE {mentions("request || effects")}""",
+        f"""SELECT id FROM audit_details, concat(arguments, result, effects, undo) AS whole
+            WHERE {has_value("whole")} OR whole ~ $2 OR arguments ~ $3 OR (effects = '[]' AND result ~ $3)
+            UNION SELECT id FROM held_calls, concat(request, effects) AS whole
+            WHERE {has_value("whole")} OR whole ~ $2 OR request ~ $3""",
         marks,
+        mentions.certain,
+        mentions.likely,
     )
     return await erase_calls(db, [row["id"] for row in calls])
 

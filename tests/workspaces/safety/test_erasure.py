@@ -1,0 +1,37 @@
+"""Which calls go from the trail when a contact is erased, and which stay."""
+
+import pytest
+
+from tests.support.books import customer
+
+PERSON = {"name": "Łucja O'Neil", "email": "lucja@home.example", "phone": "+44 20 7946 0958"}
+
+
+@pytest.mark.parametrize(
+    ("contact", "going", "staying"),
+    [
+        (
+            PERSON,
+            ["Ask\nłucja  O'NEIL, please", "Write to Lucja@home.example.", "Ring +44 (20) 7946-0958 today"],
+            ["Łucja O'Neill", "a.lucja@home.example", "lucja@home.example.org", "44207946095800"],
+        ),
+        ({"name": "Mark"}, ["Sent by Mark today"], ["Marketing", "Please mark it paid"]),
+        ({"name": "見本商事"}, ["昨日見本商事に電話した"], ["見本です"]),
+        ({"name": 'The "A" (Co) \\ *'}, ['For the "a" (co) \\ * only'], ["The A Co"]),
+    ],
+)
+async def test_a_contact_is_found_inside_other_text(business, owner, contact, going, staying):
+    contact_id = (await owner.call("createContact", **contact))["contact_id"]
+    for notes in going + staying:
+        await owner.call("createContact", name="Other", notes=notes)
+    await owner.in_person.call("eraseContact", contact_id=contact_id)
+    entries = (await owner.call("searchAuditLog", tool="createContact"))["items"]
+    assert [entry["arguments"]["notes"] for entry in reversed(entries) if entry["arguments"]] == staying
+
+
+async def test_a_contact_named_like_an_account_leaves_the_postings_to_it(business, owner):
+    lines = [{"account": "6600", "debit": 50}, {"account": "3000", "credit": 50}]
+    await owner.call("postJournal", memo="Accrual", lines=lines)
+    [(name,)] = await business.sql("SELECT name FROM accounts WHERE code = '6600'")
+    await owner.in_person.call("eraseContact", contact_id=await customer(owner, name.split()[0]))
+    assert (await owner.call("searchAuditLog", tool="postJournal"))["items"][0]["withheld"] is None
