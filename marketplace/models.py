@@ -6,7 +6,7 @@ from sqlalchemy import Index, UniqueConstraint
 from sqlmodel import Field, SQLModel
 
 from services.base.ids import new_id
-from services.db.tables import BIG, TEXTS, Record, column, created, indexed, refers, timestamp
+from services.db.tables import BIG, TEXTS, Record, across_workspaces, column, created, indexed, refers, timestamp
 
 
 class Review(StrEnum):
@@ -47,6 +47,8 @@ class App(SQLModel, table=True):
     listed_version_id: UUID | None = None
     # The app's own secrets are derived from this, so replacing it replaces them.
     secret_salt: UUID = Field(default_factory=new_id)
+    # As they were derived, so that they outlive the secret key.
+    sealed_secrets: str | None = None
     suspended_reason: str | None = None
     created_at: datetime = created()
 
@@ -138,6 +140,7 @@ class Delivery(Record, table=True):
         refers("webhook_id", "webhooks", ondelete="CASCADE"),
         indexed("app", "id"),
         indexed("webhook_id", "id"),
+        across_workspaces("created_at"),
     )
 
     webhook_id: UUID | None = None

@@ -1,14 +1,18 @@
 from marketplace.calling.directory import app_grant, app_tools
+from marketplace.calling.signing import SIGNING_KEYS
 from marketplace.events import tools as events
-from marketplace.events.delivery import deliver, expire_deliveries
+from marketplace.events.delivery import WEBHOOK_SECRET, deliver
 from marketplace.events.subscriptions import DELIVERY_JOB, fan_out
 from marketplace.finder import find_tools, run_tool
 from marketplace.installing import tools as installing
 from marketplace.installing.lifecycle import follow_suspension
+from marketplace.installing.settings import APP_SETTINGS
+from marketplace.publishing.publishers import APP_SECRETS
 from marketplace.publishing.review import SUSPENSION_JOB
 from marketplace.publishing.statistics import count_app_calls
+from services.base.vault import SealedColumn
 from services.calls.steps import EVENT_JOB
-from services.tools.module import Module, Schedule
+from services.tools.module import Module
 
 MODULE = Module(
     title="Apps",
@@ -32,7 +36,7 @@ MODULE = Module(
         events.redeliver_event,
     ],
     jobs={EVENT_JOB: fan_out, DELIVERY_JOB: deliver, SUSPENSION_JOB: follow_suspension},
-    schedules=[Schedule(expire_deliveries, 6 * 3600)],
+    sealed=[SIGNING_KEYS, APP_SECRETS, APP_SETTINGS, SealedColumn("webhooks", "sealed_secret", WEBHOOK_SECRET)],
     after_calls=count_app_calls,
     workspace_tools=app_tools,
     app_grant=app_grant,

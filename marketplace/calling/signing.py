@@ -10,12 +10,14 @@ from joserfc.jwk import ECKey
 
 from marketplace.models import SigningKey
 from services.base.jsonio import dumps
+from services.base.vault import SealedColumn
 from services.db.transaction import Transaction
 from services.tools.runtime import Runtime
 
 JWKS_PATH = "/.well-known/jwks.json"
 _ALGORITHM = "ES256"
 _PURPOSE = "app signing key"
+SIGNING_KEYS = SealedColumn("app_signing_keys", "sealed", _PURPOSE, in_workspace=False)
 _RELOAD_SECONDS = 60
 # Longer than a worker keeps a key plus the life of anything that it signed.
 _PUBLISHED_AFTER_RETIRING = timedelta(minutes=10)
@@ -51,9 +53,6 @@ async def rotate_key(runtime: Runtime) -> None:
     """Within a minute every worker signs with a new key. The old one stays published for ten."""
     async with runtime.database.transaction() as db:
         await db.lock(_PURPOSE)
-        await db.execute(
-            "DELETE FROM app_signing_keys WHERE retired_at < now() - $1::interval", _PUBLISHED_AFTER_RETIRING
-        )
         await db.execute("UPDATE app_signing_keys SET retired_at = now() WHERE retired_at IS NULL")
         await _add_key(runtime, db)
 

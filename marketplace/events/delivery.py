@@ -81,10 +81,6 @@ async def deliver(runtime: Runtime, job: Job) -> None:
     await _record(runtime, job, status, answer, (time.perf_counter() - started) * 1000)
 
 
-async def expire_deliveries(runtime: Runtime) -> None:
-    await runtime.database.fetch("SELECT expire_deliveries()")
-
-
 async def _claim(db: Transaction, job: Job) -> Delivery | None:
     delivery = await db.get(Delivery, UUID(job.payload["delivery_id"]), lock=True)
     return delivery if delivery and delivery.job_id == job.id else None

@@ -6,15 +6,17 @@ from uuid import UUID
 from marketplace.publishing.manifest import Manifest
 from services.base.jsonio import dumps, loads
 from services.base.refusals import InvalidInput
-from services.base.vault import Vault
+from services.base.vault import SealedColumn, Vault
+
+APP_SETTINGS = SealedColumn("installations", "sealed_settings", "app settings/{id}")
 
 
 def seal_settings(vault: Vault, installation_id: UUID, values: Mapping[str, str]) -> str:
-    return vault.seal(f"app settings/{installation_id}", dumps(values))
+    return vault.seal(APP_SETTINGS.purpose.format(id=installation_id), dumps(values))
 
 
 def open_settings(vault: Vault, installation_id: UUID, sealed: str) -> dict[str, str]:
-    values: dict[str, str] = loads(vault.open(f"app settings/{installation_id}", sealed))
+    values: dict[str, str] = loads(vault.open(APP_SETTINGS.purpose.format(id=installation_id), sealed))
     return values
 
 

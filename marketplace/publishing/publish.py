@@ -11,9 +11,10 @@ from marketplace.calling.signing import Signer, signed_headers
 from marketplace.models import AppVersion, Publisher, Review
 from marketplace.publishing.inspection import Inspection, inspect_app
 from marketplace.publishing.manifest import HeaderName, Manifest, read_manifest, workspace_name
+from marketplace.publishing.publishers import new_secrets
 from marketplace.publishing.releases import FROZEN_TOOLS
-from services.base.ids import new_id
 from services.base.refusals import Conflict, FieldError
+from services.base.vault import Vault
 from services.db.transaction import Transaction
 from services.tools.fields import Args
 from services.tools.runtime import Runtime
@@ -64,7 +65,7 @@ async def publish(
         async with runtime.database.transaction() as db:
             await db.lock("publishing")
             await _require_free(db, publisher, manifest)
-            await _store(db, publisher, manifest, inspection)
+            await _store(db, runtime.vault, publisher, manifest, inspection)
     return Report.of(manifest, inspection)
 
 
@@ -100,12 +101,15 @@ def _taken(field: str, message: str) -> Conflict:
     return Conflict(f"{field}: {message}", fields=[FieldError(field, message)])
 
 
-async def _store(db: Transaction, publisher: Publisher, manifest: Manifest, inspection: Inspection) -> None:
+async def _store(
+    db: Transaction, vault: Vault, publisher: Publisher, manifest: Manifest, inspection: Inspection
+) -> None:
     await db.execute(
-        "INSERT INTO apps (slug, publisher_id, secret_salt) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+        """INSERT INTO apps (slug, publisher_id, secret_salt, sealed_secrets) VALUES ($1, $2, $3, $4)
+           ON CONFLICT DO NOTHING""",
         manifest.slug,
         publisher.id,
-        new_id(),
+        *new_secrets(vault, manifest.slug),
     )
     await db.execute(
         "INSERT INTO app_tool_names (name, app) SELECT unnest($1::text[]), $2 ON CONFLICT DO NOTHING",

@@ -24,7 +24,7 @@ from services.accounts.throttle import count_mail
 from services.base import clock
 from services.base.ids import hash_secret, new_secret
 from services.base.refusals import NotFound
-from services.db.database import PLATFORM, Database
+from services.db.database import PLATFORM
 from services.outbox.mail import Mail, deliver
 from services.outbox.queue import enqueue
 
@@ -106,7 +106,3 @@ async def redeem_link(installation: Installation, link: OpenLink, password: str,
     else:
         await rename(installation.database, person_id, name)
     return await account_of(installation.database, link.email)
-
-
-async def forget_old_links(database: Database) -> None:
-    await database.fetch("DELETE FROM mailed_links WHERE expires_at <= $1", clock.now())

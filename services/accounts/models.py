@@ -31,7 +31,7 @@ class MailedLink(SQLModel, table=True):
     hash: bytes = Field(primary_key=True)
     email: str = Field(index=True)
     next_path: str
-    expires_at: datetime = timestamp()
+    expires_at: datetime = timestamp(index=True)
 
 
 class OutsideIdentity(SQLModel, table=True):
@@ -55,4 +55,4 @@ class BrowserSession(SQLModel, table=True):
     user_agent: str
     ip_address: str
     created_at: datetime = created()
-    last_seen_at: datetime = timestamp()
+    last_seen_at: datetime = timestamp(index=True)

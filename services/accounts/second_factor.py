@@ -12,7 +12,9 @@ from services.accounts.throttle import count_code_guess
 from services.base import clock
 from services.base.ids import hash_secret
 from services.base.refusals import Conflict, InvalidInput
+from services.base.vault import SealedColumn
 
+TOTP_SECRETS = SealedColumn("logins", "totp_secret", "totp", key="person_id", in_workspace=False)
 _RECOVERY_CODES = 10
 # Without the letters and digits that look alike.
 _ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"
@@ -34,7 +36,7 @@ async def turn_on(installation: Installation, account: Account, secret: str, cod
     if not await installation.database.fetch(
         "UPDATE logins SET totp_secret = $2, totp_step = $3 WHERE person_id = $1 AND totp_secret IS NULL RETURNING 1",
         account.person_id,
-        installation.vault.seal("totp", secret.encode()),
+        installation.vault.seal(TOTP_SECRETS.purpose, secret.encode()),
         step,
     ):
         raise Conflict("Two-step sign-in is on already. Turn it off first to move it to another app.")
@@ -64,7 +66,7 @@ async def spend_code(installation: Installation, account: Account, code: str) ->
     if account.totp_secret is None:
         return
     await count_code_guess(installation, account)
-    secret, code = installation.vault.open("totp", account.totp_secret).decode(), _plain(code)
+    secret, code = installation.vault.open(TOTP_SECRETS.purpose, account.totp_secret).decode(), _plain(code)
     if (step := _step_of(secret, code)) is not None:
         spent = await installation.database.fetch(
             "UPDATE logins SET totp_step = $2 WHERE person_id = $1 AND totp_step < $2 RETURNING 1",

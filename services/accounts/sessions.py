@@ -72,11 +72,5 @@ async def sessions_of(database: Database, person_id: UUID) -> list[Row]:
     )
 
 
-async def forget_old_sessions(database: Database) -> None:
-    await database.fetch(
-        "DELETE FROM browser_sessions WHERE last_seen_at <= $1 OR created_at <= $2", *_oldest_alive(clock.now())
-    )
-
-
 def _oldest_alive(now: datetime) -> tuple[datetime, datetime]:
     return now - IDLE_LIMIT, now - AGE_LIMIT

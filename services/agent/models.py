@@ -3,10 +3,10 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Index, text
+from sqlalchemy import Index
 from sqlmodel import Field
 
-from services.db.tables import BIG, JSON, InWorkspace, Record, column, indexed, refers, timestamp
+from services.db.tables import BIG, JSON, InWorkspace, Record, across_workspaces, column, indexed, refers, timestamp
 
 
 class Status(StrEnum):
@@ -41,8 +41,8 @@ class AgentRun(Record, table=True):
     __table_args__ = (
         indexed("person_id", "id"),
         indexed("conversation_id", "id"),
-        # The sweep looks across workspaces.
-        Index(None, "status", "wake_at", postgresql_where=text("status IN ('working', 'needs_approval')")),
+        across_workspaces("status", "wake_at", where="status IN ('working', 'needs_approval')"),
+        across_workspaces("created_at"),
     )
 
     # The id of the first run, which later ones follow up.

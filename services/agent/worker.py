@@ -97,7 +97,3 @@ async def sweep(runtime: Runtime) -> None:
                 await wake(db, run)
             elif run and run.status == Status.WORKING:
                 await enqueue(db, RUN_JOB, {"run_id": run_id})
-
-
-async def expire_runs(runtime: Runtime) -> None:
-    await runtime.database.fetch("SELECT expire_agent_runs()")

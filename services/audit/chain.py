@@ -1,7 +1,7 @@
 """The hash chain over a workspace's entries, and the signed statements about it. Nothing here needs a database."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import orjson
@@ -11,10 +11,17 @@ from joserfc.jwk import OKPKey
 
 _ALGORITHM = "Ed25519"
 CHECKPOINT, EXPORT = "tradehall-audit-checkpoint", "tradehall-audit-export"
+FORMAT = "tradehall-audit/1"
+DETAIL_PARTS = ("arguments", "result", "effects", "undo")
 
 
 def canonical(value: Any) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+
+
+def digest_of(salt: bytes, *parts: bytes) -> bytes:
+    # JSON holds no raw NUL, so the parts cannot be shifted into each other.
+    return hashlib.sha256(salt + b"\0".join(parts)).digest()
 
 
 def first_hash(workspace_id: object) -> bytes:
@@ -51,11 +58,24 @@ def sign(key: OKPKey, kind: str, claims: Mapping[str, Any]) -> str:
     return jws.serialize_compact(header, canonical(claims), key, [_ALGORITHM])
 
 
-def read_signed(key: OKPKey, kind: str, signed: str) -> dict[str, Any] | None:
-    """None unless this key signed it, as this kind of statement."""
-    try:
-        statement = jws.deserialize_compact(signed.strip(), key, [_ALGORITHM])
-    except (JoseError, ValueError):
-        return None
-    claims: dict[str, Any] = orjson.loads(statement.payload)
-    return claims if statement.headers().get("typ") == kind else None
+def read_signed(keys: Sequence[OKPKey], kind: str, signed: str) -> dict[str, Any] | None:
+    """None unless one of these keys signed it, as this kind of statement."""
+    for key in keys:
+        try:
+            statement = jws.deserialize_compact(signed.strip(), key, [_ALGORITHM])
+        except (JoseError, ValueError):
+            continue
+        claims: dict[str, Any] = orjson.loads(statement.payload)
+        return claims if statement.headers().get("typ") == kind else None
+    return None
+
+
+def published(keys: Sequence[OKPKey]) -> dict[str, Any]:
+    """The first key as a public JWK, with any others as its `retired_keys`."""
+    current, *retired = ({**key.as_dict(private=False), "kid": key.thumbprint()} for key in keys)
+    return {**current, "retired_keys": retired} if retired else current
+
+
+def keys_in(jwk: Any) -> list[OKPKey]:
+    """The reverse of `published`."""
+    return [OKPKey.import_key(jwk), *map(OKPKey.import_key, jwk.get("retired_keys", ()))]

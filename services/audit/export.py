@@ -6,23 +6,19 @@ from typing import Any
 
 import orjson
 
-from services.audit.chain import EXPORT, canonical, sealed_form, sign
-from services.audit.sealing import head_of, sealed_entries, signing_key
+from services.audit.chain import DETAIL_PARTS, EXPORT, FORMAT, canonical, sealed_form, sign
+from services.audit.sealing import head_of, sealed_entries
 from services.base import clock
 from services.base.vault import Vault
 from services.db.database import Database
 from services.db.transaction import Row
 from services.identity.caller import Tenant
 
-FORMAT = "tradehall-audit/1"
-DETAIL_PARTS = ("arguments", "result", "effects", "undo")
-
 
 async def export_lines(database: Database, vault: Vault, workspace: Tenant) -> AsyncIterator[bytes]:
     """All that is sealed. No transaction is open while a line is being read, however slow the reader."""
     async with database.transaction(workspace.id) as db:
-        key = await signing_key(db, vault)
-        head = await head_of(db, key)
+        head = await head_of(db, vault)
         people = await db.fetch("SELECT id::text, email FROM people")
         connections = await db.fetch("SELECT id::text, name FROM connections")
     whole = hashlib.sha256()
@@ -49,7 +45,7 @@ async def export_lines(database: Database, vault: Vault, workspace: Tenant) -> A
             break
         seq = rows[-1]["seq"]
         yield b"".join(line(_entry(row)) for row in rows if row["id"])
-    yield line({"checkpoint": head.signed, "signature": sign(key, EXPORT, {"sha256": whole.hexdigest()})})
+    yield line({"checkpoint": head.signed, "signature": sign(head.key, EXPORT, {"sha256": whole.hexdigest()})})
 
 
 def _entry(row: Row) -> dict[str, Any]:

@@ -90,7 +90,7 @@ class AuditCheckpoint(InWorkspace, table=True):
 
 
 class AuditKey(SQLModel, table=True):
-    """The installation's one key for signing checkpoints and exports."""
+    """A key for signing checkpoints and exports. The last signs, and the others keep only their public half."""
 
     __tablename__ = "audit_keys"
 

@@ -1,11 +1,11 @@
 """Writing an entry, in the transaction of the work that it records."""
 
-import hashlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
+from services.audit.chain import digest_of
 from services.audit.effects import Effect, Step
 from services.base.ids import hide_secrets
 from services.base.jsonio import dumps
@@ -47,11 +47,6 @@ class Entry:
     replayed: bool = False
     app: str | None = None
     millicredits: int = 0
-
-
-def digest_of(salt: bytes, *parts: bytes) -> bytes:
-    # JSON holds no raw NUL, so the parts cannot be shifted into each other.
-    return hashlib.sha256(salt + b"\0".join(parts)).digest()
 
 
 async def write_entry(db: Transaction, entry: Entry) -> None:

@@ -3,17 +3,13 @@
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 
-from cryptography.fernet import InvalidToken
 from joserfc.jwk import OKPKey
 
 from services.audit.chain import CHECKPOINT, first_hash, next_hash, read_signed, sealed_form, sign
+from services.audit.keys import audit_keys
 from services.base import clock
-from services.base.jsonio import dumps, loads
-from services.base.refusals import Unavailable
 from services.base.vault import Vault
 from services.db.transaction import Row, Transaction
-
-_PURPOSE = "audit signing key"
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,42 +17,30 @@ class Head:
     seq: int
     hash: bytes
     signed: str | None
+    # What signs from here on.
+    key: OKPKey
 
 
 class BrokenChain(Exception):
     pass
 
 
-async def signing_key(db: Transaction, vault: Vault) -> OKPKey:
-    """Made on first use."""
-    while (sealed := await db.fetchval("SELECT sealed_private FROM audit_keys")) is None:
-        fresh = vault.seal(_PURPOSE, dumps(OKPKey.generate_key("Ed25519").as_dict(private=True)))
-        await db.execute("INSERT INTO audit_keys (id, sealed_private) VALUES (1, $1) ON CONFLICT DO NOTHING", fresh)
-    try:
-        return OKPKey.import_key(loads(vault.open(_PURPOSE, sealed)))
-    except InvalidToken:
-        raise Unavailable("TRADEHALL_SECRET_KEY is not the key that this database was set up with.") from None
-
-
-def public_jwk(key: OKPKey) -> dict[str, object]:
-    return {**key.as_dict(private=False), "kid": key.thumbprint()}
-
-
-async def head_of(db: Transaction, key: OKPKey) -> Head:
+async def head_of(db: Transaction, vault: Vault) -> Head:
     """Read from the signature, so that someone who can only write to the database cannot start a new chain."""
     signed = await db.fetchval("SELECT signed FROM audit_checkpoints ORDER BY day DESC LIMIT 1")
+    # Read second, so that the checkpoint cannot be of a newer key than these.
+    keys = await audit_keys(db, vault)
     if signed is None:
-        return Head(0, first_hash(db.workspace_id), None)
-    claims = read_signed(key, CHECKPOINT, signed)
+        return Head(0, first_hash(db.workspace_id), None, keys[0])
+    claims = read_signed(keys, CHECKPOINT, signed)
     if claims is None or claims["workspace_id"] != str(db.workspace_id):
         raise BrokenChain("the latest checkpoint was not signed by this installation.")
-    return Head(claims["seq"], bytes.fromhex(claims["hash"]), signed)
+    return Head(claims["seq"], bytes.fromhex(claims["hash"]), signed, keys[0])
 
 
 async def seal(db: Transaction, vault: Vault, entries: Sequence[Row]) -> None:
     """Calls to this must take turns for a workspace. If two did not, the seals' key would refuse the fork."""
-    key = await signing_key(db, vault)
-    head = await head_of(db, key)
+    head = await head_of(db, vault)
     seqs, hashes = range(head.seq + 1, head.seq + len(entries) + 1), [head.hash]
     for seq, entry in zip(seqs, entries, strict=True):
         hashes.append(next_hash(hashes[-1], sealed_form(seq, entry)))
@@ -75,7 +59,7 @@ async def seal(db: Transaction, vault: Vault, entries: Sequence[Row]) -> None:
            VALUES ($1, greatest(current_date, (SELECT max(day) FROM audit_checkpoints)), $2)
            ON CONFLICT (workspace_id, day) DO UPDATE SET signed = excluded.signed""",
         db.workspace_id,
-        sign(key, CHECKPOINT, claims),
+        sign(head.key, CHECKPOINT, claims),
     )
 
 
@@ -104,7 +88,7 @@ async def chain_breaches(db: Transaction, vault: Vault) -> AsyncIterator[str]:
     if not await db.fetchval("SELECT EXISTS (SELECT FROM audit_seals) OR EXISTS (SELECT FROM audit_checkpoints)"):
         return
     try:
-        head = await head_of(db, await signing_key(db, vault))
+        head = await head_of(db, vault)
     except BrokenChain as broken:
         yield str(broken)
         return
@@ -117,3 +101,6 @@ async def chain_breaches(db: Transaction, vault: Vault) -> AsyncIterator[str]:
                 return
     if (seq, running) != (head.seq, head.hash):
         yield f"the chain has {seq} entries and does not end at its signed checkpoint, entry {head.seq}."
+
+
+signing_key = audit_keys

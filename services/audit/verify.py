@@ -1,16 +1,24 @@
-"""Checking an exported trail with nothing but the public key."""
+"""Checking an exported trail with nothing but the public keys."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import orjson
 from joserfc.jwk import OKPKey
 
-from services.audit.chain import CHECKPOINT, EXPORT, canonical, first_hash, next_hash, read_signed
-from services.audit.export import DETAIL_PARTS, FORMAT
-from services.audit.record import digest_of
+from services.audit.chain import (
+    CHECKPOINT,
+    DETAIL_PARTS,
+    EXPORT,
+    FORMAT,
+    canonical,
+    digest_of,
+    first_hash,
+    next_hash,
+    read_signed,
+)
 
 
 class Altered(Exception):
@@ -23,21 +31,23 @@ class Verified:
     hash: bytes
     entries: int = 0
     erased: int = 0
+    # The id of the key that signed the export.
+    key_id: str = ""
 
 
-def verify_export(lines: Iterable[bytes], key: OKPKey, earlier_checkpoints: Iterable[str] = ()) -> Verified:
+def verify_export(lines: Iterable[bytes], keys: Sequence[OKPKey], earlier_checkpoints: Iterable[str] = ()) -> Verified:
     records = _records(lines)
     _, header = next(records, (0, {}))
     if header.get("format") != FORMAT or "workspace_id" not in header:
         raise Altered(f"The first line is not the header of a {FORMAT} export.")
     chain = Verified(header["workspace_id"], first_hash(header["workspace_id"]))
-    kept = [_checkpoint(key, chain, signed, "The earlier checkpoint") for signed in earlier_checkpoints]
+    kept = [_checkpoint(keys, chain, signed, "The earlier checkpoint") for signed in earlier_checkpoints]
     whole = hashlib.sha256(canonical(header))
     for number, record in records:
         if "signature" in record:
             if next(records, None):
                 raise Altered(f"Line {number} is the closing line, but more follows it.")
-            _check_ending(key, chain, record, whole.hexdigest(), kept)
+            _check_ending(keys, chain, record, whole.hexdigest(), kept)
             return chain
         whole.update(canonical(record))
         _extend(chain, number, record, records)
@@ -79,8 +89,8 @@ def _extend(chain: Verified, number: int, record: dict[str, Any], rest: Iterator
         raise Altered(f"{name} has had its arguments, result or effects altered.")
 
 
-def _checkpoint(key: OKPKey, chain: Verified, signed: object, name: str) -> dict[str, Any]:
-    claims = read_signed(key, CHECKPOINT, str(signed))
+def _checkpoint(keys: Sequence[OKPKey], chain: Verified, signed: object, name: str) -> dict[str, Any]:
+    claims = read_signed(keys, CHECKPOINT, str(signed))
     if claims is None:
         raise Altered(f"{name} was not signed with this key.")
     if claims["workspace_id"] != chain.workspace_id:
@@ -88,16 +98,22 @@ def _checkpoint(key: OKPKey, chain: Verified, signed: object, name: str) -> dict
     return claims
 
 
-def _check_ending(key: OKPKey, chain: Verified, ending: dict[str, Any], whole: str, kept: list[dict[str, Any]]) -> None:
+def _check_ending(
+    keys: Sequence[OKPKey], chain: Verified, ending: dict[str, Any], whole: str, kept: list[dict[str, Any]]
+) -> None:
     if ending.keys() != {"checkpoint", "signature"}:
         raise Altered("The closing line was altered.")
     if chain.entries or ending["checkpoint"]:
-        last = _checkpoint(key, chain, ending["checkpoint"], "The closing checkpoint")
+        last = _checkpoint(keys, chain, ending["checkpoint"], "The closing checkpoint")
         if last["seq"] > chain.entries:
             raise Altered(f"Entry {chain.entries + 1} is missing: the chain was signed with {last['seq']} entries.")
         if (last["seq"], last["hash"]) != (chain.entries, chain.hash.hex()):
             raise Altered("The chain is not the one that was signed: it was rewritten.")
     if any(each["seq"] > chain.entries for each in kept):
         raise Altered(f"Entry {chain.entries + 1} is missing: the earlier checkpoint covers more entries.")
-    if read_signed(key, EXPORT, str(ending["signature"])) != {"sha256": whole}:
+    signer = next((key for key in keys if read_signed([key], EXPORT, str(ending["signature"]))), None)
+    if signer is None:
+        raise Altered("The export was not signed with this key.")
+    if read_signed([signer], EXPORT, str(ending["signature"])) != {"sha256": whole}:
         raise Altered("The file was changed after it was exported: its header, or which details it shows.")
+    chain.key_id = signer.thumbprint()

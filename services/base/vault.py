@@ -63,3 +63,10 @@ class SealedColumn:
     in_workspace: bool = True
     # For a secret that is made from the secret key. An empty column then means that it has not been stored yet.
     derive: Callable[[Vault, Mapping[str, Any]], bytes] | None = None
+
+    def seal_derived(self, vault: Vault, row: Mapping[str, Any]) -> str:
+        assert self.derive is not None
+        return vault.seal(self.purpose.format(id=row[self.key]), self.derive(vault, row))
+
+    def read(self, vault: Vault, row: Mapping[str, Any]) -> bytes:
+        return vault.open(self.purpose.format(id=row[self.key]), row[self.column] or self.seal_derived(vault, row))

@@ -3,13 +3,14 @@ from uuid import UUID
 
 from sqlmodel import Field
 
-from services.db.tables import TEXTS, Exact, InWorkspace, Record, column, created, indexed, timestamp
+from services.db.tables import TEXTS, Exact, InWorkspace, Record, across_workspaces, column, created, indexed, timestamp
 
 
 class IdempotencyKey(InWorkspace, table=True):
     """The first result is not copied here: it is read from the trail, which holds no secret and can be erased."""
 
     __tablename__ = "idempotency_keys"
+    __table_args__ = (across_workspaces("created_at"),)
 
     person_id: UUID = Field(primary_key=True)
     tool: str = Field(primary_key=True)
@@ -49,7 +50,11 @@ class HeldCall(Record, table=True):
     """A call that was rolled back to wait for a person. It has the id of that call's audit entry."""
 
     __tablename__ = "held_calls"
-    __table_args__ = (indexed("status", "id"), indexed("person_id", "fingerprint"))
+    __table_args__ = (
+        indexed("status", "id"),
+        indexed("person_id", "fingerprint"),
+        across_workspaces("expires_at", where="request IS NOT NULL"),
+    )
 
     person_id: UUID
     connection_id: UUID | None
@@ -59,7 +64,7 @@ class HeldCall(Record, table=True):
     # Whoever decides must hold all of these.
     permissions: list[str] = column(TEXTS)
     reasons: list[str] = column(TEXTS)
-    # JSON of the arguments and answers, and of the effects. None once erased.
+    # JSON of the arguments and answers, and of the effects. None once erased, and the first a month after it expires.
     request: str | None
     effects: str | None
     expires_at: datetime = timestamp()

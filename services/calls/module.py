@@ -9,12 +9,8 @@ async def send_mail(runtime: Runtime, job: Job) -> None:
     await deliver(runtime.settings, Mail(**job.payload), job.id)
 
 
-async def expire_idempotency_keys(runtime: Runtime) -> None:
-    await runtime.database.fetch("SELECT expire_idempotency_keys()")
-
-
 MODULE = Module(
     title="Calls",
     jobs={MAIL_JOB: send_mail, RUN_JOB: run_approved_job},
-    schedules=[Schedule(drain_backlogs, 2), Schedule(expire_idempotency_keys, 3600)],
+    schedules=[Schedule(drain_backlogs, 2)],
 )

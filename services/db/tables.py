@@ -29,8 +29,8 @@ def timestamp(**options: Any) -> Any:
     return column(DateTime(timezone=True), **options)
 
 
-def created() -> Any:
-    return timestamp(default_factory=lambda: clock.now(), sa_column_kwargs={"server_default": text("now()")})
+def created(**options: Any) -> Any:
+    return timestamp(default_factory=lambda: clock.now(), sa_column_kwargs={"server_default": text("now()")}, **options)
 
 
 # Unconstrained, so that an amount keeps its currency's scale: 13.580 dinars, 4076 yen.
@@ -54,6 +54,11 @@ class Record(InWorkspace):
 def refers(local: str, table: str, remote: str = "id", **options: Any) -> ForeignKeyConstraint:
     """A foreign key that cannot point into another workspace."""
     return ForeignKeyConstraint(["workspace_id", local], [f"{table}.workspace_id", f"{table}.{remote}"], **options)
+
+
+def across_workspaces(*columns: str, where: str | None = None) -> Index:
+    """For the installation's own sweeps, which must not visit each workspace in turn."""
+    return Index(None, *columns, postgresql_where=text(where) if where else None)
 
 
 def indexed(*columns: str, where: str | None = None, unique: bool = False, name: str | None = None) -> Index:

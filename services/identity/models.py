@@ -5,7 +5,17 @@ from sqlalchemy import Index
 from sqlmodel import Field, SQLModel
 
 from services.base.ids import new_id
-from services.db.tables import TEXTS, InWorkspace, Record, column, created, indexed, refers, timestamp
+from services.db.tables import (
+    TEXTS,
+    InWorkspace,
+    Record,
+    across_workspaces,
+    column,
+    created,
+    indexed,
+    refers,
+    timestamp,
+)
 
 
 class Workspace(SQLModel, table=True):
@@ -80,7 +90,11 @@ class Connection(Record, table=True):
 
 class Token(InWorkspace, table=True):
     __tablename__ = "tokens"
-    __table_args__ = (refers("connection_id", "connections", ondelete="CASCADE"), indexed("connection_id"))
+    __table_args__ = (
+        refers("connection_id", "connections", ondelete="CASCADE"),
+        indexed("connection_id"),
+        across_workspaces("expires_at", where="expires_at IS NOT NULL"),
+    )
 
     hash: bytes = Field(primary_key=True)
     connection_id: UUID

@@ -65,8 +65,7 @@ async def issue_tokens(db: Transaction, vault: Vault, connection: Connection, ex
     So a repeat within the reuse window gets the same one again, and a copied token cannot start a second chain.
     """
     now = clock.now()
-    derived = hmac.digest(vault.key("oauth refresh token"), exchanged.encode(), "sha256")
-    refresh_token = with_workspace("thr_" + base64.urlsafe_b64encode(derived).decode().rstrip("="), db.workspace_id)
+    refresh_token = await _next_refresh_token(db, vault, exchanged)
     connection.expires_at = now + REFRESH_LIFE
     await db.execute(
         """INSERT INTO refresh_tokens (workspace_id, hash, connection_id, expires_at) VALUES ($1, $2, $3, $4)
@@ -90,6 +89,19 @@ async def issue_tokens(db: Transaction, vault: Vault, connection: Connection, ex
         "refresh_token": refresh_token,
         "scope": scope_of(connection),
     }
+
+
+async def _next_refresh_token(db: Transaction, vault: Vault, exchanged: str) -> str:
+    derived = (hmac.digest(key, exchanged.encode(), "sha256") for key in vault.keys("oauth refresh token"))
+    current, *others = (
+        with_workspace("thr_" + base64.urlsafe_b64encode(each).decode().rstrip("="), db.workspace_id)
+        for each in derived
+    )
+    # While the secret key is being changed, the first answer may have come from a machine on the other key.
+    for token in others:
+        if await db.fetchval("SELECT true FROM refresh_tokens WHERE hash = $1", hash_secret(token)):
+            return token
+    return current
 
 
 async def end_connection(db: Transaction, workspace: Tenant, connection: Connection, because: str) -> None:

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from sqlmodel import Field, SQLModel
 
-from services.db.tables import JSON, TEXTS, InWorkspace, column, indexed, refers, timestamp
+from services.db.tables import JSON, TEXTS, InWorkspace, across_workspaces, column, indexed, refers, timestamp
 
 
 class OAuthClient(SQLModel, table=True):
@@ -22,7 +22,7 @@ class OAuthClient(SQLModel, table=True):
     keys_fetched_at: datetime | None = timestamp(default=None)
     # When its document must be read again. None for a client that registered.
     fresh_until: datetime | None = timestamp(default=None)
-    expires_at: datetime = timestamp()
+    expires_at: datetime = timestamp(index=True)
 
 
 class OAuthAssertion(SQLModel, table=True):
@@ -31,7 +31,7 @@ class OAuthAssertion(SQLModel, table=True):
     __tablename__ = "oauth_assertions"
 
     hash: bytes = Field(primary_key=True)
-    expires_at: datetime = timestamp()
+    expires_at: datetime = timestamp(index=True)
 
 
 class OAuthGrant(InWorkspace, table=True):
@@ -51,7 +51,11 @@ class OAuthGrant(InWorkspace, table=True):
 
 class RefreshToken(InWorkspace, table=True):
     __tablename__ = "refresh_tokens"
-    __table_args__ = (refers("connection_id", "connections", ondelete="CASCADE"), indexed("connection_id"))
+    __table_args__ = (
+        refers("connection_id", "connections", ondelete="CASCADE"),
+        indexed("connection_id"),
+        across_workspaces("expires_at"),
+    )
 
     hash: bytes = Field(primary_key=True)
     connection_id: UUID

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
+from services.base.vault import SealedColumn
 from services.db.transaction import Row, Transaction
 from services.identity.caller import Tenant
 from services.tools.tool import Tool
@@ -44,6 +45,7 @@ class Module:
     checks: Sequence[Check] = ()
     jobs: Mapping[str, JobHandler] = field(default_factory=dict)
     schedules: Sequence[Schedule] = ()
+    sealed: Sequence[SealedColumn] = ()
     # Given each audit entry exactly once, seconds after its call, in a transaction of the entry's workspace.
     after_calls: Callable[["Runtime", Transaction, Sequence[Row]], Awaitable[None]] | None = None
     # Removes what this module holds about a contact who is being erased.

@@ -1,6 +1,6 @@
 from playwright.async_api import expect
 
-from services.audit.sealing import signing_key
+from services.audit.keys import audit_keys
 from services.audit.verify import verify_export
 from tests.support.books import amount_due, approved, customer, line, trial_balance, untaxed
 from tests.support.browser import PHONE, check_page, signed_in, submit
@@ -61,5 +61,5 @@ async def test_the_pause_the_export_and_an_erasure_from_their_pages(server, busi
         checkpoint = await client.get("/settings/trail/checkpoint")
     assert "Private Person" not in erased.text + exported.text
     async with business.transaction() as db:
-        key = await signing_key(db, business.runtime.vault)
+        key = await audit_keys(db, business.runtime.vault)
     assert verify_export(exported.content.splitlines(), key, [checkpoint.text]).erased == 1

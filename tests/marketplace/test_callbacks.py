@@ -157,7 +157,7 @@ async def test_background_access_is_a_consent_of_its_own(runtime, business, samp
     await admin.call("setBackgroundAccess", slug=slug, allowed=False)
     assert (await status(http, address, headers), (await ask()).status_code) == (401, 403)
     async with runtime.database.transaction() as db:
-        await replace_secrets(db, await own_app(db, publisher.id, slug))
+        await replace_secrets(db, runtime.vault, await own_app(db, publisher.id, slug))
     assert (await ask()).status_code == 401
 
 

@@ -7,8 +7,10 @@ import typer
 from joserfc.errors import JoseError
 from joserfc.jwk import OKPKey
 
+from services.audit.chain import keys_in, published
 from services.audit.export import export_lines
-from services.audit.sealing import head_of, public_jwk, signing_key
+from services.audit.keys import audit_keys
+from services.audit.sealing import head_of
 from services.audit.verify import Altered, verify_export
 from services.base.jsonio import dumps, parse
 from services.base.refusals import InvalidInput
@@ -50,7 +52,7 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check an export. Exits 1, naming the first fault, if it was altered."""
-    public = _read_key(key) if key else with_runtime(_own_key)
+    public = _read_keys(key) if key else with_runtime(_own_keys)
     earlier = [path.read_text(errors="replace") for path in checkpoint or ()]
     try:
         with file.open("rb") as lines:
@@ -58,13 +60,14 @@ def verify(
     except Altered as altered:
         show({"ok": False, "fault": str(altered)}, as_json)
         raise typer.Exit(1) from None
-    show({"ok": True, "entries": chain.entries, "erased": chain.erased, "key": public.thumbprint()}, as_json)
+    found = {"ok": True, "entries": chain.entries, "erased": chain.erased, "key": chain.key_id}
+    show(found | {"key_is_retired": chain.key_id != public[0].thumbprint()}, as_json)
 
 
 @audit.command("key")
 def print_key() -> None:
-    """Print the public key that checkpoints and exports are signed with."""
-    typer.echo(dumps(public_jwk(with_runtime(_own_key))))
+    """Print the public key that checkpoints and exports are signed with, and those that it replaced."""
+    typer.echo(dumps(published(with_runtime(_own_keys))))
 
 
 @audit.command("checkpoint")
@@ -73,7 +76,7 @@ def print_checkpoint(slug: Slug) -> None:
 
     async def work(runtime: Runtime) -> str | None:
         async with runtime.database.transaction((await _sealed(runtime, slug)).id) as db:
-            return (await head_of(db, await signing_key(db, runtime.vault))).signed
+            return (await head_of(db, runtime.vault)).signed
 
     typer.echo(with_runtime(work))
 
@@ -84,13 +87,13 @@ async def _sealed(runtime: Runtime, slug: str) -> Tenant:
     return workspace
 
 
-async def _own_key(runtime: Runtime) -> OKPKey:
+async def _own_keys(runtime: Runtime) -> list[OKPKey]:
     async with runtime.database.transaction() as db:
-        return await signing_key(db, runtime.vault)
+        return await audit_keys(db, runtime.vault)
 
 
-def _read_key(path: Path) -> OKPKey:
+def _read_keys(path: Path) -> list[OKPKey]:
     try:
-        return OKPKey.import_key(parse(path.read_bytes()))
+        return keys_in(parse(path.read_bytes()))
     except (InvalidInput, JoseError, KeyError, TypeError, ValueError) as error:
         raise SetupProblem(f"{path} is not a public key as `tradehall audit key` prints it.") from error

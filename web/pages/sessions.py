@@ -11,7 +11,6 @@ from services.base.formats import SLUG
 from services.base.refusals import NotPermitted
 from services.identity.members import workspaces_of
 from web.pages.kit import PersonalPage, PublicPage, WorkspacePage
-from web.pages.kit.site import same
 
 router = APIRouter()
 Slug = Annotated[str, Path(pattern=f"^{SLUG}$")]
@@ -34,7 +33,7 @@ async def arrive(page: PublicPage, slug: Slug) -> Response:
     except InvalidToken:
         raise stale from None
     session_id, _, browser = ticket.partition(" ")
-    if not same(browser, page.site.sign("hand-over", page.browser_id)):
+    if not page.site.has_signed("hand-over", page.browser_id, browser):
         raise stale
     page.keep_session(UUID(session_id))
     return page.send_to(page.runtime.settings.address_of(slug) + (page.next_path or "/"))

@@ -1,7 +1,8 @@
 from fastapi import FastAPI
 from fastapi.responses import JSONResponse
 
-from services.audit.sealing import public_jwk, signing_key
+from services.audit.chain import published
+from services.audit.keys import audit_keys
 from services.tools.runtime import Runtime
 
 KEY_PATH = "/.well-known/tradehall-audit-key"
@@ -13,4 +14,4 @@ def install(site: FastAPI) -> None:
     @site.get(KEY_PATH)
     async def audit_key() -> JSONResponse:
         async with runtime.database.transaction() as db:
-            return JSONResponse(public_jwk(await signing_key(db, runtime.vault)))
+            return JSONResponse(published(await audit_keys(db, runtime.vault)))

@@ -3,7 +3,7 @@ from uuid import UUID
 
 from sqlalchemy import Index, text
 
-from services.db.tables import Record, indexed, refers, timestamp
+from services.db.tables import Record, across_workspaces, indexed, refers, timestamp
 
 
 class Invitation(Record, table=True):
@@ -15,6 +15,7 @@ class Invitation(Record, table=True):
         indexed("email", where="closed_at IS NULL", unique=True),
         # A person's invitations are looked up across workspaces.
         Index(None, "email", postgresql_where=text("closed_at IS NULL")),
+        across_workspaces("expires_at"),
     )
 
     email: str

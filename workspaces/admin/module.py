@@ -1,22 +1,17 @@
 from collections.abc import AsyncIterator
 
-from services.accounts.links import LINK_JOB, forget_old_links, send_requested_link
-from services.accounts.sessions import forget_old_sessions
+from services.accounts.links import LINK_JOB, send_requested_link
+from services.accounts.second_factor import TOTP_SECRETS
 from services.db.transaction import Transaction
 from services.identity.caller import Tenant
 from services.identity.members import has_owner
-from services.tools.module import Job, Module, Schedule
+from services.tools.module import Job, Module
 from services.tools.runtime import Runtime
 from workspaces.admin import invitations, members, roles
 
 
 async def send_account_link(runtime: Runtime, job: Job) -> None:
     await send_requested_link(runtime, job.id, **job.payload)
-
-
-async def forget_old_sign_ins(runtime: Runtime) -> None:
-    await forget_old_links(runtime.database)
-    await forget_old_sessions(runtime.database)
 
 
 async def someone_owns_it(db: Transaction, _: Tenant) -> AsyncIterator[str]:
@@ -42,5 +37,5 @@ MODULE = Module(
     ],
     checks=[someone_owns_it],
     jobs={LINK_JOB: send_account_link, invitations.INVITATION_JOB: invitations.send_invitation},
-    schedules=[Schedule(forget_old_sign_ins, 3600)],
+    sealed=[TOTP_SECRETS],
 )

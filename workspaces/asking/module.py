@@ -1,6 +1,7 @@
-from services.agent.notices import NOTICE_JOB, send_notice
+from services.agent.notices import NOTICE_JOB, WEBHOOK_SECRET, send_notice
 from services.agent.runs import RUN_JOB
-from services.agent.worker import advance, expire_runs, sweep
+from services.agent.worker import advance, sweep
+from services.base.vault import SealedColumn
 from services.tools.module import Module, Schedule
 from workspaces.asking import schedules, tools
 from workspaces.asking.erasure import erase_mentions
@@ -17,6 +18,7 @@ MODULE = Module(
         schedules.remove_scheduled_task,
     ],
     jobs={RUN_JOB: advance, NOTICE_JOB: send_notice},
-    schedules=[Schedule(sweep, 2), Schedule(schedules.start_due_tasks, 30), Schedule(expire_runs, 6 * 3600)],
+    schedules=[Schedule(sweep, 2), Schedule(schedules.start_due_tasks, 30)],
+    sealed=[SealedColumn("agent_runs", "sealed_webhook_secret", WEBHOOK_SECRET)],
     erase_contact=erase_mentions,
 )

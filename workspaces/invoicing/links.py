@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
@@ -12,7 +13,8 @@ from pydantic import Field
 from services.audit.effects import Effect
 from services.base.ids import hash_secret, new_id
 from services.base.refusals import Conflict, NotFound
-from services.db.transaction import Transaction
+from services.base.vault import SealedColumn, Vault
+from services.db.transaction import Row, Transaction
 from services.identity.authenticate import find_workspace
 from services.identity.caller import Tenant
 from services.identity.permissions import Permission
@@ -79,10 +81,10 @@ async def get_invoice_link(ctx: Context, args: InvoiceId) -> Link:
 
     Example: getInvoiceLink({"invoice_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
-    row = await ctx.db.fetchrow("SELECT id, opened_at FROM invoice_links WHERE invoice_id = $1", args.invoice_id)
+    row = await ctx.db.fetchrow("SELECT * FROM invoice_links WHERE invoice_id = $1", args.invoice_id)
     if row is None:
         return Link(invoice_id=args.invoice_id, url=None)
-    return Link(invoice_id=args.invoice_id, url=_url(ctx.runtime, ctx.workspace, row["id"]), opened_at=row["opened_at"])
+    return Link(invoice_id=args.invoice_id, url=_url(ctx.runtime, ctx.workspace, row), opened_at=row["opened_at"])
 
 
 async def outgoing_sheet(ctx: Context, invoice_id: UUID) -> Sheet:
@@ -97,15 +99,15 @@ async def ensure_link(ctx: Context, invoice_id: UUID) -> bool:
     """True if it had none. The invoice must be locked."""
     if await ctx.db.fetchval("SELECT true FROM invoice_links WHERE invoice_id = $1", invoice_id):
         return False
-    link_id = new_id()
-    hashed = hash_secret(_token(ctx.runtime, link_id))
-    await ctx.db.add(InvoiceLink(workspace_id=ctx.workspace.id, id=link_id, invoice_id=invoice_id, token_hash=hashed))
+    vault, link = ctx.runtime.vault, {"id": new_id(), "workspace_id": ctx.workspace.id, "invoice_id": invoice_id}
+    hashed = hash_secret(_token(vault, link).decode())
+    await ctx.db.add(InvoiceLink(**link, token_hash=hashed, sealed_token=LINK_TOKENS.seal_derived(vault, link)))
     return True
 
 
 async def link_to(runtime: Runtime, db: Transaction, workspace: Tenant, invoice_id: UUID) -> str | None:
-    link_id = await db.fetchval("SELECT id FROM invoice_links WHERE invoice_id = $1", invoice_id)
-    return _url(runtime, workspace, link_id) if link_id else None
+    link = await db.fetchrow("SELECT * FROM invoice_links WHERE invoice_id = $1", invoice_id)
+    return _url(runtime, workspace, link) if link else None
 
 
 async def open_link(runtime: Runtime, slug: str, token: str) -> Shared:
@@ -127,12 +129,14 @@ async def open_link(runtime: Runtime, slug: str, token: str) -> Shared:
         return Shared(workspace, sheet.invoice, await document_of(db, workspace, sheet), logo)
 
 
-def _token(runtime: Runtime, link_id: UUID) -> str:
-    # Derived, so that each mail can carry the same link though Postgres holds only its hash. It has a credential's
-    # shape, which the logs and the trail hide.
-    secret = hmac.digest(runtime.vault.key("invoice links"), link_id.bytes, "sha256")
-    return "thv_" + base64.urlsafe_b64encode(secret).decode().rstrip("=")
+def _token(vault: Vault, link: Mapping[str, Any]) -> bytes:
+    # It has a credential's shape, which the logs and the trail hide.
+    secret = hmac.digest(vault.key("invoice links"), link["id"].bytes, "sha256")
+    return b"thv_" + base64.urlsafe_b64encode(secret).rstrip(b"=")
 
 
-def _url(runtime: Runtime, workspace: Tenant, link_id: UUID) -> str:
-    return f"{workspace.address}/view/{_token(runtime, link_id)}"
+LINK_TOKENS = SealedColumn("invoice_links", "sealed_token", "invoice link/{id}", derive=_token)
+
+
+def _url(runtime: Runtime, workspace: Tenant, link: Row) -> str:
+    return f"{workspace.address}/view/{LINK_TOKENS.read(runtime.vault, dict(link)).decode()}"

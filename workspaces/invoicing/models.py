@@ -235,6 +235,8 @@ class InvoiceLink(Record, table=True):
 
     invoice_id: UUID
     token_hash: bytes
+    # So that each mail can carry the same link, whatever becomes of the secret key.
+    sealed_token: str | None = None
     opened_at: dt.datetime | None = timestamp(default=None)
 
 

@@ -70,5 +70,6 @@ MODULE = Module(
     ],
     jobs={SEND_JOB: mail_invoice, statements.STATEMENT_JOB: statements.mail_statement},
     schedules=[Schedule(issuing.issue_due_invoices, 60), Schedule(reminders.send_due_reminders, 900)],
+    sealed=[links.LINK_TOKENS],
     erase_contact=erase_contact,
 )

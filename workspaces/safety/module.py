@@ -1,5 +1,6 @@
 from collections.abc import Sequence
 
+from services.audit.keys import AUDIT_KEYS
 from services.audit.sealing import seal
 from services.db.transaction import Row, Transaction
 from services.tools.module import Module, Schedule
@@ -32,6 +33,7 @@ MODULE = Module(
         erasure.erase_contact,
         erasure.set_trail_retention,
     ],
+    sealed=[AUDIT_KEYS],
     after_calls=seal_entries,
     schedules=[Schedule(erasure.apply_retention, 3600)],
 )

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from services.audit.effects import Effect
-from services.audit.sealing import head_of, signing_key
+from services.audit.sealing import head_of
 from services.calls.outside import SHARED
 from services.identity.permissions import Permission
 from services.tools.context import Context
@@ -37,10 +37,11 @@ async def get_trail_checkpoint(ctx: Context, args: NoArgs) -> TrailState:
 
     Example: getTrailCheckpoint({})
     """
-    key = await signing_key(ctx.db, ctx.runtime.vault)
-    head = await head_of(ctx.db, key)
+    head = await head_of(ctx.db, ctx.runtime.vault)
     days = await ctx.db.fetchval("SELECT days FROM trail_retention")
-    return TrailState(sealed_entries=head.seq, checkpoint=head.signed, key_id=key.thumbprint(), retention_days=days)
+    return TrailState(
+        sealed_entries=head.seq, checkpoint=head.signed, key_id=head.key.thumbprint(), retention_days=days
+    )
 
 
 @tool(Permission.AUDIT_READ, Kind.SEND, people_only=True, while_suspended=True)

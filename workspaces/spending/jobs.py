@@ -1,7 +1,6 @@
 """Billing's work in the background."""
 
 from collections.abc import Awaitable, Callable
-from datetime import timedelta
 from uuid import UUID
 
 import structlog
@@ -23,7 +22,6 @@ from services.tools.runtime import Runtime
 
 log = structlog.get_logger()
 SYNC_JOB = "stripe.sync"
-_EVENTS_KEPT = timedelta(days=90)
 
 
 async def expire_credits(runtime: Runtime) -> None:
@@ -48,7 +46,6 @@ async def reconcile_with_stripe(runtime: Runtime) -> None:
     """In case an event never comes."""
     if billing_settings().sells:
         await _in_each(runtime, lambda db, _: enqueue(db, SYNC_JOB, {}), "workspaces_to_reconcile($1)", clock.now())
-        await runtime.database.fetch("DELETE FROM stripe_events WHERE handled_at < $1", clock.now() - _EVENTS_KEPT)
 
 
 async def pay_developers(runtime: Runtime) -> None:

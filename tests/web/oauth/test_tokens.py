@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from services.identity.members import remove_membership
+from services.upkeep.expiry import expire_rows
 from tests.support.oauth import call_with, error_of, granted, register
-from workspaces.connections.module import expire_oauth_rows
 
 AGO = "now() - interval '1 minute'"
 
@@ -206,7 +206,7 @@ async def test_the_sweep_takes_unused_clients_and_expired_tokens_only(http, runt
     await as_owner_role.execute(
         "UPDATE oauth_clients SET expires_at = expires_at - interval '8 days' WHERE id = ANY($1)", ids
     )
-    await expire_oauth_rows(runtime)
+    await expire_rows(runtime)
     assert [row["id"] for row in await business.sql("SELECT id FROM oauth_clients WHERE id = ANY($1)", ids)] == ids[:1]
     assert len(await business.sql("SELECT 1 FROM tokens WHERE expires_at IS NOT NULL")) == 1
     assert await works(second)

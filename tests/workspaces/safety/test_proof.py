@@ -6,7 +6,7 @@ import pytest
 from joserfc.jwk import OKPKey
 
 from services.audit.export import export_lines
-from services.audit.sealing import signing_key
+from services.audit.keys import audit_keys
 from services.audit.verify import Altered, verify_export
 from services.base import clock
 from services.calls.backlog import drain_backlog
@@ -27,7 +27,7 @@ async def exported(business):
 @pytest.fixture
 async def key(runtime):
     async with runtime.database.transaction() as db:
-        return await signing_key(db, runtime.vault)
+        return await audit_keys(db, runtime.vault)
 
 
 def fault(lines, key, *checkpoints):
@@ -55,7 +55,7 @@ async def test_changing_deleting_swapping_or_cutting_any_line_is_found(business,
     assert fault([each.replace(b"Acme Ltd", b"Evil Ltd") for each in lines], key).startswith("Entry 2 ")
     assert fault(lines[:3] + lines[4:], key).startswith("Entry 3 is missing")
     assert fault([*lines[:3], lines[4], lines[3], *lines[5:]], key).startswith("Entry 3 is out of order")
-    assert "this key" in fault(lines, OKPKey.generate_key("Ed25519"))
+    assert "this key" in fault(lines, [OKPKey.generate_key("Ed25519")])
 
 
 async def test_a_kept_checkpoint_exposes_a_trail_rewritten_by_the_keys_holder(business, owner, key, as_owner_role):

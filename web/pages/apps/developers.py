@@ -119,7 +119,8 @@ async def app_overview(page: PersonalPage, app: str) -> Response:
 @router.post("/apps/{app}/secrets")
 async def replace_secrets(page: PersonalPage, app: str) -> Response:
     async with page.runtime.database.transaction() as db:
-        await publishers.replace_secrets(db, await publishers.own_app(db, (await _publisher(page, db)).id, app))
+        own = await publishers.own_app(db, (await _publisher(page, db)).id, app)
+        await publishers.replace_secrets(db, page.runtime.vault, own)
     return page.redirect(f"/developers/apps/{app}?view=secrets", "The old secrets no longer work.")
 
 

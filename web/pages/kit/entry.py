@@ -14,7 +14,6 @@ from services.identity.caller import Channel
 from services.tools.validation import screen
 from web.addresses import WORKSPACE_PATH
 from web.exchange import MAX_BODY_BYTES
-from web.pages.kit.site import same
 from web.pages.kit.visit import PersonalVisit, Visit
 from web.pages.kit.workspace import WorkspaceVisit
 
@@ -87,6 +86,9 @@ WorkspacePage = Annotated[WorkspaceVisit, Depends(workspace_visit)]
 async def _identify(visit: Visit) -> None:
     if session_id := visit.site.session_in(visit.cookie("session"), visit.host):
         visit.signed_in = await find_session(visit.runtime.database, session_id)
+        # Signed with an old secret key, which the session should outlive.
+        if visit.signed_in and visit.cookie("session") != visit.site.session_cookie(session_id, visit.host):
+            visit.keep_session(session_id)
 
 
 def _way_back(visit: Visit) -> str:
@@ -113,7 +115,7 @@ async def _read_form(visit: Visit) -> None:
     form = await request.form(max_files=20, max_fields=_MAX_FIELDS, max_part_size=MAX_BODY_BYTES)
     token = request.headers.get("x-csrf-token") or form.get("_csrf")
     from_elsewhere = request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
-    if from_elsewhere or not (isinstance(token, str) and same(token, visit.csrf_token)):
+    if from_elsewhere or not (isinstance(token, str) and visit.is_csrf_token(token)):
         raise NotPermitted("This form has expired or came from another site. Go back, reload the page and try again.")
     screen(dict(form))
     visit.forms.posted = form

@@ -27,7 +27,7 @@ class Site:
         workspaces = urlsplit(settings.address_template)
         self.workspaces_share_host = workspaces.hostname == self.host
         self._secure = settings.url.startswith("https:")
-        self._key = runtime.vault.key("pages")
+        self._keys = runtime.vault.keys("pages")
         # A browser applies form-action to the redirects that follow a form, which may cross our own hosts.
         any_workspace = re.sub(r"^.*\{slug\}[^.]*", "*", workspaces.netloc)
         self._own_origins = (
@@ -45,18 +45,23 @@ class Site:
         return headers | {"strict-transport-security": "max-age=31536000"} if self._secure else headers
 
     def sign(self, purpose: str, value: str) -> str:
-        return hmac.digest(self._key, f"{purpose} {value}".encode(), "sha256").hex()
+        return _signature(self._keys[0], purpose, value)
+
+    def has_signed(self, purpose: str, value: str, signature: str) -> bool:
+        """With this secret key or an old one."""
+        return any(same(signature, _signature(key, purpose, value)) for key in self._keys)
 
     def session_cookie(self, session_id: UUID, host: str) -> str:
         """Good on one host only, so what a workspace's host is given opens nothing else."""
         return f"{session_id.hex}.{self.sign('session', f'{session_id.hex} {host}')}"
 
     def session_in(self, cookie: str, host: str) -> UUID | None:
+        given, _, signature = cookie.partition(".")
         try:
-            session_id = UUID(cookie.partition(".")[0])
+            session_id = UUID(given)
         except ValueError:
             return None
-        return session_id if same(cookie, self.session_cookie(session_id, host)) else None
+        return session_id if self.has_signed("session", f"{session_id.hex} {host}", signature) else None
 
     def cookie_name(self, name: str) -> str:
         # The prefix keeps a sibling host from planting one.
@@ -69,6 +74,10 @@ class Site:
         """A workspace's address, as a bare path where it is on the installation's own host."""
         address = self.runtime.settings.address_of(slug)
         return urlsplit(address).path if self.workspaces_share_host else address
+
+
+def _signature(key: bytes, purpose: str, value: str) -> str:
+    return hmac.digest(key, f"{purpose} {value}".encode(), "sha256").hex()
 
 
 def same(given: str, expected: str) -> bool:

@@ -154,9 +154,13 @@ class Visit:
 
     @cached_property
     def csrf_token(self) -> str:
-        if self.signed_in:
-            return self.site.sign("csrf", self.signed_in.session_id.hex)
-        return self.site.sign("visitor's csrf", self.browser_id)
+        return self.site.sign(*self._csrf_subject())
+
+    def is_csrf_token(self, given: str) -> bool:
+        return self.site.has_signed(*self._csrf_subject(), given)
+
+    def _csrf_subject(self) -> tuple[str, str]:
+        return ("csrf", self.signed_in.session_id.hex) if self.signed_in else ("visitor's csrf", self.browser_id)
 
     def take_flash(self) -> str | None:
         if not self.cookie("flash"):

@@ -1,0 +1,54 @@
+-- A row goes once its `dated_by` is older than `kept`, if `only_if` holds. With `emptied`, that column goes instead.
+CREATE VIEW expiry_rules (name, target, dated_by, kept, only_if, emptied) AS VALUES
+    ('idempotency keys', 'idempotency_keys', 'created_at', interval '8 days', 'true', NULL),
+    ('access tokens', 'tokens', 'expires_at', '0', 'true', NULL),
+    ('refresh tokens', 'refresh_tokens', 'expires_at', '0', 'true', NULL),
+    ('client assertions', 'oauth_assertions', 'expires_at', '0', 'true', NULL),
+    ('OAuth clients', 'oauth_clients', 'expires_at', '0', 'true', NULL),
+    ('mailed links', 'mailed_links', 'expires_at', '0', 'true', NULL),
+    -- A session that is too old can no longer be used, so it falls idle too.
+    ('browser sessions', 'browser_sessions', 'last_seen_at', '14 days', 'true', NULL),
+    ('invitations', 'invitations', 'expires_at', '90 days', 'true', NULL),
+    ('arguments of held calls', 'held_calls', 'expires_at', '30 days', 'request IS NOT NULL', 'request'),
+    ('deliveries', 'deliveries', 'created_at', '30 days', $$status <> 'pending'$$, NULL),
+    ('agent runs', 'agent_runs', 'created_at', '90 days', $$status <> 'working'$$, NULL),
+    ('Stripe events', 'stripe_events', 'received_at', '90 days', 'handled_at IS NOT NULL', NULL),
+    ('retired keys for apps', 'app_signing_keys', 'retired_at', '1 day', 'true', NULL),
+    ('notes of backups', 'backups', 'taken_at', '400 days', 'true', NULL),
+    -- Money and a promised deletion are owed however late.
+    ('failed jobs', 'outbox', 'failed_at', '90 days', $$kind NOT LIKE 'stripe.%' AND kind <> 'workspace.delete'$$, NULL);
+GRANT SELECT ON expiry_rules TO tradehall_serving;
+
+-- These span workspaces, so that finding what has expired costs nothing for a workspace that has no such rows.
+CREATE INDEX idempotency_keys_created_at_idx ON idempotency_keys (created_at);
+CREATE INDEX tokens_expires_at_idx ON tokens (expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX refresh_tokens_expires_at_idx ON refresh_tokens (expires_at);
+CREATE INDEX oauth_assertions_expires_at_idx ON oauth_assertions (expires_at);
+CREATE INDEX oauth_clients_expires_at_idx ON oauth_clients (expires_at);
+CREATE INDEX mailed_links_expires_at_idx ON mailed_links (expires_at);
+CREATE INDEX browser_sessions_last_seen_at_idx ON browser_sessions (last_seen_at);
+CREATE INDEX invitations_expires_at_idx ON invitations (expires_at);
+CREATE INDEX held_calls_expires_at_idx ON held_calls (expires_at) WHERE request IS NOT NULL;
+CREATE INDEX deliveries_created_at_idx ON deliveries (created_at);
+CREATE INDEX agent_runs_created_at_idx ON agent_runs (created_at);
+CREATE INDEX outbox_failed_at_idx ON outbox (failed_at) WHERE failed_at IS NOT NULL;
+
+-- One batch of one rule, and how many rows that was. A row that someone holds is left for next time.
+CREATE FUNCTION expire_rows(rule_name text, batch integer) RETURNS integer LANGUAGE plpgsql AS $$
+DECLARE
+    rule expiry_rules;
+    done integer;
+BEGIN
+    SELECT * INTO STRICT rule FROM expiry_rules WHERE name = rule_name;
+    EXECUTE format(
+        CASE WHEN rule.emptied IS NULL THEN 'DELETE FROM %1$I' ELSE 'UPDATE %1$I SET %4$I = NULL' END
+        || ' WHERE ctid = ANY (ARRAY(
+                 SELECT ctid FROM %1$I WHERE %2$I < $1 AND %3$s ORDER BY %2$I LIMIT $2 FOR UPDATE SKIP LOCKED))',
+        rule.target, rule.dated_by, rule.only_if, rule.emptied
+    ) USING now() - rule.kept, batch;
+    GET DIAGNOSTICS done = ROW_COUNT;
+    RETURN done;
+END $$;
+
+CALL expose('expire_rows');
+DROP FUNCTION expire_idempotency_keys, expire_oauth_rows, expire_deliveries, expire_agent_runs;
