@@ -30,14 +30,18 @@ class Home:
 
     def revive(self) -> None:
         """Start any embedded server that is not running."""
-        with exclusively(self.settings.home / "start.lock"):
-            for server in self.servers:
+        for server in self.servers:
+            with exclusively(self.settings.home / "start.lock"):
                 server.start()
 
 
 @contextmanager
 def open_home(settings: Settings, *, serving_port: int | None = None) -> Iterator[Home]:
     """Start the embedded servers if nobody has. The last process to leave stops them."""
+    if settings.database_url and settings.redis_url and settings.secret_key and settings.url:
+        # Nothing is left to generate or remember, so the folder need not exist or be writable.
+        yield Home(settings, [])
+        return
     folder = settings.home
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)

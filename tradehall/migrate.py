@@ -3,27 +3,28 @@
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
 import asyncpg
 from alembic import command
 from alembic.config import Config
-from alembic.util import CommandError
 from sqlalchemy import Connection, MetaData, NullPool
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 from sqlmodel import SQLModel
 
-import migrations
 from services.base.discovery import modules_named
 from services.base.settings import Settings
-from services.db.database import plain_url
+from services.db.database import plain_url, sqlstate
 from tradehall.problems import SetupProblem
+from tradehall.schema import MIGRATIONS, is_behind
 from tradehall.wiring import FEATURE_PACKAGES
 
 # Policies and grants name this group, so the role that logs in can have any name.
 SERVING_GROUP = "tradehall_serving"
+# Calls queue behind a migration that waits for a table, so it gives up well before they would.
+LOCK_WAIT = "5s"
+_LOST_A_LOCK = ("55P03", "40P01")
 
 
 def all_tables() -> MetaData:
@@ -42,7 +43,7 @@ def owner_engine(settings: Settings) -> AsyncEngine:
 
 def alembic_config(connection: Connection) -> Config:
     config = Config(attributes={"connection": connection, "metadata": all_tables()})
-    config.set_main_option("script_location", str(Path(migrations.__file__).parent).replace("%", "%%"))
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     return config
 
 
@@ -64,13 +65,19 @@ async def migrate(settings: Settings, *, roles_only: bool = False) -> None:
     async with _as_owner(settings) as connection:
         # Instances that start together take turns; all but the first then find nothing to do.
         await connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('tradehall migrate'))")
-        await _set_up_roles((await connection.get_raw_connection()).driver_connection, settings.database_url)
-        if roles_only:
+        driver: Any = (await connection.get_raw_connection()).driver_connection
+        await _set_up_roles(driver, settings.database_url)
+        if roles_only or not await is_behind(driver.fetch):
             return
+        await driver.execute(f"SET LOCAL lock_timeout = '{LOCK_WAIT}'")
         try:
             await connection.run_sync(lambda sync: command.upgrade(alembic_config(sync), "head"))
-        except CommandError as error:
-            raise SetupProblem(f"The database was written by a later release ({error}). Upgrade Tradehall.") from error
+        except Exception as error:
+            if sqlstate(error) not in _LOST_A_LOCK:
+                raise
+            raise SetupProblem(
+                "A table is in use by a long transaction, such as a backup. Nothing was changed: migrate again."
+            ) from error
 
 
 async def _set_up_roles(driver: Any, serving_url: str) -> None:

@@ -3,11 +3,14 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from cryptography.fernet import InvalidToken
+
 from services.base.discovery import modules_named
 from services.base.settings import Settings
 from services.tools.module import Module
 from services.tools.runtime import Runtime, open_runtime
 from tradehall.problems import SetupProblem
+from tradehall.schema import is_behind
 
 FEATURE_PACKAGES = ("services", "workspaces", "marketplace")
 
@@ -36,4 +39,20 @@ async def running(settings: Settings) -> AsyncIterator[Runtime]:
             )
         if not role["migrated"]:
             raise SetupProblem("The database is empty. Set TRADEHALL_DATABASE_OWNER_URL and run `tradehall migrate`.")
+        if await is_behind(runtime.database.fetch):
+            raise SetupProblem("The database is older than this release. Run `tradehall migrate` first.")
+        await _require_the_installations_key(runtime)
         yield runtime
+
+
+async def _require_the_installations_key(runtime: Runtime) -> None:
+    """A machine with a key of its own would seal what no other could open. The first to start seals a signing key."""
+    from marketplace.calling.signing import public_keys
+
+    try:
+        await public_keys(runtime)
+    except InvalidToken:
+        raise SetupProblem(
+            "This database was set up with another secret key. Set TRADEHALL_SECRET_KEY to the same on every machine. "
+            "A generated one is in secrets.json, in the data folder of the machine that started first."
+        ) from None

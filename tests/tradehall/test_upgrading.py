@@ -1,0 +1,111 @@
+"""Starting and migrating, on a database of these tests' own."""
+
+import asyncio
+
+import asyncpg
+import httpx2
+import pytest
+from alembic import command
+
+from services.base.settings import Settings
+from tests.support.business import eventually, open_business
+from tests.support.processes import Launcher, environment_for, tradehall
+from tradehall import migrate as migrating
+from tradehall.home import open_home
+from tradehall.migrate import alembic_config, migrate, owner_engine
+from tradehall.problems import SetupProblem
+from tradehall.schema import OWN_REVISION
+from tradehall.wiring import running
+
+TURNS = "hashtext('tradehall migrate')"
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory, settings):
+    """Its settings. Nothing here runs jobs, so it can share Valkey."""
+    with open_home(Settings(home=tmp_path_factory.mktemp("upgrading"), redis_url=settings.redis_url)) as home:
+        yield home.settings
+
+
+@pytest.fixture
+async def db(own):
+    """The owner's connection to it, emptied."""
+    connection = await asyncpg.connect(own.database_owner_url)
+    await connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    yield connection
+    await connection.close()
+
+
+async def migrate_to(settings, revision):
+    await migrate(settings, roles_only=True)
+    async with owner_engine(settings).begin() as connection:
+        await connection.run_sync(lambda sync: command.upgrade(alembic_config(sync), revision))
+
+
+async def start(settings):
+    async with running(settings) as runtime:
+        await open_business(runtime)
+
+
+async def test_instances_that_start_at_once_on_an_empty_database_all_come_up(own, db, tmp_path):
+    launcher, as_owner = Launcher(own), {"TRADEHALL_DATABASE_OWNER_URL": own.database_owner_url}
+
+    async def all_are_waiting():
+        assert not starting.done(), starting.result()
+        return await db.fetchval("SELECT count(*) = 3 FROM pg_locks WHERE locktype = 'advisory' AND NOT granted")
+
+    # Held until each has found the database empty, so that they cannot miss each other.
+    await db.execute(f"SELECT pg_advisory_lock({TURNS})")
+    starting = asyncio.gather(
+        tradehall(environment_for(own, **as_owner), "migrate"),
+        *(launcher.serve(TRADEHALL_HOME=str(tmp_path / name), **as_owner) for name in ("first", "second")),
+    )
+    try:
+        try:
+            await eventually(all_are_waiting, 200)
+        finally:
+            await db.execute(f"SELECT pg_advisory_unlock({TURNS})")
+        migrated, *served = await starting
+        async with httpx2.AsyncClient(trust_env=False, timeout=60) as http:
+            keys = [(await http.get(f"{each.url}/.well-known/jwks.json")).json()["keys"] for each in served]
+    finally:
+        await launcher.stop_all()
+    assert (migrated.returncode, migrated.stderr) == (0, "")
+    assert (len(keys[0]), keys[0]) == (1, keys[1])
+    assert await db.fetchval("SELECT array_agg(version_num) FROM alembic_version") == [OWN_REVISION]
+
+
+async def test_an_older_schema_is_not_served_until_a_migration_gets_its_tables(own, db, monkeypatch):
+    await migrate_to(own, "0001")
+    with pytest.raises(SetupProblem, match="older than this release"):
+        await start(own)
+    monkeypatch.setattr(migrating, "LOCK_WAIT", "50ms")
+    async with db.transaction():
+        await db.execute("LOCK alembic_version IN SHARE MODE")
+        with pytest.raises(SetupProblem, match="Nothing was changed"):
+            await migrate(own)
+    await migrate(own)
+    await start(own)
+    await db.execute("UPDATE alembic_version SET version_num = '0001'")
+    with pytest.raises(SetupProblem, match="older than this release"):
+        await start(own)
+
+
+async def test_a_newer_schema_is_served_unless_it_says_that_this_release_is_too_old(own, db):
+    await migrate(own)
+    await db.execute("UPDATE alembic_version SET version_num = '9000'")
+    await migrate(own)
+    await start(own)
+    await db.execute(
+        """CREATE OR REPLACE FUNCTION schema_revisions(OUT present text, OUT oldest text) LANGUAGE sql
+           AS $$ SELECT '9000', '9000' $$"""
+    )
+    for step in (migrate, start):
+        with pytest.raises(SetupProblem, match="Upgrade Tradehall"):
+            await step(own)
+
+
+async def test_a_machine_that_made_a_secret_key_of_its_own_does_not_start(runtime, tmp_path):
+    outside = {name: getattr(runtime.settings, name) for name in ("database_url", "redis_url")}
+    with open_home(Settings(home=tmp_path, **outside)) as home, pytest.raises(SetupProblem, match="another secret key"):
+        await start(home.settings)
