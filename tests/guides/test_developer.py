@@ -1,4 +1,4 @@
-"""docs/developers.md, followed as it is written."""
+"""docs/guides/developer.md, followed as it is written."""
 
 import asyncio
 import os
@@ -18,7 +18,7 @@ from tests.support.apps import allow_origin
 from tests.support.browser import signed_in, submit
 from tests.support.processes import unused_port
 
-GUIDE = (Path(__file__).parents[3] / "docs/developers.md").read_text()
+GUIDE = (Path(__file__).parents[2] / "docs/guides/developer.md").read_text()
 SERVE, WRITE, PUBLISH = re.findall(r"```sh\n(.*?)```", GUIDE, re.DOTALL)
 
 
