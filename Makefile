@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test check format lock docs screenshots bench conformance eval
+.PHONY: install run test check check-infra format lock docs screenshots bench chaos conformance eval
 
 install: .venv/installed
 
@@ -25,6 +25,9 @@ check: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+check-infra: install
+	$(BIN)/pytest -q tests/infra/check_*.py $(ARGS)
+
 format: install
 	$(BIN)/ruff check --fix-only --quiet .
 	$(BIN)/ruff format --quiet .
@@ -34,6 +37,9 @@ lock:
 
 bench: install
 	$(BIN)/python -m benchmarks $(ARGS)
+
+chaos: install
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 eval: install
 	$(BIN)/python -m tests.evaluation $(ARGS)
