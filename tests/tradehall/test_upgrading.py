@@ -16,6 +16,7 @@ from tradehall.migrate import alembic_config, migrate, owner_engine
 from tradehall.problems import SetupProblem
 from tradehall.schema import OWN_REVISION
 from tradehall.wiring import running
+from web.pages.kit.templates import static
 
 TURNS = "hashtext('tradehall migrate')"
 
@@ -109,3 +110,9 @@ async def test_a_machine_that_made_a_secret_key_of_its_own_does_not_start(runtim
     outside = {name: getattr(runtime.settings, name) for name in ("database_url", "redis_url")}
     with open_home(Settings(home=tmp_path, **outside)) as home, pytest.raises(SetupProblem, match="another secret key"):
         await start(home.settings)
+
+
+async def test_a_file_is_not_kept_under_the_address_that_another_release_gave_it(http):
+    own = static("search/palette.js")
+    answers = [await http.get(address) for address in (own, own.partition("?")[0] + "?v=0123456789")]
+    assert ["immutable" in answer.headers["cache-control"] for answer in answers] == [True, False]

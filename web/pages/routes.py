@@ -10,13 +10,14 @@ from services.base.discovery import modules_in
 from web.addresses import WORKSPACE_PATH
 from web.pages.kit.errors import install_error_pages
 from web.pages.kit.site import Site
-from web.pages.kit.templates import STATIC
+from web.pages.kit.templates import STATIC, static
 
 
 class _Static(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
-        lasting = scope["query_string"].startswith(b"v=") or path.endswith(".woff2")
+        # In a rolling upgrade another release's page may ask, and this file must not be kept under its address.
+        lasting = static(path).encode().endswith(b"?" + scope["query_string"]) or path.endswith(".woff2")
         response.headers["cache-control"] = "public, max-age=31536000, immutable" if lasting else "no-cache"
         response.headers["x-content-type-options"] = "nosniff"
         return response
