@@ -1,5 +1,6 @@
 """Taking in statement lines, so that the same line is never taken twice and no real one is lost."""
 
+import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -18,6 +19,7 @@ from workspaces.banking.models import StatementLine
 from workspaces.ledger.chart import ChartAccount
 
 ERASED = "Erased"
+_BATCH = 500
 _MONTHS = (
     "jan january feb february mar march apr april may jun june jul july aug august "
     "sep sept september oct october nov november dec december"
@@ -53,13 +55,7 @@ async def lock_statements(db: Transaction) -> None:
 async def take_lines(db: Transaction, bank: ChartAccount, lines: Sequence[NewLine], *, all_new: bool = False) -> Taken:
     """Store those that the account does not have yet. Give a whole statement at once: see `known_among`."""
     await lock_statements(db)
-    given = []
-    for index, line in enumerate(lines):
-        field = f"lines[{index}].amount"
-        if not line.amount:
-            raise InvalidInput.at(field, "A line of 0 moves nothing. Leave it out.")
-        texts = {name: getattr(line, name) or None for name in ("description", "counterparty", "reference", "bank_id")}
-        given.append({"date": line.date, "amount": exact_money(line.amount, currency_of(bank), field), **texts})
+    given = await asyncio.to_thread(_checked, lines, currency_of(bank))
     known: set[int] = set()
     if given and not all_new:
         stored = await db.fetch(
@@ -70,14 +66,28 @@ async def take_lines(db: Transaction, bank: ChartAccount, lines: Sequence[NewLin
             max(line.date for line in lines),
             [line.bank_id for line in lines if line.bank_id],
         )
-        known = known_among(given, [dict(row) for row in stored])
+        known = await asyncio.to_thread(lambda: known_among(given, [dict(row) for row in stored]))
     shared = {"workspace_id": db.workspace_id, "account_id": bank.id, "reconciled": False}
     # Sorted ids keep a day's lines in the statement's order.
     fresh = [line for index, line in enumerate(given) if index not in known]
-    ids = sorted(new_id() for _ in fresh)
-    rows = [{**shared, **line, "id": id_, "pattern": pattern_of(line)} for id_, line in zip(ids, fresh, strict=True)]
-    await db.insert(StatementLine, rows)
+    ids = await asyncio.to_thread(lambda: sorted(new_id() for _ in fresh))
+    for start in range(0, len(fresh), _BATCH):
+        batch = zip(ids[start : start + _BATCH], fresh[start : start + _BATCH], strict=True)
+        await db.insert(
+            StatementLine, [{**shared, **line, "id": id_, "pattern": pattern_of(line)} for id_, line in batch]
+        )
     return Taken(ids, sorted(known))
+
+
+def _checked(lines: Sequence[NewLine], currency: str) -> list[dict[str, Any]]:
+    given = []
+    for index, line in enumerate(lines):
+        field = f"lines[{index}].amount"
+        if not line.amount:
+            raise InvalidInput.at(field, "A line of 0 moves nothing. Leave it out.")
+        texts = {name: getattr(line, name) or None for name in ("description", "counterparty", "reference", "bank_id")}
+        given.append({"date": line.date, "amount": exact_money(line.amount, currency, field), **texts})
+    return given
 
 
 def known_among(given: Sequence[Mapping[str, Any]], stored: Sequence[Mapping[str, Any]]) -> set[int]:

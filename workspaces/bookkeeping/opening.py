@@ -13,7 +13,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Amount, Args, Day, Name, NoArgs, View
 from services.tools.tool import Kind, tool
-from workspaces.bookkeeping.unpaid import UnpaidInvoice, bring_in, number_clashes
+from workspaces.bookkeeping.unpaid import LOCK, UnpaidInvoice, begin_intake, bring_in, number_clashes, prepare, whose
 from workspaces.ledger import journal
 from workspaces.ledger.chart import Chart, load_chart
 from workspaces.ledger.coding import DebitOrCredit
@@ -75,19 +75,28 @@ async def set_opening_balances(ctx: Context, args: SetOpeningBalances) -> Opened
     """
     if args.balances is None and not args.unpaid:
         raise InvalidInput.at("balances", "Give balances, unpaid or both.")
-    await ctx.db.lock("opening balances")
+    await ctx.db.lock(LOCK)
     chart = await load_chart(ctx.db)
     if args.balances is not None:
         await _replace(ctx, chart, args.date, args.balances)
-    if args.unpaid:
-        ctx.require(Permission.INVOICES_APPROVE, "bring in unpaid invoices")
+    ids = await _bring_in_unpaid(ctx, args) if args.unpaid else []
     account = chart.used_for(Use.OPENING_BALANCES)
-    ids = [await bring_in(ctx, one, args.date, account, f"unpaid[{n}]") for n, one in enumerate(args.unpaid)]
     opening, warnings = await _read(ctx, chart), await number_clashes(ctx.db, ids)
     if opening.unexplained:
         shown = show_money(abs(opening.unexplained), ctx.workspace.currency)
         warnings.append(f"{shown} is left on {account.name}. Some balance, unpaid invoice or stock is still missing.")
     return Opened(**dict(opening), invoice_ids=ids, warnings=warnings)
+
+
+async def _bring_in_unpaid(ctx: Context, args: SetOpeningBalances) -> list[UUID]:
+    ctx.require(Permission.INVOICES_APPROVE, "bring in unpaid invoices")
+    intake = await begin_intake(ctx, args.date, [unpaid.number for unpaid in args.unpaid])
+    prepared = [
+        prepare(intake, unpaid, await whose(ctx, unpaid, f"unpaid[{n}].contact_id"), f"unpaid[{n}]")
+        for n, unpaid in enumerate(args.unpaid)
+    ]
+    await bring_in(ctx, intake, prepared)
+    return [each.item.id for each in prepared]
 
 
 async def _replace(ctx: Context, chart: Chart, day: dt.date, balances: list[OpeningBalance]) -> None:

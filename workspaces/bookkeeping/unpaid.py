@@ -1,15 +1,19 @@
 """Invoices that were issued in the old books and are still to be paid in these."""
 
 import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 from uuid import UUID
 
 from pydantic import Field
 
-from services.base.money import exact_money
+from services.base.ids import new_id
+from services.base.money import ZERO, exact_money
 from services.base.refusals import InvalidInput
 from services.db.transaction import Transaction
+from services.identity.caller import Tenant
 from services.tools.context import Context
 from services.tools.fields import Amount, Args, Currency, Day, ExchangeRate, Line, Positive
 from services.tools.questions import Question
@@ -18,19 +22,20 @@ from workspaces.company.tools import read_company
 from workspaces.contacts.queries import choose_contact
 from workspaces.contacts.schemas import ContactView
 from workspaces.invoicing.approval import debt_effect
-from workspaces.invoicing.arithmetic import convert
-from workspaces.invoicing.drafting import draft_sheet
-from workspaces.invoicing.models import OpenItem
-from workspaces.invoicing.schemas import CreateInvoice, LineInput
+from workspaces.invoicing.arithmetic import PricedLine, convert
+from workspaces.invoicing.drafting import foreign_rate
+from workspaces.invoicing.models import Invoice, InvoiceLine, OpenItem
 from workspaces.invoicing.settling import INVOICE
-from workspaces.invoicing.sheet import insert_lines
+from workspaces.invoicing.sheet import Sheet, add_up, line_rows
 from workspaces.invoicing.terms import InvoiceType, Status
 from workspaces.ledger import journal
-from workspaces.ledger.chart import ChartAccount
-from workspaces.ledger.journal import Posting
-from workspaces.ledger.terms import Side
+from workspaces.ledger.chart import load_chart
+from workspaces.ledger.journal import NewEntry, Posting
+from workspaces.ledger.terms import Side, Use
 
-_PRINTED = {"name", "street", "city", "region", "postal_code", "country"}
+LOCK = "opening balances"
+_PRINTED = {"name", "street", "city", "region", "postal_code", "country", "email", "tax_number"}
+_ONE = Decimal(1)
 
 
 class UnpaidInvoice(Args):
@@ -45,50 +50,85 @@ class UnpaidInvoice(Args):
     exchange_rate: ExchangeRate | None = None
 
 
-async def bring_in(ctx: Context, unpaid: UnpaidInvoice, opened: dt.date, account: ChartAccount, path: str) -> UUID:
+@dataclass
+class Intake:
+    """What is read once, however many invoices are brought in."""
+
+    workspace: Tenant
+    opened: dt.date
+    account_id: UUID
+    company: dict[str, Any]
+    # The contact and date of each invoice that has one of their numbers.
+    numbered: dict[tuple[object, ...], tuple[UUID, dt.date]]
+
+    def has(self, unpaid: UnpaidInvoice, contact: ContactView) -> bool:
+        """The same number for someone else, or of another day, is a clash instead."""
+        key = _number_key(unpaid.type, unpaid.number, contact.contact_id)
+        return self.numbered.get(key) == (contact.contact_id, unpaid.invoice_date)
+
+
+class Prepared(NamedTuple):
+    sheet: Sheet
+    item: OpenItem
+
+
+def _number_key(kind: InvoiceType, number: str, contact_id: UUID) -> tuple[object, ...]:
+    """Each supplier has numbers of their own."""
+    return kind, number, contact_id if kind.side is Side.PURCHASE else None
+
+
+async def begin_intake(ctx: Context, opened: dt.date, numbers: Sequence[str]) -> Intake:
+    await ctx.db.lock(LOCK)
+    found = await ctx.db.fetch(
+        "SELECT type, number, contact_id, invoice_date FROM invoices WHERE number = ANY ($1) AND status <> 'void'",
+        numbers,
+    )
+    return Intake(
+        ctx.workspace,
+        opened,
+        (await load_chart(ctx.db)).used_for(Use.OPENING_BALANCES).id,
+        # Their tax was declared in the old books, so a credit note made from one must declare none either.
+        (await read_company(ctx.db)).model_dump() | {"tax_registered": False},
+        {_number_key(InvoiceType(kind), number, party): (party, day) for kind, number, party, day in found},
+    )
+
+
+def prepare(intake: Intake, unpaid: UnpaidInvoice, contact: ContactView, path: str) -> Prepared:
     """An approved invoice outside the number series, whose one line is booked to the opening balances account."""
-    if unpaid.invoice_date > opened:
-        raise InvalidInput.at(f"{path}.invoice_date", f"This is after {opened}. Enter it as a new invoice instead.")
-    contact = await _whose(ctx, unpaid, f"{path}.contact_id")
-    kind, base = unpaid.type, ctx.workspace.currency
+    if unpaid.invoice_date > intake.opened:
+        message = f"This is after {intake.opened}. Enter it as a new invoice instead."
+        raise InvalidInput.at(f"{path}.invoice_date", message)
+    kind, base = unpaid.type, intake.workspace.currency
     currency = unpaid.currency or contact.currency or base
     if currency != base and unpaid.exchange_rate is None:
         raise InvalidInput.at(f"{path}.exchange_rate", f"Say how many {base} one {currency} was booked at.")
+    rate = foreign_rate(intake.workspace, currency, unpaid.exchange_rate)
     amount = exact_money(unpaid.amount_due, currency, f"{path}.amount_due")
-    if await ctx.db.fetchval(
-        """SELECT true FROM invoices WHERE number = $1 AND type = $2 AND status <> 'void'
-           AND (contact_id = $3 OR type LIKE 'sales%')""",
-        unpaid.number,
-        kind,
-        contact.contact_id,
-    ):
+    if (key := _number_key(kind, unpaid.number, contact.contact_id)) in intake.numbered:
         raise InvalidInput.at(f"{path}.number", f"The {kind.noun} {unpaid.number} is in the books already.")
-    due = unpaid.due_date or unpaid.invoice_date
-    line = LineInput(description=f"Unpaid on {opened}", unit_price=amount, account=account.code)
-    sheet = await draft_sheet(
-        ctx,
-        CreateInvoice(
-            type=kind,
-            contact_id=contact.contact_id,
-            currency=currency,
-            exchange_rate=unpaid.exchange_rate,
-            invoice_date=unpaid.invoice_date,
-            due_date=due,
-            reference=unpaid.number if kind.side is Side.PURCHASE else None,
-            lines=[line],
-        ),
+    intake.numbered[key] = contact.contact_id, unpaid.invoice_date
+    line = PricedLine(1, f"Unpaid on {intake.opened}", _ONE, amount, ZERO, None, None, None, intake.account_id, amount)
+    shared: dict[str, Any] = {
+        "workspace_id": intake.workspace.id,
+        "id": new_id(),
+        "contact_id": contact.contact_id,
+        "currency": currency,
+        "due_date": unpaid.due_date or unpaid.invoice_date,
+    }
+    invoice = Invoice.unsaved(
+        **shared,
+        type=kind,
+        status=Status.APPROVED,
+        number=unpaid.number,
+        exchange_rate=rate,
+        invoice_date=unpaid.invoice_date,
+        reference=unpaid.number if kind.side is Side.PURCHASE else None,
+        parties={"company": intake.company, "contact": contact.model_dump(include=_PRINTED)},
+        **add_up([line], currency, None),
     )
-    invoice = sheet.invoice
-    invoice.number, invoice.status = unpaid.number, Status.APPROVED
-    # Its tax was declared in the old books, so a credit note made from it must declare none either.
-    company = (await read_company(ctx.db)).model_dump() | {"tax_registered": False}
-    invoice.parties = {"company": company, "contact": contact.model_dump(include=_PRINTED | {"email", "tax_number"})}
-    owed = kind.sign * convert(amount, invoice.exchange_rate or Decimal(1), base)
-    postings = [Posting(kind.side.control, kind.side.sign * owed), Posting(account.id, -kind.side.sign * owed)]
-    memo = f"Opening {invoice.label}"
-    invoice.entry_id = await journal.post(ctx.db, invoice.invoice_date, memo, INVOICE, invoice.id, postings)
+    owed = kind.sign * convert(amount, rate or _ONE, base)
     item = OpenItem(
-        **invoice.model_dump(include={"workspace_id", "id", "contact_id", "currency", "due_date"}),
+        **shared,
         source=INVOICE,
         label=invoice.label,
         side=kind.side,
@@ -98,14 +138,27 @@ async def bring_in(ctx: Context, unpaid: UnpaidInvoice, opened: dt.date, account
         base_amount=owed,
         base_remaining=owed,
     )
-    await ctx.db.add(invoice, item)
-    await insert_lines(ctx.db, sheet)
-    ctx.record(debt_effect("invoice.brought_in", f"brought in the unpaid {sheet.described}", item, owed))
-    ctx.undo_with("voidInvoice", invoice_id=invoice.id)
-    return invoice.id
+    return Prepared(Sheet(invoice, [line], contact), item)
 
 
-async def _whose(ctx: Context, unpaid: UnpaidInvoice, field: str) -> ContactView:
+async def bring_in(ctx: Context, intake: Intake, prepared: Sequence[Prepared]) -> None:
+    entries = []
+    for sheet, item in prepared:
+        side = sheet.invoice.kind.side
+        debit = side.sign * item.base_amount
+        postings = [Posting(side.control, debit), Posting(intake.account_id, -debit)]
+        entries.append(NewEntry(item.date, f"Opening {item.label}", INVOICE, item.id, postings))
+        ctx.record(
+            debt_effect("invoice.brought_in", f"brought in the unpaid {sheet.described}", item, item.base_amount)
+        )
+        ctx.undo_with("voidInvoice", invoice_id=item.id)
+    posted = zip(prepared, await journal.post_all(ctx.db, entries), strict=True)
+    await ctx.db.insert(Invoice, [sheet.invoice.columns | {"entry_id": entry_id} for (sheet, _), entry_id in posted])
+    await ctx.db.insert(InvoiceLine, [row for sheet, _ in prepared for row in line_rows(sheet)])
+    await ctx.db.insert(OpenItem, [item.model_dump() for _, item in prepared])
+
+
+async def whose(ctx: Context, unpaid: UnpaidInvoice, field: str) -> ContactView:
     try:
         contact = await choose_contact(ctx, unpaid.contact_id, unpaid.contact_name)
     except Question as doubt:

@@ -24,19 +24,22 @@ class Statement:
     lines: list[dict[str, Any]] = field(default_factory=list)
 
 
-def read_statements(data: bytes) -> list[Statement] | None:
+def read_statements(data: bytes, warnings: list[str]) -> list[Statement] | None:
     """None for a file in none of these formats, which is then taken for a table."""
     if is_workbook(data):
         return None
-    text = as_text(data)
+    of_text: list[str] = []
+    text = as_text(data, of_text)
     start = text[:4000].lstrip()
-    if re.search(r"<!(DOCTYPE|ENTITY)", text) and start.startswith("<"):
+    if start.startswith("<") and re.search(r"<!(DOCTYPE|ENTITY)", text):
         raise InvalidInput("The file is a web page, or XML that declares a document type or entities. Neither is read.")
     if re.search(r"<OFX>|^OFXHEADER", start, re.IGNORECASE):
+        warnings += of_text
         return _read("OFX", _ofx, text)
     if start.startswith("<"):
         return _read("camt.053", _camt, data.lstrip())
     if re.search(r"(^|[\r\n]):20:", start) and re.search(r"[\r\n]:(25|60[FM]|61):", start):
+        warnings += of_text
         return _read("MT940", _mt940, text)
     return None
 

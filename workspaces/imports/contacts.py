@@ -18,9 +18,10 @@ from services.tools.validation import validate
 from workspaces.contacts.models import Contact
 from workspaces.contacts.schemas import CreateContact
 from workspaces.contacts.tools import bank_details_effect
-from workspaces.imports.flow import BATCH, Run, read_rows
+from workspaces.imports.flow import Run, fingerprint_of
+from workspaces.imports.rows import open_table, take_rows
 from workspaces.imports.schemas import ImportFile
-from workspaces.imports.tables import Layout, Row, key_of
+from workspaces.imports.tables import Layout, key_of
 from workspaces.imports.values import LANGUAGES
 
 LAYOUT = Layout(
@@ -58,19 +59,23 @@ LAYOUT = Layout(
 _STORED = tuple(CreateContact.model_fields)
 _STREET = ("street", "street_2", "street_3", "street_4")
 _LISTED_BANK_DETAILS = 50
+_BATCH = 2000
 
 
 async def bring_contacts(run: Run, data: bytes, args: ImportFile) -> None:
-    rows, db = await read_rows(run, data, args), run.ctx.db
-    earlier = await db.fetch("SELECT fingerprint FROM imported_records WHERE fingerprint IS NOT NULL")
-    present = await db.fetch("SELECT name, email FROM contacts WHERE NOT archived")
-    known = await asyncio.to_thread(_Known, earlier, present)
+    await open_table(run, data, args)
+    db, count = run.ctx.db, len(run.table.lines)
+    known = await asyncio.to_thread(
+        _Known,
+        await db.fetch("SELECT fingerprint FROM imported_records WHERE fingerprint IS NOT NULL"),
+        await db.fetch("SELECT name, email FROM contacts WHERE NOT archived"),
+    )
     banked: list[dict[str, Any]] = []
     fresh: list[dict[str, Any]] = []
     # Postgres stores one batch while the next is checked, so there is one more turn than there are batches.
-    for start in range(0, len(rows) + BATCH, BATCH):
-        await run.ctx.progress(min(start, len(rows)), len(rows), "Going through the rows")
-        checking = asyncio.create_task(asyncio.to_thread(_fresh, run, rows[start : start + BATCH], known))
+    for start in range(0, count + _BATCH, _BATCH):
+        await run.progress(min(start, count), count)
+        checking = asyncio.create_task(asyncio.to_thread(_fresh, run, known))
         if args.confirm and not run.problem_count:
             await db.insert(Contact, fresh)
         fresh = await checking
@@ -94,13 +99,16 @@ class _Known:
         return fingerprint in self.fingerprints or bool(emails and (not email or emails & {email, ""}))
 
 
-def _fresh(run: Run, rows: list[Row], known: _Known) -> list[dict[str, Any]]:
+def as_stored(contact: CreateContact) -> dict[str, Any]:
+    return {name: None if (value := getattr(contact, name)) in ("", -1) else value for name in _STORED}
+
+
+def _fresh(run: Run, known: _Known) -> list[dict[str, Any]]:
     fresh = []
-    for row in rows:
+    for row in take_rows(run, _BATCH):
         with run.trying(row):
             contact = validate(CreateContact, _arguments(row.values))
-            stored = {name: None if (value := getattr(contact, name)) in ("", -1) else value for name in _STORED}
-            fingerprint = hashlib.sha256(dumps(stored)).hexdigest()[:32]
+            fingerprint = fingerprint_of(stored := as_stored(contact))
             if known.has(contact, fingerprint):
                 run.known += 1
                 known.rows.append(row.number)

@@ -24,6 +24,7 @@ Cell = str | Decimal | dt.date
 Rows = Iterable[Sequence[Cell]]
 
 _SEPARATORS = ",;\t|"
+_BREAK = re.compile(r'[\s,;|"<>]', re.ASCII)
 # The two ways in which an export stops a spreadsheet from calculating a text, or dropping its zeros.
 _GUARDED = re.compile(r"""'('*[=+\-@\t\r].*)|="([^"]*)\"""", re.DOTALL)
 
@@ -47,24 +48,36 @@ def is_workbook(data: bytes) -> bool:
     return data.startswith(b"PK\x03\x04")
 
 
-def as_text(data: bytes) -> str:
+def as_text(data: bytes, warnings: list[str]) -> str:
     from charset_normalizer import from_bytes
 
     # A table is not prose, so its looks are given no say: by them, good UTF-8 with a € passes for Windows-1252.
     found = from_bytes(data, steps=1, chunk_size=1, threshold=100, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if found is None or "\0" in (text := str(found)) or text.startswith("%PDF"):
         raise InvalidInput("This is not a workbook, nor text in an encoding that can be read. Save it as CSV UTF-8.")
+    if found.encoding == "cp1252" and (examples := _beyond_ascii(text)):
+        warnings.append(
+            f"The file is not UTF-8, so it was read as Windows-1252, which has only Western European letters: "
+            f"{examples}. If that looks garbled, save the file as CSV UTF-8 and use that."
+        )
     return text
 
 
-def csv_rows(text: str, known_headings: Callable[[Sequence[Cell]], int]) -> Iterator[list[str]]:
+def _beyond_ascii(text: str) -> str:
+    """A few words that show how the file was decoded. The preview's first rows may have none."""
+    places = (found.start() for found in islice(re.finditer(r"[^\x00-\x7f]\S{0,20}", text), 5))
+    words = (_BREAK.split(text[max(0, at - 20) : at])[-1] + _BREAK.split(text[at : at + 20])[0] for at in places)
+    return ", ".join(dict.fromkeys(words))
+
+
+def csv_rows(text: str, known_headings: Callable[[Sequence[Cell]], int]) -> Iterator[tuple[str, ...]]:
     separator = _separator(text[:100_000], known_headings)
     number = 0
     try:
         for number, cells in enumerate(_split(text, separator, strict=True), 1):
             if len(cells) > MAX_COLUMNS:
                 raise TooLarge(f"Row {number} has more than {MAX_COLUMNS} columns. Remove those that are not needed.")
-            yield [cell and _unguarded(cell.strip()) for cell in cells]
+            yield tuple([cell and _unguarded(cell.strip()) for cell in cells])
     except csv.Error as error:
         raise InvalidInput(
             f"Row {number + 1} cannot be read ({error}). Look there for a quotation mark that is not closed or doubled."
@@ -72,7 +85,9 @@ def csv_rows(text: str, known_headings: Callable[[Sequence[Cell]], int]) -> Iter
 
 
 def _split(text: str, separator: str, *, strict: bool = False) -> Iterator[list[str]]:
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict)
+    # A StringIO would keep four bytes for every character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _separator(start: str, known_headings: Callable[[Sequence[Cell]], int]) -> str:

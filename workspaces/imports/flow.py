@@ -1,17 +1,16 @@
 """The one way in for every kind of file: read it, try every row, and keep all of it or nothing."""
 
-import asyncio
-import re
-import unicodedata
+import hashlib
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, TypeVar
 from uuid import UUID
 
 from services.audit.effects import Effect, Measure, Step
+from services.base.jsonio import dumps
 from services.base.money import show_money
 from services.base.refusals import Conflict, InvalidInput, NotFound
 from services.calls.limits import amounts_by_measure
@@ -21,16 +20,15 @@ from services.tools.fields import View
 from services.tools.questions import Choice, Question
 from services.tools.tool import CoreTool
 from services.tools.validation import validate
-from workspaces.imports.files import Cell, text_of
+from workspaces.imports.files import text_of
 from workspaces.imports.models import Import, ImportedRecord
-from workspaces.imports.schemas import FileKind, Imported, ImportFigures, ImportFile, Problem, Total
-from workspaces.imports.tables import Layout, Row, Table, read_table
-from workspaces.imports.values import Readings, date_readings, in_other_currency, likeliest, number_readings
+from workspaces.imports.schemas import FileKind, Imported, ImportFile, Problem, Total
+from workspaces.imports.tables import Layout, Row, Table
 
 T = TypeVar("T")
 V = TypeVar("V", bound=View)
 UNDO = "withdrawImport"
-BATCH = 2000
+_BOOKED_AT_ONCE = 250
 _MAX_LISTED = 100
 _SAMPLE = 10
 NOUNS = {
@@ -40,9 +38,6 @@ NOUNS = {
     FileKind.ACCOUNTS: "account",
     FileKind.UNPAID: "unpaid invoice",
 }
-_SPOILT = re.compile(r"\d[.,]\d+E\+\d\d|#(N/A|REF!|VALUE!|NAME\?|DIV/0!|NUM!)")
-_NOT_A_DATE = "This is not a date, or is not written like the file's others. Write it as 2027-01-31."
-_NOT_A_NUMBER = "This is not a number, or its decimal mark is not that of the file's others."
 
 
 @dataclass
@@ -91,23 +86,28 @@ class Run:
         if len(self.sample) < _SAMPLE:
             self.sample.append({name: text_of(value)[:300] for name, value in shown.items() if value not in (None, "")})
 
-    def left_out(self, rows: Sequence[int], why: str) -> None:
+    def note(self, rows: Sequence[int], what: str) -> None:
         if rows:
             more = f" and {len(rows) - 10:,} more" if len(rows) > 10 else ""
-            self.warnings.append(f"Left out as {why}: row{'s' * (len(rows) > 1)} {str(list(rows[:10]))[1:-1]}{more}.")
+            self.warnings.append(f"{what}: row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:10]))}{more}.")
+
+    def left_out(self, rows: Sequence[int], why: str) -> None:
+        self.note(rows, f"Left out as {why}")
 
     def total(self, label: str, currency: str, amount: Decimal) -> None:
         self.totals.append(Total(label=label, currency=currency, amount=amount))
 
-    async def each(self, items: Sequence[T]) -> AsyncIterator[T]:
-        for done, item in enumerate(items):
-            if done % max(1, len(items) // 50) == 0:
-                await self.ctx.progress(done, len(items), "Going through the rows")
-            yield item
+    async def batches(self, items: Sequence[T], size: int = _BOOKED_AT_ONCE) -> AsyncIterator[Sequence[T]]:
+        for done in range(0, len(items), size):
+            await self.progress(done, len(items))
+            yield items[done : done + size]
+
+    async def progress(self, done: int, total: int) -> None:
+        await self.ctx.progress(done, total, "Going through the rows")
 
     @contextmanager
     def apart(self) -> Iterator[Context]:
-        """For other modules' work on one record. Its effects are summed up, not linked to the record: an undo stops
+        """For other modules' work. Its effects are summed up, not linked to their records: an undo stops
         at any linked record that has changed, and that of an import is to go on with the others."""
         inner = Context(self.ctx.runtime, self.ctx.call, self.ctx.db, required=self.ctx.required)
         yield inner
@@ -124,91 +124,8 @@ def ask(ctx: Context, argument: str, prompt: str, labels: Mapping[str, str]) -> 
     return ctx.decide(Question(argument, prompt, [Choice(way, text, {argument: way}) for way, text in labels.items()]))
 
 
-async def read_rows(run: Run, data: bytes, args: ImportFile, currency: str | None = None) -> list[Row]:
-    """The rows whose dates and numbers can be read. With `currency`, an amount marked as another is a problem."""
-    table = run.table = await asyncio.to_thread(read_table, data, run.layout, args)
-    run.warnings += table.warnings
-    for group in run.layout.required:
-        if not table.places.keys() & group:
-            wanted = " or the ".join(name.replace("_", " ") for name in group)
-            run.problem(None, None, f"No column is known to hold the {wanted}. Say which one does, under columns.")
-    for name in filter(table.places.__contains__, run.layout.numbers):
-        if currency and in_other_currency(table.columns[table.places[name]].heading, currency):
-            run.problem(None, name, f"This is not in {currency}.")
-    if run.problem_count:
-        return []
-    if not table.lines:
-        run.problem(None, None, "The file has headings, but no rows under them.")
-    for number in table.overlong:
-        run.problem(Row(number, {}), None, "It has more cells than there are headings. A separator may lack quotes.")
-    rows = await asyncio.to_thread(_rows, run)
-    if isinstance(args, ImportFigures):
-        dates = await _settle(run, rows, run.layout.dates, date_readings, "date_order", args.date_order)
-        numbers = await _settle(run, rows, run.layout.numbers, number_readings, "decimal_mark", args.decimal_mark)
-        rows = await asyncio.to_thread(lambda: [row for row in rows if _convert(run, row, dates, numbers, currency)])
-    return rows
-
-
-def _rows(run: Run) -> list[Row]:
-    figures, places, skipped = {*run.layout.dates, *run.layout.numbers}, run.table.places, set(run.table.overlong)
-    rows = []
-    for number, cells in run.table.lines:
-        if number in skipped:
-            continue
-        rows.append(row := Row(number, {}))
-        for name, place in places.items():
-            # Accountants write a dash for nothing.
-            if place >= len(cells) or (cell := cells[place]) == "" or (name in figures and cell == "-"):
-                continue
-            row.values[name] = (
-                cell if name in figures else unicodedata.normalize("NFC", text_of(cell)).replace("\xa0", " ")
-            )
-            if name not in figures and _SPOILT.fullmatch(row.values[name]):
-                run.problem(row, name, "A spreadsheet has put this in place of the real value. Enter that as text.")
-    run.table.lines = []
-    return rows
-
-
-async def _settle(
-    run: Run, rows: list[Row], names: Sequence[str], read: Readings, argument: str, given: str | None
-) -> dict[Cell, Any]:
-    """What each cell of these fields means, if anything. Where the file leaves that open, the caller is asked."""
-
-    def read_all() -> tuple[dict[Cell, Mapping[str, Any]], list[str]]:
-        cells = dict.fromkeys(row.values[name] for row in rows for name in names if name in row.values)
-        readings = {cell: read(cell) for cell in cells}
-        return readings, [given] if given else likeliest(readings)
-
-    readings, ways = await asyncio.to_thread(read_all)
-    for cell, each in readings.items() if len(ways) > 1 else ():
-        if len({each[way] for way in ways if way in each}) > 1:
-            number = next(row.number for row in rows if cell in row.values.values())
-            labels = {way: _spelt_out(each[way]) for way in ways if way in each}
-            ways = [ask(run.ctx, argument, f"Row {number} has {cell}, which can be read in more than one way.", labels)]
-            break
-    return {cell: each[ways[0]] for cell, each in readings.items() if ways and ways[0] in each}
-
-
-def _spelt_out(value: Any) -> str:
-    if isinstance(value, Decimal):
-        return f"{value:f}, " + ("a whole number" if value.as_tuple().exponent == 0 else "with a fraction")
-    return f"{value.day} {value:%B %Y}"
-
-
-def _convert(run: Run, row: Row, dates: dict[Cell, Any], numbers: dict[Cell, Any], currency: str | None) -> bool:
-    before = run.problem_count
-    for names, meanings, wrong in (
-        (run.layout.dates, dates, _NOT_A_DATE),
-        (run.layout.numbers, numbers, _NOT_A_NUMBER),
-    ):
-        for name in filter(row.values.__contains__, names):
-            if (cell := row.values[name]) not in meanings:
-                run.problem(row, name, wrong)
-            elif currency and meanings is numbers and in_other_currency(cell, currency):
-                run.problem(row, name, f"This is not in {currency}.")
-            else:
-                row.values[name] = meanings[cell]
-    return run.problem_count == before
+def fingerprint_of(contents: object) -> str:
+    return hashlib.sha256(dumps(contents)).hexdigest()[:32]
 
 
 async def carry_out(run: Run, args: ImportFile, work: Callable[[], Awaitable[None]]) -> Imported:
@@ -248,12 +165,13 @@ async def _keep(run: Run, filename: str) -> None:
     await ctx.db.add(
         Import(**ours, id=import_id, kind=run.kind, filename=filename, person_id=ctx.caller.person_id, added=run.added)
     )
-    for start in range(0, len(run.records), BATCH):
+    for start in range(0, len(run.records), _BOOKED_AT_ONCE):
+        batch = run.records[start : start + _BOOKED_AT_ONCE]
         rows = [
             ours
             | {"import_id": import_id, "position": position, "record_id": record_id, "fingerprint": fingerprint}
-            | {"undo": [asdict(step) for step in steps] if steps else None}
-            for position, (record_id, fingerprint, steps) in enumerate(run.records[start : start + BATCH], start)
+            | {"undo": [{"tool": step.tool, "arguments": step.arguments} for step in steps] if steps else None}
+            for position, (record_id, fingerprint, steps) in enumerate(batch, start)
         ]
         await ctx.db.insert(ImportedRecord, rows)
     ctx.record(Effect("import.made", import_id, f"imported {counted(run.added, run.kind)} from {filename}"))

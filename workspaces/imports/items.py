@@ -1,20 +1,31 @@
 """Items, with the stock that there was of them."""
 
+import asyncio
 import re
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
+from services.audit.effects import Measure, Step
+from services.base.ids import new_id
 from services.base.money import ZERO
 from services.base.refusals import InvalidInput
 from services.db.transaction import Row as Stored
 from services.identity.permissions import Permission
-from workspaces.imports.flow import Run, read_rows, use
+from services.tools.validation import validate
+from workspaces.imports.flow import Run
+from workspaces.imports.rows import read_figures
 from workspaces.imports.schemas import ImportRecords
 from workspaces.imports.tables import Layout, Row, key_of
-from workspaces.items.tools import create_item
+from workspaces.invoicing.arithmetic import convert
+from workspaces.items.models import Item
+from workspaces.items.queries import lock_skus
+from workspaces.items.schemas import CreateItem
 from workspaces.ledger.taxes import choose_tax, load_tax_types
 from workspaces.ledger.terms import Side
-from workspaces.stock.receiving import receive_stock
+from workspaces.stock.booking import book_first_stock
+from workspaces.stock.costing import Heap
+from workspaces.stock.movements import UNDO
+from workspaces.stock.receiving import ReceiptLine
 
 LAYOUT = Layout(
     fields={
@@ -28,48 +39,103 @@ LAYOUT = Layout(
         "sales_tax": "Sales tax rate,Sales tax type,Tax rate,VAT rate,VAT",
         "purchase_price": "Purchases unit price,Purchase cost,Cost price,Unit cost,Cost",
         "purchase_tax": "Purchases tax rate,Purchase tax rate,Purchase tax type",
+        "sales_includes_tax": "Sales price includes tax,Price includes tax,Price includes VAT",
+        "purchase_includes_tax": "Purchase cost includes tax,Cost includes tax",
         "quantity": "Quantity on hand,Qty on hand,On hand,Opening stock,Qty,Stock,Bestand",
         "stock_cost": "Average cost,Avg cost",
         "reorder_level": "Reorder point",
     },
     required=[("sku", "name")],
     max_rows=5000,
-    numbers=["sales_price", "purchase_price", "quantity", "stock_cost", "reorder_level"],
+    amounts=["sales_price", "purchase_price", "stock_cost"],
+    factors=["quantity", "reorder_level"],
 )
 _STOCKED = dict.fromkeys(("inventory", "stock", "stocked", "tracked", "goods", "product", "yes", "true", "1"), True)
 _STOCKED |= dict.fromkeys(("service", "noninventory", "nonstock", "untracked", "bundle", "no", "false", "0"), False)
 _TAX_WORDS = {"zerorated": "zero_rated", "exempt": "exempt", "novat": "out_of_scope", "reversecharge": "reverse_charge"}
+_RATE = r"(\d{1,3}(?:[.,]\d{1,4})?)"
 _AS_GIVEN = ("description", "unit", "sales_price", "purchase_price", "reorder_level")
+_NOT_STORED = {"sales_account", "purchase_account"}
+_NO_STOCK = dict.fromkeys(("on_hand", "reserved", "value", "unbilled"), ZERO)
+_NO = {"", "no", "n", "false", "0"}
+
+
+class _New(NamedTuple):
+    columns: dict[str, Any]
+    stock: Heap | None
 
 
 async def bring_items(run: Run, data: bytes, args: ImportRecords) -> None:
-    db, currency = run.ctx.db, run.ctx.workspace.currency
-    run.ctx.require(Permission.ITEMS_WRITE, "import items")
-    rows = await read_rows(run, data, args, currency)
-    present = {row["sku"].lower() for row in await db.fetch("SELECT sku FROM items WHERE NOT archived")}
-    taxes, value, known = await load_tax_types(db), ZERO, []
-    async for row in run.each(rows):
+    ctx, currency = run.ctx, run.ctx.workspace.currency
+    ctx.require(Permission.ITEMS_WRITE, "import items")
+    rows = await read_figures(run, data, args, currency)
+    await lock_skus(ctx.db)
+    # Postgres and Python do not agree on the lower case of every letter.
+    skus = await ctx.db.fetch(
+        """SELECT folded, folded IN (SELECT folded_sku FROM items WHERE NOT archived)
+           FROM unnest($1::text[]) WITH ORDINALITY s (sku, place), LATERAL (SELECT lower(sku) COLLATE "C") f (folded)
+           ORDER BY place""",
+        [_sku(row) for row in rows],
+    )
+    fresh = await asyncio.to_thread(_fresh, run, rows, skus, await load_tax_types(ctx.db))
+    if any(each.stock for each in fresh):
+        for permission in (Permission.STOCK_MOVE, Permission.STOCK_ADJUST):
+            ctx.require(permission, "import opening stock")
+    with run.trying(None):
+        async for batch in run.batches([] if run.problem_count else fresh):
+            await ctx.db.insert(Item, [each.columns for each in batch])
+            stock = {each.columns["id"]: each.stock for each in batch if each.stock}
+            movements = await book_first_stock(ctx, args.date or ctx.workspace.today(), stock)
+            for item_id in (each.columns["id"] for each in batch):
+                steps = [Step("updateItem", {"item_id": item_id, "archived": True})]
+                steps += [Step(UNDO, {"movement_id": movements[item_id]})] if item_id in movements else []
+                run.records.append((item_id, None, steps))
+    if value := sum((each.stock.value for each in fresh if each.stock), ZERO):
+        run.measured.update({Measure.STOCK_ADJUSTED: value})
+        run.total("Opening stock", currency, value)
+
+
+def _sku(row: Row) -> str:
+    return str(row.values.get("sku") or row.values.get("name", ""))
+
+
+def _fresh(run: Run, rows: list[Row], skus: list[Stored], taxes: list[Stored]) -> list[_New]:
+    fresh, known, first_rows = [], [], dict[str, int]()
+    for row, (folded, present) in zip(rows, skus, strict=True):
         values = row.values
-        sku, quantity = values.get("sku") or values.get("name", ""), values.get("quantity")
-        if sku.lower() in present:
+        if present:
             known.append(row.number)
             continue
-        with run.trying(row, unit_cost="purchase_price"), run.apart() as ctx:
-            given = {name: values.get(name) for name in _AS_GIVEN}
-            given |= {f"{side}_tax_type": _tax_type(run, taxes, side, values.get(f"{side}_tax")) for side in Side}
-            given = {"sku": sku, "name": values.get("name") or sku, "stocked": _stocked(run, row)} | given
-            item = await use(ctx, create_item, **given)
-            if quantity:
-                stock: dict[str, Any] = {"quantity": quantity, "unit_cost": values.get("stock_cost"), "date": args.date}
-                value += (await use(ctx, receive_stock, item_id=item.item_id, opening=True, **stock)).cost
-            run.records.append((item.item_id, None, ctx.undo))
-            run.add(given | {"stocked": "yes" if item.stocked else "no", "quantity": quantity})
+        with run.trying(row, unit_cost="stock_cost" if "stock_cost" in values else "purchase_price"):
+            given = {"sku": _sku(row), "name": values.get("name") or _sku(row), "stocked": _stocked(run, row)}
+            given |= {name: values.get(name) for name in _AS_GIVEN}
+            for side in Side:
+                given[f"{side}_tax_type"] = _tax_type(run, taxes, side, values.get(f"{side}_tax"))
+                if key_of(values.get(f"{side}_includes_tax", "")) not in _NO:
+                    message = "An item's prices are before tax. Take the tax out of this one, and write No."
+                    raise InvalidInput.at(f"{side}_includes_tax", message)
+            item = validate(CreateItem, given)
+            if (first := first_rows.setdefault(folded, row.number)) != row.number:
+                raise InvalidInput.at("sku", f"Row {first} has this SKU too.")
+            columns = {name: value for name, value in item if name not in _NOT_STORED} | _NO_STOCK
+            columns |= {"workspace_id": run.ctx.workspace.id, "id": new_id(), "archived": False}
+            fresh.append(_New(columns, _stock(run, row, item) if values.get("quantity") else None))
+            run.add(given | {"stocked": "yes" if item.stocked else "no", "quantity": values.get("quantity")})
     if any(row.values.keys() & {"sku", "name"} == {"sku"} for row in rows):
         run.warnings.append("An item without a name is called by its SKU.")
     run.known = len(known)
     run.left_out(known, "having the SKU of an item that is here already")
-    if value:
-        run.total("Opening stock", currency, value)
+    return fresh
+
+
+def _stock(run: Run, row: Row, item: CreateItem) -> Heap:
+    if not item.stocked:
+        raise InvalidInput.at("quantity", "This item is not stocked, so it can have no quantity.")
+    cost = row.values.get("stock_cost", item.purchase_price)
+    line = validate(ReceiptLine, {"quantity": row.values["quantity"], "unit_cost": cost})
+    if line.unit_cost is None:
+        raise InvalidInput.at("unit_cost", f"Say what one {item.sku} cost.")
+    return Heap(line.quantity, convert(line.quantity, line.unit_cost, run.ctx.workspace.currency))
 
 
 def _stocked(run: Run, row: Row) -> bool:
@@ -86,9 +152,13 @@ def _tax_type(run: Run, taxes: list[Stored], side: Side, text: str | None) -> st
     if not text:
         return None
     key = key_of(text)
-    own = next((tax["code"] for tax in taxes if key in (key_of(tax["code"]), key_of(tax["name"]))), None)
-    named = own or next((code for word, code in _TAX_WORDS.items() if word in key), None)
-    percent = re.search(r"(\d{1,3}(?:[.,]\d{1,4})?)\s*(%|$)", text[:100])
+    # A country's reduced rates share a name, which so tells nothing.
+    own = [tax["code"] for tax in taxes if key == key_of(tax["name"])] or [
+        tax["code"] for tax in taxes if key == key_of(tax["code"])
+    ]
+    named = own[0] if len(own) == 1 else next((code for word, code in _TAX_WORDS.items() if word in key), None)
+    # The number in a code such as T20 is not its rate.
+    percent = re.fullmatch(rf"{_RATE}()", text) or re.search(rf"(?<![\d.,]){_RATE}\s*(%)", text[:100])
     rate = Decimal(percent[1].replace(",", ".")) if percent and not named else None
     if rate and percent and rate < 1 and not percent[2]:
         rate *= 100  # A spreadsheet holds 20% as 0.2.

@@ -51,6 +51,10 @@ class ColumnMatch(View):
     field: str | None = Field(description="Null if the column is left out.")
     example: str
 
+    @property
+    def label(self) -> str:
+        return f"{self.letter} ({self.heading})" if self.heading else self.letter
+
 
 class Problem(View):
     row: int | None

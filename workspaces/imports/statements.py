@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime as dt
+import re
 from collections.abc import Sequence
 from decimal import Decimal
 from itertools import pairwise
@@ -13,16 +14,26 @@ from services.tools.validation import validate
 from workspaces.banking.statement_tools import add_statement_lines
 from workspaces.banking.statements import NewLine, currency_of, take_lines
 from workspaces.imports.bank_files import Statement, read_statements
-from workspaces.imports.flow import Run, ask, read_rows, use
+from workspaces.imports.flow import Run, ask, use
+from workspaces.imports.rows import read_figures
 from workspaces.imports.schemas import ImportStatement
 from workspaces.imports.tables import Layout, Line, Row, key_of, too_many
 from workspaces.imports.values import date_readings, number_readings
 from workspaces.ledger.chart import load_chart
+from workspaces.ledger.terms import AccountType
 
 Closing = tuple[dt.date, Decimal]
 _OUT = {"d", "dr", "db", "debit", "dbit", "s", "soll", "af", "out", "withdrawal"}
 _IN = {"c", "cr", "credit", "crdt", "h", "haben", "bij", "in", "deposit"}
 _UNBOOKED = {"pending", "declined", "failed", "reverted", "cancelled", "vorgemerkt", "umsatzvorgemerkt"}
+_BALANCE_ROW = re.compile(
+    r"((opening|closing|beginning|ending|starting)balance|(balance)?(brought|carried)forward)((asof|asat|at|on)?\d*)"
+    r"|(anfangs|end)saldo|(alter|neuer)?kontostand"
+)
+_AT_ODDS = (
+    "The amount's sign says otherwise. To go by the signs, leave this column out. If a plus means money out, also say "
+    "that the amount's column is money out."
+)
 _NO_WORDS = "No description"
 _LONGEST = {"description": 1000, "counterparty": 300, "reference": 300, "bank_id": 300}
 
@@ -67,7 +78,7 @@ LAYOUT = Layout(
     required=[("date",), ("amount", "money_out", "money_in")],
     max_rows=20_000,
     dates=["date"],
-    numbers=["amount", "money_out", "money_in", "fee", "balance"],
+    amounts=["amount", "money_out", "money_in", "fee", "balance"],
     recognise=_recognise,
 )
 
@@ -75,21 +86,23 @@ LAYOUT = Layout(
 async def bring_statement(run: Run, data: bytes, args: ImportStatement) -> None:
     bank = (await load_chart(run.ctx.db)).bank(args.account, "account")
     currency = currency_of(bank)
-    if statements := await asyncio.to_thread(read_statements, data):
-        rows, closing = _from_statements(run, statements, args, currency)
-        rows = _booked(run, rows)
+    if statements := await asyncio.to_thread(read_statements, data, run.warnings):
+        rows, closing = await asyncio.to_thread(_from_statements, run, statements, args, currency)
     else:
-        rows = _booked(run, await read_rows(run, data, args, currency))
-        await asyncio.to_thread(_sign, run, rows)
-        closing = _running_balance(run, rows)
+        rows, closing = await asyncio.to_thread(_from_table, run, await read_figures(run, data, args, currency))
+        if bank.type == AccountType.LIABILITY and 2 * sum(row.values.get("amount", 0) > 0 for row in rows) > len(rows):
+            run.warnings.append(
+                "Most lines pay money into this card. If they are purchases, say that their column is money out."
+            )
     lines = await asyncio.to_thread(_lines, run, rows, currency)
     if run.problem_count:
         return
     await run.ctx.progress(0, len(lines), "Looking for lines that are there already")
     taken = await take_lines(run.ctx.db, bank, lines)
     run.known, known = len(taken.known), set(taken.known)
-    for line in (line for place, line in enumerate(lines) if place not in known):
-        run.add(dict(line))
+    for place, line in enumerate(lines):
+        if place not in known:
+            run.add(vars(line))
     run.records += [(line_id, None, None) for line_id in taken.line_ids]
     run.total("Money in", currency, sum((line.amount for line in lines if line.amount > 0), ZERO))
     run.total("Money out", currency, -sum((line.amount for line in lines if line.amount < 0), ZERO))
@@ -133,7 +146,15 @@ def _from_statements(
     closings = {
         each.closing_date: each.closing for each in statements if each.closing_date and each.closing is not None
     }
-    return rows, max(closings.items(), default=None)
+    return _booked(run, rows), max(closings.items(), default=None)
+
+
+def _from_table(run: Run, rows: list[Row]) -> tuple[list[Row], Closing | None]:
+    balances = {row.number for row in rows if _BALANCE_ROW.fullmatch(key_of(row.values.get("description", "")))}
+    run.left_out(sorted(balances), "stating a balance, which is no movement")
+    rows = _booked(run, [row for row in rows if row.number not in balances])
+    _sign(run, rows)
+    return rows, _running_balance(run, rows)
 
 
 def _booked(run: Run, rows: list[Row]) -> list[Row]:
@@ -149,6 +170,10 @@ def _sign(run: Run, rows: list[Row]) -> None:
     marked = unsigned and any(key_of(row.values.get("direction", "")) in _OUT | _IN for row in rows)
     # Some banks write all of their money out with a minus. Among positive ones, a minus is a refund.
     out = 1 if all(row.values.get("money_out", 0) <= 0 for row in rows) else -1
+    # Banks write a fee with either sign. One with the rarer sign is given back.
+    fees = [row.values["fee"] for row in rows if row.values.get("fee")]
+    charged = 1 if 2 * sum(fee > 0 for fee in fees) >= len(fees) else -1
+    is_gross = key_of(run.table.heading_of("amount")) != "net"
     split = run.table.places.keys() & {"money_in", "money_out"}
     for row in rows:
         values, direction = row.values, key_of(row.values.get("direction", ""))
@@ -158,15 +183,12 @@ def _sign(run: Run, rows: list[Row]) -> None:
             if direction not in _OUT | _IN:
                 run.problem(row, "direction", "This does not say whether money came in or went out.")
             values["amount"] *= -1 if direction in _OUT else 1
-        if "amount" in values:
-            values["amount"] -= abs(values.get("fee", ZERO)) if _is_gross(run) else ZERO
+        elif direction in (_OUT if values.get("amount", 0) > 0 else _IN) and values.get("amount"):
+            run.problem(row, "direction", _AT_ODDS)
+        if "amount" in values and is_gross:
+            values["amount"] -= charged * values.get("fee", ZERO)
     if unsigned and not marked and not split and len(amounts) > 1:
         run.warnings.append("Every line is money in. If some went out, say which column tells the direction.")
-
-
-def _is_gross(run: Run) -> bool:
-    place = run.table.places.get("amount")
-    return place is None or key_of(run.table.columns[place].heading) != "net"
 
 
 def _running_balance(run: Run, rows: list[Row]) -> Closing | None:

@@ -35,14 +35,21 @@ class Row(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Layout:
     # Each field's other headings, with commas between them. Of two columns, that with the earlier heading wins.
+    # The field's own name comes first, unless it is among them.
     fields: Mapping[str, str]
     # One field of each group must have a column.
     required: Sequence[Sequence[str]]
     max_rows: int
     dates: Sequence[str] = ()
-    numbers: Sequence[str] = ()
+    amounts: Sequence[str] = ()
+    # Numbers that are not money: quantities and rates.
+    factors: Sequence[str] = ()
     # Tells the columns of a file without headings by what is in them.
     recognise: Callable[[Sequence[Line]], dict[int, str]] | None = None
+
+    @property
+    def numbers(self) -> Sequence[str]:
+        return (*self.amounts, *self.factors)
 
 
 @dataclass
@@ -52,15 +59,15 @@ class Table:
     # The column of each field.
     places: dict[str, int] = field(default_factory=dict)
     lines: list[Line] = field(default_factory=list)
-    # Rows that have more cells than there are headings.
+    # Rows that have more cells than there are headings. They are not among the lines.
     overlong: list[int] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
+    def heading_of(self, name: str) -> str:
+        return self.columns[self.places[name]].heading if name in self.places else ""
+
     def column_of(self, name: str) -> str | None:
-        if name not in self.places:
-            return None
-        column = self.columns[self.places[name]]
-        return f"{column.letter} ({column.heading})" if column.heading else column.letter
+        return self.columns[self.places[name]].label if name in self.places else None
 
 
 def key_of(heading: Cell) -> str:
@@ -69,15 +76,16 @@ def key_of(heading: Cell) -> str:
 
 
 def read_table(data: bytes, layout: Layout, args: ImportFile) -> Table:
-    known = _Headings(layout, args.columns)
+    known, table = _Headings(layout, args.columns), Table()
     if not is_workbook(data):
-        return _table(_lines(csv_rows(as_text(data), known.count), layout), layout, known, args)
+        _fill(table, _lines(csv_rows(as_text(data, table.warnings), known.count), layout), layout, known, args)
+        return table
     sheets = {name: (list(islice(rest, TOP_ROWS)), rest) for name, rest in sheets_of(data)}
     names = [name for name in sheets if not args.sheet or name.casefold() == args.sheet.casefold()]
     if not names:
         raise InvalidInput.at("sheet", f"The sheets that hold anything are: {', '.join(sheets) or 'none'}.")
     chosen = max(names, key=lambda name: max(map(known.count, sheets[name][0]), default=0))
-    table = _table(_lines((row for part in sheets[chosen] for row in part), layout), layout, known, args)
+    _fill(table, _lines((row for part in sheets[chosen] for row in part), layout), layout, known, args)
     if len(names) > 1:
         table.warnings.append(f"Only the sheet {chosen} was read, of {', '.join(names)}.")
     return table
@@ -91,7 +99,7 @@ class _Headings:
         self.ranked = {
             key_of(heading): (rank, name)
             for name, others in layout.fields.items()
-            for rank, heading in reversed(list(enumerate([name, *filter(None, others.split(","))])))
+            for rank, heading in enumerate([name, *filter(None, others.split(","))])
         }
 
     def match(self, heading: Cell) -> tuple[int, str] | None:
@@ -122,32 +130,47 @@ def too_many(layout: Layout) -> TooLarge:
     return TooLarge(f"The file has more than {layout.max_rows:,} rows. Split it into parts.")
 
 
-def _table(lines: list[Line], layout: Layout, known: _Headings, args: ImportFile) -> Table:
-    table = Table()
+def _fill(table: Table, lines: list[Line], layout: Layout, known: _Headings, args: ImportFile) -> None:
     header = _header(lines, known, args.header_row, table)
     headings = [text_of(cell) for cell in header.cells] if header else []
     if header:
         table.header_row = header.number
         lines = [line for line in lines if line.number > header.number and line.cells != header.cells]
-        width = len(headings)
-        table.overlong = [line.number for line in lines if any(cell != "" for cell in line.cells[width:])]
     while lines and _is_footer(lines[-1].cells):
         table.warnings.append(f"Row {lines.pop().number} is a total or a footer, and is left out.")
     if len(lines) > layout.max_rows:
         raise too_many(layout)
-    table.lines = lines
+    table.overlong = _overlong(lines, len(headings)) if header else []
+    skipped = set(table.overlong)
+    table.lines = [line for line in lines if line.number not in skipped]
     headings = headings or [""] * max((len(line.cells) for line in lines), default=0)
     matched = _by_heading(headings, known) if header else layout.recognise(lines) if layout.recognise else {}
     table.places = {name: place for place, name in _corrected(matched, headings, args.columns).items()}
-    names = {place: name for name, place in table.places.items()}
+    _describe_columns(table, headings, lines)
+
+
+def _overlong(lines: list[Line], width: int) -> list[int]:
+    """A separator without quotes moves the later cells along, and the one that is pushed out may well be empty."""
+    longer = [line for line in lines if len(line.cells) > width]
+    is_habit = 2 * len(longer) > len(lines)
+    return [line.number for line in longer if any(line.cells[width:]) or (not is_habit and line.cells[width - 1])]
+
+
+def _describe_columns(table: Table, headings: list[str], lines: list[Line]) -> None:
+    names, examples = {place: name for name, place in table.places.items()}, dict[int, str]()
+    for line in lines:
+        if len(examples) >= len(headings):
+            break
+        for place, cell in enumerate(line.cells):
+            if cell != "" and place not in examples:
+                examples[place] = text_of(cell)[:100]
     for place, heading in enumerate(headings):
-        examples = (text_of(cell) for line in lines[:20] for cell in line.cells[place : place + 1] if cell != "")
-        example = next(examples, "")[:100]
+        example = examples.get(place, "")
         shown = ColumnMatch(letter=_letter(place), heading=heading[:100], field=names.get(place), example=example)
         table.columns.append(shown)
-        if place not in names and heading and any(key_of(headings[other]) == key_of(heading) for other in names):
-            table.warnings.append(f"Two columns are headed {heading[:100]}. Column {shown.letter} is left out.")
-    return table
+    if unread := [column.label for column in table.columns if column.example and not column.field]:
+        more = f" and {len(unread) - 20} more" if len(unread) > 20 else ""
+        table.warnings.append(f"These columns hold something, and are not read: {', '.join(unread[:20])}{more}.")
 
 
 def _header(lines: list[Line], known: _Headings, given: int | None, table: Table) -> Line | None:

@@ -5,7 +5,7 @@ from typing import TypeVar
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.tool import Kind, tool
-from workspaces.imports import accounts, contacts, items, statements, unpaid
+from workspaces.imports import accounts, contacts, items, statements, unpaid, unpaid_rows
 from workspaces.imports.files import decode
 from workspaces.imports.flow import UNDO, Run, carry_out
 from workspaces.imports.schemas import FileKind, Imported, ImportFile, ImportRecords, ImportStatement
@@ -15,7 +15,7 @@ A = TypeVar("A", bound=ImportFile)
 _RECORDS = {
     FileKind.ITEMS: (items.LAYOUT, items.bring_items),
     FileKind.ACCOUNTS: (accounts.LAYOUT, accounts.bring_accounts),
-    FileKind.UNPAID: (unpaid.LAYOUT, unpaid.bring_unpaid),
+    FileKind.UNPAID: (unpaid_rows.LAYOUT, unpaid.bring_unpaid),
 }
 
 

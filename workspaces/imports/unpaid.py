@@ -1,151 +1,152 @@
 """Invoices and bills that the old books left unpaid. What is due is taken as stated, never worked out from lines."""
 
+import asyncio
 from collections import defaultdict
+from dataclasses import dataclass, field
 from decimal import Decimal
-from uuid import UUID
+from typing import Any
 
-from services.base.money import ZERO
+from services.base.ids import new_id
+from services.base.money import show_money
 from services.base.refusals import InvalidInput
+from services.db.transaction import Transaction
 from services.identity.permissions import Permission
-from services.tools.context import Context
 from services.tools.fields import NoArgs
 from services.tools.validation import validate
 from workspaces.bookkeeping.opening import get_opening_balances
-from workspaces.bookkeeping.unpaid import UnpaidInvoice, bring_in, number_clashes
-from workspaces.contacts.tools import create_contact
-from workspaces.imports.flow import Run, ask, read_rows, use
-from workspaces.imports.schemas import ImportRecords
-from workspaces.imports.tables import Layout, Row, key_of
-from workspaces.invoicing.terms import InvoiceType
-from workspaces.ledger.chart import load_chart
-from workspaces.ledger.terms import Use
-
-LAYOUT = Layout(
-    fields={
-        "contact": "Contact name,Customer,Supplier,Vendor,Customer name,Supplier name,Name",
-        "number": "Invoice number,Invoice no,Bill no,Bill number,Num,No.,Invoice",
-        "invoice_date": "Bill date,Date,Issue date",
-        "due_date": "",
-        "amount_due": "Invoice amount due,Open balance,Balance due,Outstanding,Balance",
-        "total": "Invoice total,Gross,Amount",
-        "paid": "Invoice amount paid,Amount paid",
-        "currency": "Currency code",
-        "exchange_rate": "Currency rate",
-        "type": "Transaction type",
-        "status": "",
-        "email": "Email address",
-    },
-    required=[("contact",), ("number",), ("invoice_date",), ("amount_due", "total")],
-    max_rows=5000,
-    dates=["invoice_date", "due_date"],
-    numbers=["amount_due", "total", "paid", "exchange_rate"],
+from workspaces.bookkeeping.unpaid import (
+    Intake,
+    Prepared,
+    UnpaidInvoice,
+    begin_intake,
+    bring_in,
+    number_clashes,
+    prepare,
 )
-_CLOSED = {"draft", "submitted", "awaitingapproval", "void", "voided", "deleted", "paid"}
-_SIDES = {
-    "purchase": ("bill", "purchase", "accpay", "supplier", "vendor"),
-    "sales": ("sales", "accrec", "customer", "creditmemo"),
-}
-_REPEATED = ("invoice_date", "due_date", "amount_due", "total", "currency")
+from workspaces.contacts.models import Contact
+from workspaces.contacts.schemas import ContactView, CreateContact
+from workspaces.imports.contacts import as_stored
+from workspaces.imports.flow import Run, fingerprint_of
+from workspaces.imports.rows import read_figures
+from workspaces.imports.schemas import ImportRecords
+from workspaces.imports.tables import Row
+from workspaces.imports.unpaid_rows import Owed, documents_in
+from workspaces.ledger.journal import require_open
+
+_RATE_DIGITS = 10
+
+
+@dataclass
+class _Parties:
+    """The contacts that the file's names stand for. Case and accents do not tell two names apart."""
+
+    folded: dict[str, str] = field(default_factory=dict)
+    named: dict[str, list[ContactView]] = field(default_factory=lambda: defaultdict(list))
+    new: list[dict[str, Any]] = field(default_factory=list)
 
 
 async def bring_unpaid(run: Run, data: bytes, args: ImportRecords) -> None:
     ctx = run.ctx
     for permission in (Permission.LEDGER_POST, Permission.INVOICES_APPROVE):
         ctx.require(permission, "import unpaid invoices")
-    documents = _documents(run, await read_rows(run, data, args), args)
-    await ctx.db.lock("opening balances")
-    account = (await load_chart(ctx.db)).used_for(Use.OPENING_BALANCES)
-    days = [row.values["invoice_date"] for row, _, _ in documents if "invoice_date" in row.values]
-    opened = (
-        args.date or (await get_opening_balances.run(ctx, NoArgs())).date or max(days, default=ctx.workspace.today())
+    rows = await read_figures(run, data, args, ctx.workspace.currency)
+    documents = await asyncio.to_thread(documents_in, run, rows, args)
+    dated = [each.row for each in documents if "invoice_date" in each.row.values]
+    latest = max((row.values["invoice_date"] for row in dated), default=ctx.workspace.today())
+    opened = args.date or (await get_opening_balances.run(ctx, NoArgs())).date or latest
+    intake = await begin_intake(ctx, opened, [each.row.values.get("number", "") for each in documents])
+    parties = await _parties(ctx.db, [each.row.values.get("contact", "") for each in documents])
+    earlier = await ctx.db.fetch(
+        """SELECT fingerprint FROM imported_records WHERE import_id IN (SELECT id FROM imports WHERE kind = $1)
+           AND (SELECT status FROM invoices WHERE id = record_id) <> 'void'""",
+        run.kind,
     )
+    fresh = await asyncio.to_thread(_fresh, run, documents, intake, parties, {row[0] for row in earlier})
+    if fresh:
+        first, _, earliest = min(fresh, key=lambda each: each[2].item.date)
+        with run.trying(first):
+            await require_open(ctx.db, earliest.item.date)
+    if run.problem_count:
+        return
+    await ctx.db.insert(Contact, parties.new)
+    async for batch in run.batches(fresh):
+        with run.apart() as inner:
+            await bring_in(inner, intake, [prepared for _, _, prepared in batch])
+        for (_, fingerprint, prepared), step in zip(batch, inner.undo, strict=True):
+            run.records.append((prepared.item.id, fingerprint, [step]))
+    run.warnings += await number_clashes(ctx.db, [record_id for record_id, _, _ in run.records])
+
+
+async def _parties(db: Transaction, names: list[str]) -> _Parties:
+    parties = _Parties({row[0]: row[1] for row in await db.fetch("SELECT n, fold(n) FROM unnest($1::text[]) n", names)})
+    found = await db.fetch(
+        "SELECT id AS contact_id, * FROM contacts WHERE NOT archived AND folded_name = ANY ($1)",
+        list(set(parties.folded.values())),
+    )
+    for row in found:
+        parties.named[row["folded_name"]].append(ContactView(**row))
+    return parties
+
+
+def _fresh(
+    run: Run, documents: list[Owed], intake: Intake, parties: _Parties, earlier: set[str]
+) -> list[tuple[Row, str, Prepared]]:
+    base, fresh, known = run.ctx.workspace.currency, [], []
     totals: dict[tuple[str, str], Decimal] = defaultdict(Decimal)
-    known = []
-    async for row, kind, due in run.each(documents):
-        with run.trying(row, name="contact", contact_id="contact"), run.apart() as inner:
-            given = {name: row.values.get(name) for name in ("number", "invoice_date", "due_date", "exchange_rate")}
-            given |= {"type": kind, "amount_due": due, "currency": row.values.get("currency", ctx.workspace.currency)}
+    rates_shown = {base}
+    for row, kind, due in documents:
+        values = row.values
+        with run.trying(
+            row, name="contact", exchange_rate="inverse_rate" if "inverse_rate" in values else "exchange_rate"
+        ):
+            given = {name: values.get(name) for name in ("number", "invoice_date", "due_date")}
+            given |= {"type": kind, "amount_due": due, "currency": values.get("currency", base)}
+            given["exchange_rate"] = _rate(values)
             unpaid = validate(UnpaidInvoice, given)
-            unpaid.contact_id = await _contact(run, row)
-            if await _is_here(ctx, unpaid):
+            name = parties.folded[values.get("contact", "")]
+            # By this the row is known again after its contact has been renamed or archived.
+            fingerprint = fingerprint_of([kind, name, unpaid.number, unpaid.invoice_date])
+            if fingerprint in earlier or intake.has(unpaid, contact := _contact(run, parties, name, values)):
                 known.append(row.number)
                 continue
-            run.records.append((await bring_in(inner, unpaid, opened, account, "row"), None, inner.undo))
-            run.add({"contact": row.values["contact"]} | given | {"type": kind.noun})
-            totals["Owed to you" if kind.side == "sales" else "You owe", unpaid.currency or ""] += kind.sign * due
+            fresh.append((row, fingerprint, prepared := prepare(intake, unpaid, contact, "row")))
+            run.add({"contact": values["contact"]} | given | {"type": kind.noun})
+            currency = prepared.item.currency
+            totals["Owed to you" if kind.side == "sales" else "You owe", currency] += kind.sign * due
+            if currency not in rates_shown:
+                rates_shown.add(currency)
+                run.warnings.append(
+                    f"Row {row.number}: {show_money(due, currency)} is booked as "
+                    f"{show_money(abs(prepared.item.base_amount), base)}. If the file gives its rates the other way "
+                    "round, change their column between exchange rate and inverse rate."
+                )
     run.known = len(known)
     run.left_out(known, "already in the books")
-    run.warnings += await number_clashes(ctx.db, [record_id for record_id, _, _ in run.records])
+    if parties.new:
+        names = ", ".join(contact["name"][:60] for contact in parties.new[:5]) + ", ..." * (len(parties.new) > 5)
+        run.warnings.append(
+            f"A contact is added for each name that is not one yet, {len(parties.new):,} in all: {names}"
+        )
     for (label, currency), amount in totals.items():
         run.total(label, currency, amount)
+    return fresh
 
 
-def _documents(run: Run, rows: list[Row], args: ImportRecords) -> list[tuple[Row, InvoiceType, Decimal]]:
-    """Xero writes a row for each line of an invoice, with its totals repeated."""
-    documents: dict[tuple[object, ...], tuple[Row, InvoiceType, Decimal]] = {}
-    closed = []
-    for row in rows:
-        values, words = row.values, key_of(row.values.get("type", ""))
-        if not values.keys() & {"amount_due", "total"}:
-            run.problem(row, "amount_due", "This is required.")
-            continue
-        due = values["amount_due"] if "amount_due" in values else _less_paid(values["total"], values.get("paid", ZERO))
-        if not due or key_of(values.get("status", "")) in _CLOSED:
-            closed.append(row.number)
-            continue
-        side = next((each for each, marks in _SIDES.items() if any(mark in words for mark in marks)), args.side)
-        side = side or ask(
-            run.ctx,
-            "side",
-            f"Row {row.number} does not say who owes whom.",
-            {"sales": "Invoices to customers", "purchase": "Bills from suppliers"},
-        )
-        is_credit = due < 0 or any(mark in words for mark in ("credit", "overpayment", "prepayment"))
-        kind = InvoiceType(f"{side}_{'credit_note' if is_credit else 'invoice'}")
-        identity = (kind, values.get("contact"), values.get("number"))
-        first = documents.setdefault(identity, (row, kind, abs(due)))[0]
-        if differs := next((name for name in _REPEATED if values.get(name) != first.values.get(name)), None):
-            run.problem(row, differs, f"Row {first.number} has the same number, but something else here.")
-        elif first is not row and not values.keys() & {"amount_due", "paid"} and not _is_total(run):
-            run.problem(row, "number", f"Row {first.number} has this number too. Give one row for each invoice.")
-    run.left_out(closed, "paid, void or only drafted")
-    return list(documents.values())
+def _rate(values: dict[str, Any]) -> Decimal | None:
+    if inverse := values.get("inverse_rate"):
+        return Decimal(round(1 / inverse, _RATE_DIGITS))
+    return values.get("exchange_rate")
 
 
-def _less_paid(total: Decimal, paid: Decimal) -> Decimal:
-    return total - abs(paid).copy_sign(total)
-
-
-def _is_total(run: Run) -> bool:
-    """A column headed Amount may hold each line's own amount, and two lines may be alike."""
-    return "total" in key_of(run.table.column_of("total") or "")
-
-
-async def _contact(run: Run, row: Row) -> UUID:
-    name = row.values.get("contact")
-    found = await run.ctx.db.fetch("SELECT id, email FROM contacts WHERE NOT archived AND folded_name = fold($1)", name)
-    email = row.values.get("email", "").casefold()
-    found = [each for each in found if (each["email"] or "").casefold() == email] or found
-    if len(found) > 1:
+def _contact(run: Run, parties: _Parties, name: str, values: dict[str, Any]) -> ContactView:
+    found, email = parties.named[name], values.get("email", "").casefold()
+    if len(likeliest := [each for each in found if (each.email or "").casefold() == email] or found) > 1:
         raise InvalidInput.at("contact", "Several contacts have this name. Merge or rename them first.")
-    if found:
-        contact_id: UUID = found[0]["id"]
-        return contact_id
-    with run.apart() as ctx:
-        made = await use(ctx, create_contact, name=name, email=row.values.get("email"))
-    run.warnings.append("A contact is added for each name that is not one yet.")
-    return made.contact_id
-
-
-async def _is_here(ctx: Context, unpaid: UnpaidInvoice) -> bool:
-    """The same number for someone else, or of another day, is a clash, which bringing it in refuses."""
-    return bool(
-        await ctx.db.fetchval(
-            """SELECT true FROM invoices
-               WHERE number = $1 AND type = $2 AND contact_id = $3 AND invoice_date = $4 AND status <> 'void'""",
-            unpaid.number,
-            unpaid.type,
-            unpaid.contact_id,
-            unpaid.invoice_date,
-        )
-    )
+    if likeliest:
+        return likeliest[0]
+    run.ctx.require(Permission.CONTACTS_WRITE, "add the contacts that these invoices name")
+    stored = as_stored(validate(CreateContact, {"name": values.get("contact"), "email": values.get("email")}))
+    stored |= {"workspace_id": run.ctx.workspace.id, "id": new_id(), "archived": False, "merged_into": None}
+    parties.new.append(stored)
+    found.append(ContactView(contact_id=stored["id"], **stored))
+    return found[0]

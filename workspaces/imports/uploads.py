@@ -47,6 +47,7 @@ class UploadFile(Args):
     kind: FileKind
     filename: Name
     content_base64: Annotated[str, Bulky]
+    account: Line | None = Field(None, description="The code of the bank account that a statement is for.")
 
 
 class UploadId(Args):
@@ -100,8 +101,12 @@ async def upload_import(ctx: Context, args: UploadFile) -> Started:
         ctx.caller.person_id,
         _KEPT_AT_ONCE - 1,
     )
+    account = {"account": args.account} if args.account and args.kind is FileKind.STATEMENT else {}
     upload = Upload(
-        workspace_id=ctx.workspace.id, person_id=ctx.caller.person_id, options={"columns": {}}, **dict(args)
+        workspace_id=ctx.workspace.id,
+        person_id=ctx.caller.person_id,
+        options={"columns": {}} | account,
+        **args.given("account"),
     )
     await ctx.db.add(upload)
     await enqueue(ctx.db, DISCARD_JOB, {"upload_id": upload.id}, _KEPT_FOR)

@@ -23,7 +23,23 @@ _TIME = re.compile(r"[ T,]+\d{1,2}:\d\d(:\d\d(\.\d+)?)? ?([AP]M)? ?(Z|UTC|GMT)?(
 _DOTTED = re.compile(r"\d\d?\. ?\d\d?\.")
 _FILLER = re.compile(r"^(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?\b|(?<=\d)(st|nd|rd|th|er)\b|\b(of|de)\b")
 _CURRENCY = re.compile(r"(?<![A-Za-z])(?:[A-Z]{3}(?![A-Za-z])|[A-Z]{0,2}\$|kr\.?|zł)|[£€¥₹]")
-_SYMBOLS = {"£": {"GBP", "EGP", "GIP"}, "€": {"EUR"}, "¥": {"JPY", "CNY"}, "₹": {"INR"}}
+_SYMBOLS = {
+    "£": "GBP EGP FKP GIP SHP",
+    "€": "EUR",
+    "¥": "JPY CNY",
+    "₹": "INR",
+    "zł": "PLN",
+    "kr": "DKK ISK NOK SEK",
+    "US$": "USD",
+    "CA$": "CAD",
+    "AU$": "AUD",
+    "A$": "AUD",
+    "NZ$": "NZD",
+    "HK$": "HKD",
+    "R$": "BRL",
+    "$": "USD CAD AUD NZD SGD HKD TWD MXN ARS BRL CLP COP CUP DOP NIO UYU BBD BMD BND BSD BZD FJD GYD JMD KYD LRD NAD "
+    "SBD SRD TTD XCD CVE MOP TOP WST",
+}
 _SIGNED = re.compile(r"([-+]?)([\d.,' ]+)(-?)|\(([\d.,' ]+)\)|([\d.,' ]+)(CR|DR)", re.IGNORECASE)
 _PLAIN = str.maketrans("\u2212\u2013\u2019\xa0\u202f\u2009", "--'   ")
 _NUMBER = {
@@ -98,12 +114,9 @@ def _is_word(sign: str) -> bool:
 
 def in_other_currency(cell: Cell, currency: str) -> bool:
     """Whether an amount is written with a sign or code that cannot be this currency's."""
-    signs = _CURRENCY.findall(cell) if isinstance(cell, str) else []
-    return any(
-        currency in ("GBP", "EUR") if sign.endswith("$") else currency not in _SYMBOLS.get(sign, {sign})
-        for sign in signs
-        if sign in UNITS or sign in _SYMBOLS or sign.endswith("$")
-    )
+    signs = [sign.rstrip(".") for sign in _CURRENCY.findall(cell)] if isinstance(cell, str) else []
+    meanings = (_SYMBOLS.get(sign) or _SYMBOLS.get(sign[-1], sign) for sign in signs if not _is_word(sign))
+    return any(currency not in meaning.split() for meaning in meanings)
 
 
 def likeliest(readings: Mapping[Cell, Mapping[str, Any]]) -> list[str]:

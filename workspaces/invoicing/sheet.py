@@ -88,14 +88,14 @@ async def sheet_for(ctx: Context, invoice_id: UUID, action: Action) -> Sheet:
 
 async def insert_sheet(db: Transaction, sheet: Sheet) -> None:
     """An invoice that the ORM does not hold, with its lines, in one round trip."""
-    await db.execute(_INSERT_SHEET, dumps(sheet.invoice.columns).decode(), dumps(_line_rows(sheet)).decode())
+    await db.execute(_INSERT_SHEET, dumps(sheet.invoice.columns).decode(), dumps(line_rows(sheet)).decode())
 
 
 async def insert_lines(db: Transaction, sheet: Sheet) -> None:
-    await db.insert(InvoiceLine, _line_rows(sheet))
+    await db.insert(InvoiceLine, line_rows(sheet))
 
 
-def _line_rows(sheet: Sheet) -> list[dict[str, Any]]:
+def line_rows(sheet: Sheet) -> list[dict[str, Any]]:
     key = {"workspace_id": sheet.invoice.workspace_id, "invoice_id": sheet.invoice.id}
     return [dict(zip(_LINE_FIELDS, _line_values(line), strict=True), **key) for line in sheet.lines]
 

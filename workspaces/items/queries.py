@@ -41,6 +41,11 @@ async def lock_items(db: Transaction, ids: Iterable[UUID]) -> dict[UUID, Item]:
     return _all_of(wanted, {item.id: item for item in await db.all(query)})
 
 
+async def lock_skus(db: Transaction) -> None:
+    """Take this before looking whether a SKU is free."""
+    await db.lock("item SKUs")
+
+
 async def item_ids(db: Transaction, refs: Sequence[ItemRef], field: str = "lines[{}].") -> list[UUID | None]:
     """The id that each gives, or that its SKU stands for. `field` is the place of one among the arguments."""
     by_sku: dict[str | None, UUID] = {}

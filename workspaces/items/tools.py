@@ -13,7 +13,7 @@ from services.tools.context import Context
 from services.tools.fields import Page
 from services.tools.tool import Kind, tool
 from workspaces.items.models import Item
-from workspaces.items.queries import COLUMNS, IS_LOW, lock_items, read_items
+from workspaces.items.queries import COLUMNS, IS_LOW, lock_items, lock_skus, read_items
 from workspaces.items.schemas import NUMBERS, CreateItem, FoundItem, ItemView, SearchItems, UpdateItem
 from workspaces.ledger.chart import load_chart
 from workspaces.ledger.taxes import choose_tax, load_tax_types
@@ -113,7 +113,7 @@ async def search_items(ctx: Context, args: SearchItems) -> Page[FoundItem]:
 
 
 async def _claim_sku(ctx: Context, sku: str, item_id: UUID) -> None:
-    await ctx.db.lock("item SKUs")
+    await lock_skus(ctx.db)
     other = await ctx.db.fetchrow(
         "SELECT id, name FROM items WHERE folded_sku = lower($1) AND NOT archived AND id <> $2", sku, item_id
     )

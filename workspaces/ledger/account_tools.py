@@ -78,7 +78,9 @@ async def save_account(ctx: Context, args: SaveAccount) -> AccountView:
     Example: saveAccount({"code": "6450", "name": "Software", "type": "expense"})
     """
     await ctx.db.lock("chart of accounts")
-    by_code = {account.code.casefold(): account.id for account in (await load_chart(ctx.db)).accounts}
+    codes = [code.casefold() for code in (args.code, args.new_code) if code]
+    found = await ctx.db.fetch('SELECT code, id FROM accounts WHERE lower(code COLLATE "C") = ANY ($1)', codes)
+    by_code = {code.casefold(): account_id for code, account_id in found}
     account_id = by_code.get(args.code.casefold())
     changes = args.given("code", "new_code", "must_be_new")
     if args.new_code and by_code.get(args.new_code.casefold(), account_id) != account_id:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import date
 from decimal import Decimal
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from services.base.ids import new_id
@@ -37,6 +38,21 @@ class Taxed:
     input_tax: Decimal = ZERO
 
 
+class NewEntry(NamedTuple):
+    day: date
+    memo: str
+    source: str
+    source_id: UUID
+    postings: Sequence[Posting]
+    taxes: Sequence[Taxed] = ()
+
+
+class _Rows(NamedTuple):
+    entry: dict[str, Any]
+    lines: Sequence[dict[str, object]]
+    taxes: Sequence[dict[str, object]]
+
+
 async def require_open(db: Transaction, day: date) -> None:
     # Shared with other postings, but not with a change of the lock date.
     await db.lock(LOCK, shared=True)
@@ -57,21 +73,32 @@ async def post(
     postings: Sequence[Posting],
     taxes: Sequence[Taxed] = (),
 ) -> UUID:
+    return (await post_all(db, [NewEntry(day, memo, source, source_id, postings, taxes)]))[0]
+
+
+async def post_all(db: Transaction, entries: Sequence[NewEntry]) -> list[UUID]:
+    """In as many statements as one entry takes."""
+    if not entries:
+        return []
+    uses = {row["use"]: row["id"] for row in await db.fetch("SELECT use, id FROM accounts WHERE use IS NOT NULL")}
+    return await _write(db, [_rows_of(entry, uses) for entry in entries])
+
+
+def _rows_of(new: NewEntry, uses: dict[UUID | Use, UUID]) -> _Rows:
     postings = [
-        *postings,
-        Posting(Use.OUTPUT_TAX, -sum((tax.output_tax for tax in taxes), ZERO)),
-        Posting(Use.INPUT_TAX, sum((tax.input_tax for tax in taxes), ZERO)),
+        *new.postings,
+        Posting(Use.OUTPUT_TAX, -sum((tax.output_tax for tax in new.taxes), ZERO)),
+        Posting(Use.INPUT_TAX, sum((tax.input_tax for tax in new.taxes), ZERO)),
     ]
     if difference := sum(posting.amount for posting in postings):
-        raise ValueError(f"The entry for {source} {source_id} is out of balance by {difference}.")
-    uses = {row["use"]: row["id"] for row in await db.fetch("SELECT use, id FROM accounts WHERE use IS NOT NULL")}
-    lines = [
+        raise ValueError(f"The entry for {new.source} {new.source_id} is out of balance by {difference}.")
+    lines: list[dict[str, object]] = [
         {"account_id": uses.get(p.account, p.account), "amount": p.amount, "foreign_amount": p.foreign_amount}
         for p in postings
         if p.amount or p.foreign_amount
     ]
-    entry = {"date": day, "memo": memo, "source": source, "source_id": source_id}
-    return await _write(db, day, entry, lines, [asdict(tax) for tax in taxes])
+    entry = {"date": new.day, "memo": new.memo, "source": new.source, "source_id": new.source_id}
+    return _Rows(entry, lines, [asdict(tax) for tax in new.taxes])
 
 
 async def reverse(db: Transaction, entry_id: UUID, day: date, memo: str) -> UUID:
@@ -89,23 +116,21 @@ async def reverse(db: Transaction, entry_id: UUID, day: date, memo: str) -> UUID
         entry_id,
     )
     entry = {**original, "date": day, "memo": memo, "reverses_id": entry_id}
-    return await _write(db, day, entry, [dict(line) for line in lines], [dict(tax) for tax in taxes])
+    return (await _write(db, [_Rows(entry, [dict(line) for line in lines], [dict(tax) for tax in taxes])]))[0]
 
 
-async def _write(
-    db: Transaction,
-    day: date,
-    entry: dict[str, object],
-    lines: Sequence[dict[str, object]],
-    taxes: Sequence[dict[str, object]],
-) -> UUID:
-    await require_open(db, day)
-    entry_id = new_id()
-    await db.insert(JournalEntry, [{"workspace_id": db.workspace_id, "id": entry_id, **entry}])
-    shared = {"workspace_id": db.workspace_id, "entry_id": entry_id, "date": day}
-    for table, rows in ((JournalLine, lines), (TaxLine, taxes)):
-        await db.insert(table, [{**shared, "position": position, **row} for position, row in enumerate(rows, 1)])
-    return entry_id
+async def _write(db: Transaction, written: Sequence[_Rows]) -> list[UUID]:
+    await require_open(db, min(rows.entry["date"] for rows in written))
+    entries = [{"workspace_id": db.workspace_id, "id": new_id(), **rows.entry} for rows in written]
+    await db.insert(JournalEntry, entries)
+    for table, parts in ((JournalLine, [r.lines for r in written]), (TaxLine, [r.taxes for r in written])):
+        numbered = [
+            {"workspace_id": db.workspace_id, "entry_id": entry["id"], "date": entry["date"], "position": n, **row}
+            for entry, rows in zip(entries, parts, strict=True)
+            for n, row in enumerate(rows, 1)
+        ]
+        await db.insert(table, numbered)
+    return [entry["id"] for entry in entries]
 
 
 async def require_unreconciled(db: Transaction, entry_id: UUID, otherwise: str = "") -> None:

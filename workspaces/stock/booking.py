@@ -7,6 +7,7 @@ from datetime import date
 from decimal import Decimal
 from uuid import UUID
 
+from services.base.ids import new_id
 from services.base.money import ZERO, plain, round_money
 from services.base.refusals import Conflict, InvalidInput
 from services.db.transaction import Transaction
@@ -14,10 +15,10 @@ from services.tools.context import Context
 from workspaces.invoicing import goods
 from workspaces.items.models import Item
 from workspaces.ledger import journal
-from workspaces.ledger.journal import Posting
+from workspaces.ledger.journal import NewEntry, Posting
 from workspaces.ledger.terms import Use
 from workspaces.stock.costing import Heap, Holding, Shortage, Step
-from workspaces.stock.locations import change_level
+from workspaces.stock.locations import change_level, set_first_levels
 from workspaces.stock.models import Location, Move, Movement
 from workspaces.stock.terms import ACCOUNTS, BILLED, MoveKind
 
@@ -53,8 +54,7 @@ class Booked:
 
 async def book(ctx: Context, movement: Movement, moves: Sequence[NewMove], items: Mapping[UUID, Item]) -> list[Booked]:
     """Put the moves last in their day. Their items must be locked."""
-    if movement.date > ctx.workspace.today():
-        raise InvalidInput.at("date", f"Stock cannot move in the future. Today is {ctx.workspace.today()}.")
+    _require_past(ctx, movement.date)
     await ctx.db.add(movement)
     rows = await ctx.db.fetch(
         """SELECT id, (SELECT coalesce(max(position), 0) FROM stock_moves WHERE item_id = id AND date = $2)
@@ -70,6 +70,42 @@ async def book(ctx: Context, movement: Movement, moves: Sequence[NewMove], items
         [shared | unvalued | asdict(move) | {"position": last[move.item_id] + n} for n, move in enumerate(moves, 1)],
     )
     return await take_effect(ctx, movement, items)
+
+
+async def book_first_stock(ctx: Context, day: date, stock: Mapping[UUID, Heap]) -> dict[UUID, UUID]:
+    """Opening stock for items made in this transaction, which have no other moves to value it by or to revalue.
+
+    Each gets a movement of its own, so that it can be reversed alone. Gives those by item.
+    """
+    if not stock:
+        return {}
+    db, kind = ctx.db, MoveKind.OPENING
+    _require_past(ctx, day)
+    await journal.require_open(db, day)
+    location_id = await set_first_levels(db, {item_id: heap.quantity for item_id, heap in stock.items()})
+    movements = {item_id: new_id() for item_id in stock}
+    shared = {"workspace_id": db.workspace_id, "kind": kind, "date": day}
+    await db.insert(Movement, [shared | {"id": movement_id, "reversed": False} for movement_id in movements.values()])
+    moves, entries = [], []
+    for item_id, heap in stock.items():
+        move = {"item_id": item_id, "position": 1, "movement_id": movements[item_id], "location_id": location_id}
+        amounts = dict.fromkeys(("quantity", "quantity_after"), heap.quantity)
+        moves.append(shared | move | amounts | dict.fromkeys(("stated_value", "value", "value_after"), heap.value))
+        if heap.value:
+            postings = [Posting(Use.STOCK, heap.value), Posting(ACCOUNTS[kind], -heap.value)]
+            entries.append(NewEntry(day, f"Stock {kind.noun}", SOURCE, movements[item_id], postings))
+    await db.insert(Move, moves)
+    await db.driver.executemany(
+        "UPDATE items SET on_hand = $2, value = $3 WHERE id = $1",
+        [(item_id, plain(heap.quantity), heap.value) for item_id, heap in stock.items()],
+    )
+    await journal.post_all(db, entries)
+    return movements
+
+
+def _require_past(ctx: Context, day: date) -> None:
+    if day > ctx.workspace.today():
+        raise InvalidInput.at("date", f"Stock cannot move in the future. Today is {ctx.workspace.today()}.")
 
 
 async def take_effect(ctx: Context, movement: Movement, items: Mapping[UUID, Item]) -> list[Booked]:

@@ -1,5 +1,6 @@
 """The places where stock is kept, and how much is at each."""
 
+from collections.abc import Mapping
 from decimal import Decimal
 from uuid import UUID
 
@@ -59,6 +60,15 @@ async def find_location(db: Transaction, name: str | None, field: str = "locatio
         if name.casefold() in (location.name.casefold(), str(location.id)) if name else location.is_default:
             return location
     raise InvalidInput.at(field, f"No location is named {name!r}. Choose from: {', '.join(p.name for p in in_use)}.")
+
+
+async def set_first_levels(db: Transaction, quantities: Mapping[UUID, Decimal]) -> UUID:
+    """Put items that are nowhere yet at the default location, and give its id. Their own totals are the caller's."""
+    await db.lock(_LOCK, shared=True)
+    location_id = (await find_location(db, None)).id
+    shared = {"workspace_id": db.workspace_id, "location_id": location_id, "reserved": ZERO}
+    await db.insert(Level, [shared | {"item_id": item_id, "on_hand": plain(n)} for item_id, n in quantities.items()])
+    return location_id
 
 
 async def change_level(

@@ -1,5 +1,9 @@
 from decimal import Decimal
 
+import pytest
+
+from services.base.jsonio import loads
+from services.db.transaction import Transaction
 from tests.support.imports import file_of, undo
 
 ITEMS = """Product/Service Name,SKU,Type,Sales Price / Rate,Purchase Cost,Quantity On Hand,SalesTaxRate
@@ -89,3 +93,124 @@ async def test_each_kind_needs_its_own_permissions(business):
     ):
         member = await business.member(role)
         await member.refused("not_permitted", "importRecords", kind=kind, **file_of(FILES[kind]))
+
+
+async def stock_rows(business):
+    """All but what must differ between two workspaces."""
+    ids = ["workspace_id", "id", "created_at", "item_id", "movement_id", "location_id", "source_id"]
+    tables = ("items", "stock_levels", "stock_movements", "stock_moves", "journal_entries")
+    rows = [await business.sql(f"SELECT (to_jsonb(t) - $1::text[])::text FROM {t} t ORDER BY 1", ids) for t in tables]
+    lines = "SELECT json_build_array(code, amount)::text FROM journal_lines JOIN accounts ON id = account_id"
+    return [*rows, await business.sql(f"{lines} ORDER BY amount")]
+
+
+async def test_items_in_bulk_are_just_what_the_tools_would_make(business, owner, new_business):
+    await bring(owner, "items", "SKU,Name,Cost,Qty\nA,Wire,0.333333,2.50\nB,Gift,0,3\nC,None,1,\n", confirm=True)
+    other = await new_business()
+    for sku, name, cost, quantity in (("A", "Wire", "0.333333", "2.50"), ("B", "Gift", 0, 3), ("C", "None", 1, None)):
+        await other.owner.call("createItem", sku=sku, name=name, purchase_price=cost)
+        if quantity:
+            await other.owner.call("receiveStock", sku=sku, quantity=quantity, opening=True, date="2026-12-31")
+    for ours, theirs in zip(await stock_rows(business), await stock_rows(other), strict=True):
+        assert [loads(row[0]) for row in ours] == [loads(row[0]) for row in theirs]
+
+
+@pytest.mark.parametrize(
+    ("kind", "heading", "row"),
+    [
+        ("items", "SKU,Cost,Qty", "S{0},4,10"),
+        ("unpaid_invoices", "Contact,Number,Date,Amount due,Type", "Firm {0},N{0},2026-12-01,5,Bill"),
+    ],
+)
+async def test_more_rows_take_no_more_statements(business, owner, monkeypatch, kind, heading, row):
+    flush, counts = Transaction.flush, []
+
+    async def counting(db):
+        counts[-1] += db._workspace_id == business.workspace.id
+        await flush(db)
+
+    monkeypatch.setattr(Transaction, "flush", counting)
+    for count in (2, 200):
+        counts.append(0)
+        assert (await bring(owner, kind, "\n".join([heading, *map(row.format, range(count))])))["added"] == count
+    assert counts[1] < counts[0] + 100
+
+
+async def test_a_locked_period_or_a_future_day_takes_nothing(business, owner):
+    future = await owner.call("importRecords", kind="items", **file_of(ITEMS), date="2090-01-01")
+    assert "in the future" in future["problems"][0]["message"]
+    await business.sql("UPDATE ledger_settings SET lock_date = '2026-12-31'")
+    for kind in ("items", "unpaid_invoices"):
+        assert "locked up to" in (await bring(owner, kind))["problems"][0]["message"]
+
+
+async def test_a_tax_type_is_not_guessed_and_a_price_with_tax_is_not_taken(new_business):
+    owner = (await new_business(country="FR")).owner
+    preview = await bring(owner, "items", "SKU;Tax rate\nA;Reduced rate\nB;T20\nC;5,5 %\nD;0.2\nE;reduced_3\n")
+    assert [each.get("sales_tax_type") for each in preview["sample"]] == [
+        None,
+        None,
+        "reduced_2",
+        "standard",
+        "reduced_3",
+    ]
+    preview = await bring(owner, "items", "SKU,Price,Sales Price Includes Tax\nA,12,Yes\nB,10,No\n")
+    assert [each["row"] for each in preview["problems"]] == [2]
+
+
+async def balances(business):
+    found = await business.sql(
+        "SELECT code, sum(amount) FROM journal_lines JOIN accounts ON id = account_id GROUP BY 1"
+    )
+    return {code: amount for code, amount in found if amount}
+
+
+async def test_a_trial_balance_gives_the_year_to_date_and_not_the_month(business, owner):
+    await bring(
+        owner, "accounts", "Account,Debit,Credit,YTD Debit,YTD Credit\nBank,5,,900,\nSales,,5,,900\n", confirm=True
+    )
+    assert await balances(business) == {"1000": 900, "4000": -900}
+
+
+async def test_an_account_of_the_same_name_but_another_type_is_another_account(business, owner):
+    text = "Code,Name,Type,Debit,Credit\n250,Rent,Revenue,,900\n620,Insurance,Prepaid Expenses,900,\n"
+    imported = await bring(owner, "accounts", text, confirm=True)
+    assert [each["type"] for each in imported["sample"]] == ["income", "asset"]
+    assert await balances(business) == {"250": -900, "620": 900}
+    assert (await bring(owner, "accounts", text, confirm=True))["import_id"] is None
+
+
+OWED = "Customer,Number,Date,{}\nAcme,1,2026-12-01,{}\n"
+
+
+async def test_an_amount_due_that_cannot_be_right_is_a_problem(owner):
+    for headings, cells, cause in (
+        ("Amount due", "€100.00", "not in GBP"),
+        ("Amount due (GBP),Currency,Exchange rate", "80,USD,0.8", "not in USD"),
+        ("Amount due,Currency,CurrencyRate", "100,USD,1.25", "how many GBP one USD"),
+        ("Amount,Balance", "100,350", "running balance"),
+        ("Amount due,Type", "100,SC", "Credit note"),
+    ):
+        [problem] = (await bring(owner, "unpaid_invoices", OWED.format(headings, cells), side="sales"))["problems"]
+        assert cause in problem["message"]
+
+
+async def test_what_is_owed_and_by_whom(business, owner):
+    for headings, cells, totals in (
+        ("Total,Open balance", "100,-", []),
+        ("Amount due,Type", "100,Creditor invoice", [("You owe", 100)]),
+    ):
+        preview = await bring(owner, "unpaid_invoices", OWED.format(headings, cells), side="sales")
+        assert (preview["problems"], [(each["label"], each["amount"]) for each in preview["totals"]]) == ([], totals)
+    foreign = OWED.format("Amount due,Currency,Inverse rate", "100,USD,1.25")
+    imported = await bring(owner, "unpaid_invoices", foreign, side="sales", confirm=True)
+    assert "USD 100.00 is booked as GBP 80.00" in imported["warnings"][0]
+    assert await balances(business) == {"1100": 80, "3900": -80}
+
+
+async def test_a_bill_is_known_again_after_its_supplier_is_renamed(business, owner):
+    await bring(owner, "unpaid_invoices", confirm=True)
+    [mill] = (await owner.call("searchContacts", query="Mill"))["items"]
+    await owner.call("updateContact", contact_id=mill["contact_id"], name="Northern Mills plc")
+    again = await bring(owner, "unpaid_invoices", confirm=True)
+    assert (again["added"], again["already_known"], len(await business.sql("SELECT FROM contacts"))) == (0, 3, 2)

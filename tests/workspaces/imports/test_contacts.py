@@ -171,3 +171,25 @@ async def test_an_upload_is_its_senders_alone_and_is_imported_only_as_previewed(
         await business.run_jobs()
         assert await names(business) == expected
     await person.refused("conflict", "runImport", **upload, confirm=True)
+
+
+async def test_the_preview_shows_what_was_made_of_a_file_that_is_not_utf_8(owner):
+    text = "Name\n" + "".join(f"Firm {n}\n" for n in range(20)) + "Łódź Trading\n"
+    [warning] = (await owner.call("importContacts", **file_of(text.encode("cp1250"))))["warnings"]
+    assert "Windows-1252" in warning
+    assert "£ódŸ" in warning
+    assert (await owner.call("importContacts", **file_of(text)))["warnings"] == []
+
+
+async def test_a_column_that_is_not_read_is_named_however_far_down_it_begins(owner):
+    text = "Name,Fax,Shoe size\n" + "".join(f"Firm {n},,\n" for n in range(30)) + "Last,,44\n"
+    [warning] = (await owner.call("importContacts", **file_of(text)))["warnings"]
+    assert warning.endswith("not read: C (Shoe size).")
+
+
+async def test_cells_that_were_shifted_or_rounded_are_problems(owner):
+    for content, row in (
+        ("Name,City,Notes\nOne,Leeds,\nAcme, Inc,Bonn,\nTwo,York,\n", 3),
+        (workbook([["Name", "Bank account"], ["Acme", 1234567890123456789]]), 2),
+    ):
+        assert [each["row"] for each in (await owner.call("importContacts", **file_of(content)))["problems"]] == [row]

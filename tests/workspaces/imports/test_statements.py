@@ -101,3 +101,38 @@ async def test_what_does_not_belong_is_refused_by_name(owner):
     ):
         refusal = await owner.refused("invalid_input", "importBankStatement", **file_of(content), confirm=True)
         assert cause in refusal.message
+
+
+async def test_what_would_reverse_or_misdate_money_is_a_problem(owner):
+    swapped = [["Date", "Amount"], [(dt.date(2027, 3, 2), "m/d/yyyy"), -5], ["15/02/2027", 80]]
+    for content, cause in (
+        ("Date,Amount,Debit/Credit\n2027-02-03,100,Debit\n2027-02-04,-5,Debit\n", "sign says otherwise"),
+        (workbook(swapped), "swapped their days and months"),
+        (CLEAN.replace("80.00", "80.00 kr"), "not in GBP"),
+    ):
+        refusal = await owner.refused("invalid_input", "importBankStatement", **file_of(content), confirm=True)
+        assert cause in refusal.message
+
+
+async def test_a_fee_that_is_given_back_is_added(owner):
+    for sign, back in (("", "-"), ("-", "")):
+        text = f"Date,Amount,Fee\n2027-02-03,100,{sign}3\n2027-02-04,50,{sign}2\n2027-02-05,-100,{back}3\n"
+        preview = await owner.call("importBankStatement", **file_of(text))
+        assert [amount for _, amount, _ in lines_of(preview)] == ["97.00", "48.00", "-97.00"]
+
+
+async def test_a_row_that_states_a_balance_is_no_line(owner):
+    text = CLEAN.replace("Amount\n", "Amount\n2027-02-01,Opening balance,2000.00\n") + "2027-02-28,Closing Balance,\n"
+    preview = await owner.call("importBankStatement", **file_of(text))
+    assert (preview["problems"], lines_of(preview)) == ([], EXPECTED)
+    assert "rows 2, 5" in preview["warnings"][0]
+
+
+async def test_a_cards_purchases_written_as_positive_are_noticed_and_can_be_turned(business, owner):
+    await owner.call("saveAccount", code="2600", name="Card", type="liability", bank_currency="GBP")
+    file = file_of("Date,Description,Amount\n2027-02-03,Fuel,40\n2027-02-04,Ink,9\n2027-02-05,Payment,-49\n")
+    upload = await owner.in_person.call("uploadImport", kind="bank_statement", account="2600", **file)
+    await business.run_jobs()
+    assert "money out" in (await owner.in_person.call("getImport", **upload))["result"]["warnings"][0]
+    turned = await owner.call("importBankStatement", **file, account="2600", columns={"Amount": "money_out"})
+    assert ([amount for _, amount, _ in lines_of(turned)], turned["warnings"]) == (["-40.00", "-9.00", "49.00"], [])
