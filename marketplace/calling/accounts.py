@@ -1,21 +1,25 @@
 """The transactions on either side of a call to an app. Between them no connection is held."""
 
+import asyncio
 import re
 import time
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
+import asyncpg
 import pydantic_core
 
 from marketplace.calling.installed import Installed
 from marketplace.calling.wire import Json
-from marketplace.publishing.manifest import MAX_TIMEOUT_SECONDS
 from services.audit.effects import Effect
 from services.audit.record import write_entry
 from services.base.ids import first_id_at
 from services.base.jsonio import dumps
-from services.base.refusals import Conflict, Refusal
+from services.base.outages import persist
+from services.base.refusals import AppFailed, Conflict, Refusal, Unavailable
 from services.billing.holds import Price, hold, release, settle
 from services.billing.monthly import require_month_paid
 from services.calls.entries import entry_for, measure, refusal_entry
@@ -28,7 +32,8 @@ from services.tools.runtime import Runtime
 _ID = re.compile(rb"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _MAX_KEPT_READ_BYTES = 64 * 1024
 # Time to settle, after the longest that the call itself may take.
-_MARGIN_SECONDS = 60
+_MARGIN_SECONDS = 20
+_CUT_OFF = "The database was lost during this call, so its caller got no result. It was not charged."
 
 
 @dataclass(slots=True)
@@ -41,9 +46,50 @@ class Account:
     millicredits: int
     # Whether the arguments may have reached the app.
     sent: bool = False
+    # For how long the key and the credits are this call's. They then lapse, in case its worker has died.
+    _life: int = 0
+    _opened: bool = False
 
     async def open(self, seconds: int) -> Earlier | None:
         """Claim the idempotency key and hold the price. For a repeat, the call that it repeats."""
+        self._life = seconds + _MARGIN_SECONDS
+        with self._or_later(self._give_up):
+            earlier = await self._open()
+        self._opened = True
+        return earlier
+
+    async def settle(self, result: Json) -> int:
+        """Commit the charge and the audit entry together. Returns the charge."""
+        # Without a key the result cannot be asked for again, so it is not charged.
+        with self._or_later((lambda: self._settle(result)) if self.key else self._give_up):
+            return await self._settle(result)
+
+    async def abandon(self, error: Exception) -> None:
+        """Free the key and the credits, and audit the refusal, which ends the app's token."""
+        with self._or_later(lambda: self._abandon(error)):
+            await self._abandon(error)
+
+    @contextmanager
+    def _or_later(self, close: Callable[[], Awaitable[object]]) -> Iterator[None]:
+        """If the database is lost, the caller hears so at once, and the call is closed as soon as it is back."""
+
+        async def keep_trying() -> None:
+            # The commit may have gone through after all. Its audit entry then stops a second.
+            with suppress(asyncpg.UniqueViolationError):
+                await persist(close, self._life - self.call.duration_ms / 1000)
+
+        try:
+            yield
+        except Unavailable:
+            if self._opened:
+                self.runtime.running.add(task := asyncio.create_task(keep_trying()))
+                task.add_done_callback(self.runtime.running.discard)
+            raise
+
+    async def _give_up(self) -> None:
+        await self._abandon(AppFailed(_CUT_OFF))
+
+    async def _open(self) -> Earlier | None:
         call, release = self.call, self.installed.release
         monthly = release.manifest.monthly_credits and not self.installed.free
         if not (self.key or self.millicredits or monthly):
@@ -57,11 +103,12 @@ class Account:
             if monthly:
                 await require_month_paid(db, call.caller.workspace, release.slug)
             price = Price(self.millicredits, call.tool.name, release.slug, release.publisher_id)
-            await hold(db, call.caller, call.id, price, timedelta(seconds=seconds + _MARGIN_SECONDS))
+            await hold(db, call.caller, call.id, price, timedelta(seconds=self._life))
+            # From here the commit may succeed though its answer is lost.
+            self._opened = True
         return None
 
-    async def settle(self, result: Json) -> int:
-        """Commit the charge and the audit entry together. Returns the charge."""
+    async def _settle(self, result: Json) -> int:
         kept = pydantic_core.to_json(result, inf_nan_mode="null")
         if len(kept) > _MAX_KEPT_READ_BYTES and not (self.call.tool.writes or self.key):
             kept = dumps(measure(kept))
@@ -73,8 +120,7 @@ class Account:
             await write_entry(db, entry)
         return entry.millicredits
 
-    async def abandon(self, error: Exception) -> None:
-        """Free the key and the credits, and audit the refusal, which ends the app's token."""
+    async def _abandon(self, error: Exception) -> None:
         call = self.call
         async with self.runtime.database.transaction(call.caller.workspace.id) as db:
             if self.key:
@@ -96,7 +142,9 @@ class Account:
             return await self._claim(db, key)  # It ended just now.
         if await db.fetchval("SELECT call_has_ended($1, $2)", db.workspace_id, earlier.call_id):
             raise Conflict(f"This was already done by call {earlier.call_id}, whose result has since been erased.")
-        if earlier.call_id > first_id_at(time.time() - MAX_TIMEOUT_SECONDS - _MARGIN_SECONDS):
+        # Its hold may last longer, if an upgrade has shortened the tool's time-out since.
+        holding = "SELECT true FROM credit_holds WHERE id = $1 AND expires_at > now()"
+        if earlier.call_id > first_id_at(time.time() - self._life) or await db.fetchval(holding, earlier.call_id):
             raise Conflict(
                 "A call with this idempotency_key is still under way. Repeat this one shortly to get its result.",
                 details={"retry_after": 1},

@@ -99,6 +99,9 @@ class Unavailable(Refusal):
 
     code = "unavailable"
 
+    def __init__(self, message: str, *, retry_after: int = 2) -> None:
+        super().__init__(message, details={"retry_after": retry_after})
+
 
 class InternalError(Refusal):
     code = "internal_error"

@@ -16,7 +16,7 @@ import structlog
 from mcp.server.context import ServerRequestContext
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
-from services.base.refusals import RateLimited, Refusal
+from services.base.refusals import RateLimited, Refusal, Unavailable
 from services.calls.pipeline import limit_rate
 from services.db.database import plain_url
 from services.identity.caller import Caller
@@ -86,12 +86,20 @@ class Listeners:
         self, exchange: Exchange, listed: list[bytes], waker: asyncio.Event, bus: InMemorySubscriptionBus
     ) -> None:
         """Ends, and the stream with it, once the credential no longer works."""
-        with suppress(Refusal):
-            while not self._ending:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(waker.wait(), _CHECK_SECONDS)
-                waker.clear()
+        wait = _CHECK_SECONDS
+        while not self._ending:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(waker.wait(), wait)
+            waker.clear()
+            try:
                 before, listed = listed, await self._definitions(await authenticate(self._runtime, exchange))
+            except Unavailable as outage:
+                # The stream stays, since its client could not open another now.
+                wait = outage.details["retry_after"]
+            except Refusal:
+                return
+            else:
+                wait = _CHECK_SECONDS
                 if listed != before:
                     await bus.publish(ToolsListChanged())
 
