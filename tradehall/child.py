@@ -8,19 +8,21 @@ import socket
 import sys
 import threading
 from contextlib import suppress
+from pathlib import Path
 
 import uvloop
 
 from services.base.logs import configure_logs
 from services.base.settings import Settings
+from services.tools.runtime import Runtime, open_runtime
 from tradehall.monitoring import sampling
-from tradehall.wiring import running
+from tradehall.wiring import all_modules
 
 
-async def serve_web(settings: Settings, listener: socket.socket) -> None:
+async def serve_web(runtime: Runtime, listener: socket.socket) -> None:
     from web.server import web_server
 
-    async with running(settings) as runtime, sampling(runtime, "web"):
+    async with sampling(runtime, "web"):
         server = web_server(runtime)
         # What start-up built lasts for good, so the collector need not walk it again.
         gc.freeze()
@@ -29,15 +31,22 @@ async def serve_web(settings: Settings, listener: socket.socket) -> None:
         await server.serve([listener])
 
 
-async def serve_jobs(settings: Settings) -> None:
+async def serve_jobs(runtime: Runtime, heartbeat: Path | None = None) -> None:
     from tradehall.jobs import work
 
-    async with running(settings) as runtime, sampling(runtime, "jobs"):
-        task = asyncio.create_task(work(runtime))
+    async with sampling(runtime, "jobs"):
+        task = asyncio.create_task(work(runtime, heartbeat))
         for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+            # A second signal must not interrupt the handing back of jobs.
+            asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
         with suppress(asyncio.CancelledError):
             await task
+
+
+async def _serve(role: str, descriptor: str = "") -> None:
+    # The supervisor has checked the database. A worker does not, so that it can start and answer during an outage.
+    async with open_runtime(Settings(), all_modules()) as runtime:
+        await (serve_web(runtime, socket.socket(fileno=int(descriptor))) if role == "web" else serve_jobs(runtime))
 
 
 def _leave_with_parent() -> None:
@@ -49,7 +58,4 @@ def _leave_with_parent() -> None:
 if __name__ == "__main__":
     configure_logs()
     threading.Thread(target=_leave_with_parent, daemon=True).start()
-    if sys.argv[1] == "web":
-        uvloop.run(serve_web(Settings(), socket.socket(fileno=int(sys.argv[2]))))
-    else:
-        uvloop.run(serve_jobs(Settings()))
+    uvloop.run(_serve(*sys.argv[1:]))

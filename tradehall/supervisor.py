@@ -8,11 +8,20 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import structlog
+
 from services.base.settings import Settings
+from services.base.stopping import STOP_SECONDS, StoppingSettings
 from tradehall.monitoring import forget_gauges, serving_childrens_metrics
 from tradehall.problems import SetupProblem
 
+log = structlog.get_logger()
 _FILLED_IN = ("home", "database_url", "redis_url", "secret_key", "old_secret_keys", "url", "workspace_url")
+
+# A worker that lived for less than this may be in a crash loop.
+_SETTLED_SECONDS = 30
+_LONGEST_PAUSE = 16
+_CLOSING_SECONDS = 15
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -44,18 +53,27 @@ class Child:
             "TRADEHALL_DATABASE_OWNER_URL": "",
             "PYTHONUNBUFFERED": "1",
         }
+        self._role = role
+        self._pause = 0
+        self._restart_at: float | None = None
         self.process = self._start()
 
-    def revive(self) -> bool:
-        """Whether it had died."""
+    def revive(self) -> None:
+        """If it has died, start it again: at once, or after a growing pause if it keeps dying."""
         if self.process.poll() is None:
-            return False
-        self.process.communicate()
-        forget_gauges(self._environment, self.process.pid)
-        self.process = self._start()
-        return True
+            return
+        now = time.monotonic()
+        if self._restart_at is None:
+            self.process.communicate()
+            forget_gauges(self._environment, self.process.pid)
+            pause = self._pause if now < self._started_at + _SETTLED_SECONDS else 0
+            self._restart_at, self._pause = now + pause, min(max(1, 2 * pause), _LONGEST_PAUSE)
+            log.warning("A worker stopped", role=self._role, status=self.process.returncode, restart_in_seconds=pause)
+        if now >= self._restart_at:
+            self.process, self._restart_at = self._start(), None
 
     def _start(self) -> subprocess.Popen[bytes]:
+        self._started_at = time.monotonic()
         # In a session of its own, so that Ctrl-C reaches the supervisor alone and the parts stop in order.
         return subprocess.Popen(
             self._command,
@@ -68,6 +86,7 @@ class Child:
 
 @contextmanager
 def workers(settings: Settings, listener: socket.socket, count: int, *, jobs: bool) -> Iterator[list[Child]]:
+    patience = StoppingSettings().drain_seconds + STOP_SECONDS + _CLOSING_SECONDS
     with serving_childrens_metrics(settings) as variables:
         children = [Child(settings, "web", variables, listener) for _ in range(count)]
         if jobs:
@@ -75,10 +94,13 @@ def workers(settings: Settings, listener: socket.socket, count: int, *, jobs: bo
         try:
             yield children
         finally:
+            # Or the port would go on taking connections that nobody will answer.
+            listener.close()
+            deadline = time.monotonic() + patience
             for child in children:
                 child.process.terminate()
             for child in children:
                 try:
-                    child.process.wait(30)
+                    child.process.wait(deadline - time.monotonic())
                 except subprocess.TimeoutExpired:
                     child.process.kill()

@@ -6,16 +6,18 @@ import socket
 import sys
 import time
 from contextlib import AbstractContextManager, nullcontext, suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from services.base.settings import Settings
 from tradehall.child import serve_jobs
-from tradehall.home import DEFAULT_PORT, open_home
+from tradehall.home import DEFAULT_PORT, Home, open_home
 from tradehall.monitoring import serving_metrics
 from tradehall.problems import SetupProblem
 from tradehall.supervisor import Child, listen, workers
+from tradehall.waiting import wait_for_postgres
 from tradehall.wiring import running
 
 commands = typer.Typer()
@@ -30,8 +32,7 @@ def serve(
     jobs: Annotated[bool, typer.Option(help="Run a job worker too.")] = True,
 ) -> None:
     """Start embedded Postgres and Valkey unless their URLs are set, migrate, serve and run jobs."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, _stop)
+    _stop_on_signals()
     with (
         suppress(KeyboardInterrupt),
         listen(host, port) as listener,
@@ -43,17 +44,23 @@ def serve(
             _wait_until_ready(listener, children)
             print(f"\nTradehall is ready at {settings.url}. Ctrl-C stops it.\n{welcome}", flush=True)
             while True:
-                time.sleep(1)
-                home.revive()
-                if any([child.revive() for child in children]):  # noqa: C419 (each must be revived)
-                    print("A worker stopped and was started again.", file=sys.stderr)
+                time.sleep(0.5)
+                _revive(home, children)
 
 
 @commands.command()
-def worker() -> None:
+def worker(
+    heartbeat: Annotated[Path | None, typer.Option(help="A file to keep touching, for a liveness probe.")] = None,
+) -> None:
     """Run a job worker on its own."""
-    with open_home(Settings()) as home, serving_metrics(home.settings):
-        asyncio.run(serve_jobs(home.settings))
+    if heartbeat:
+        try:
+            heartbeat.touch()
+        except OSError as error:
+            raise SetupProblem(f"{heartbeat} cannot be written: {error.strerror}.") from error
+    _stop_on_signals()
+    with suppress(KeyboardInterrupt), open_home(Settings()) as home, serving_metrics(home.settings):
+        asyncio.run(_work(home.settings, heartbeat))
 
 
 @commands.command("migrate")
@@ -61,9 +68,32 @@ def migrate_command() -> None:
     """Bring the schema up to date and set up the serving role."""
     from tradehall.migrate import migrate
 
-    with open_home(Settings()) as home:
+    given = Settings()
+    # With an outside database there is nothing to start, and no other setting is needed.
+    with nullcontext(Home(given, [])) if given.database_url else open_home(given) as home:
         asyncio.run(migrate(home.settings))
     print("The database is up to date.")
+
+
+async def _work(settings: Settings, heartbeat: Path | None) -> None:
+    await wait_for_postgres(settings)
+    async with running(settings) as runtime:
+        await serve_jobs(runtime, heartbeat)
+
+
+def _revive(home: Home, children: list[Child]) -> None:
+    for child in children:
+        child.revive()
+    try:
+        home.revive()
+    except SetupProblem as problem:
+        # The workers go on telling callers to retry, and the next round tries again.
+        print(problem, file=sys.stderr)
+
+
+def _stop_on_signals() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, _stop)
 
 
 def _stop(*_: object) -> None:
@@ -83,6 +113,7 @@ async def _prepare(settings: Settings, demo: bool) -> str:
     from tradehall.demo.opening import open_demo
     from tradehall.migrate import migrate
 
+    await wait_for_postgres(settings)
     if settings.database_owner_url:
         print("Migrating...", file=sys.stderr)
         await migrate(settings)

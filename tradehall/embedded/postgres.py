@@ -26,6 +26,8 @@ class Postgres:
         self._folder = folder
         self._passwords = passwords
         self._user = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
+        # Once it is known, workers have it and it must not change.
+        self._known_port: int | None = None
 
     def url(self, role: str) -> str:
         return (
@@ -36,11 +38,14 @@ class Postgres:
         """Start it unless it is running, as it still is after its starter was killed."""
         if not self._folder.exists():
             self._create()
-        if self._running():
-            return
+        if not self._running():
+            self._launch(self._known_port or free_port(self._folder.with_suffix(".port")))
+        self._known_port = self._port()
+
+    def _launch(self, port: int) -> None:
         # A dead server's pid may be a zombie's or reused, and Postgres would take it for a live server.
         (self._folder / "postmaster.pid").unlink(missing_ok=True)
-        options = f"-p {free_port(self._folder.with_suffix('.port'))} {_OPTIONS}"
+        options = f"-p {port} {_OPTIONS}"
         deadline = time.monotonic() + 20
         # It refuses to start until the last of a killed server's backends has gone.
         while self._run(self._folder, "pg_ctl", "start", "-t", "600", "-l", "server.log", "-o", options).returncode:
