@@ -111,3 +111,13 @@ async def test_the_company_settings(browse, owner):
     await press(tab, "Save")
     await expect(tab.get_by_role("cell", name="INV-0501")).to_be_visible()
     await stays_text(tab, "numbering")
+
+
+async def test_an_owners_sidebar_fits_a_laptop_and_a_phone_can_search(browse, owner):
+    tab = await browse(owner, "/")
+    await tab.set_viewport_size({"width": 1280, "height": 700})
+    for link in await tab.get_by_role("navigation", name="Main").get_by_role("link").all():
+        await expect(link).to_be_in_viewport(ratio=1)
+    await tab.set_viewport_size({"width": 390, "height": 700})
+    await tab.get_by_role("button", name="Search").click()
+    await expect(tab.get_by_role("combobox", name="Go to")).to_be_focused()

@@ -57,7 +57,7 @@ async def test_a_late_invoice_is_chased_shared_and_written_off(browse, owner):
     await stays_text(tab, "link")
     visitor = await browse()
     await visitor.goto(await tab.locator("pre").inner_text())
-    await expect(visitor.locator(".sums")).to_contain_text("GBP 149.90")
+    await expect(visitor.locator(".totals")).to_contain_text("GBP 149.90")
     await stays_text(visitor, "shared")
 
     await tab.goto(owner.workspace.address + path)

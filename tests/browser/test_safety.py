@@ -22,7 +22,7 @@ async def test_a_payment_is_held_approved_on_a_phone_and_the_afternoon_undone(br
     await tab.get_by_label("Kind").select_option("paid_out")
     await tab.get_by_label("Most allowed").fill("500")
     await tab.get_by_role("button", name="Save limit").click()
-    await expect(tab.get_by_text("GBP 0.00 of GBP 500.00")).to_be_visible()
+    await expect(tab.get_by_text("£0.00 of £500.00")).to_be_visible()
     await check_page(tab, "limits")
 
     sale = await approved(agent, line(100, 20))

@@ -54,7 +54,7 @@ async def _enter(story: Story, lines: list[_Line]) -> Decimal:
         if line.decision and line.date < story.ago(_WAITING_DAYS)
     ]
     for start in range(0, len(decisions), 50):
-        await story.do("agent", "reconcileLines", lines=decisions[start : start + 50])
+        await story.do("finance", "reconcileLines", lines=decisions[start : start + 50])
     return sum((line.amount for line in lines), Decimal(0))
 
 

@@ -87,7 +87,8 @@ async def _settle(story: Story, draft: Any, days: int) -> None:
     invoice = await story.do("finance", "approveInvoice", invoice_id=draft["invoice_id"])
     if (day := story.ago(days) + timedelta(days=26)) <= story.today:
         paid = {"invoice_id": invoice["invoice_id"], "amount": invoice["total"], "date": day}
-        await story.do("agent", "recordPayment", reference=invoice["reference"] or invoice["number"], **paid)
+        who = "agent" if invoice["type"] == "sales_invoice" else "finance"
+        await story.do(who, "recordPayment", reference=invoice["reference"] or invoice["number"], **paid)
 
 
 CHAPTER = Chapter(30, tell)

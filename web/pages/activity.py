@@ -13,7 +13,7 @@ from workspaces.desk.activity import browse_activity
 from workspaces.trail.tools import search_audit_log
 
 router = workspace_router()
-LINKS = [Link(Section.WORKSPACE, 20, "Activity", "/activity", "activity")]
+LINKS = [Link(Section.FOOT, 20, "Activity", "/activity", "activity")]
 _FILTERS = ("person", "connection_id", "tool", "outcome", "date_from", "date_to", "record_id", "parent_call_id")
 
 
@@ -21,8 +21,10 @@ _FILTERS = ("person", "connection_id", "tool", "outcome", "date_from", "date_to"
 async def activity(page: WorkspacePage) -> Response:
     filters = page.query(*_FILTERS)
     found = await page.run(browse_activity, filters | page.query("writes_only", "cursor"))
-    tools = {*page.runtime.tools, *await page.runtime.workspace_tools(page.workspace), *page.query("tool").values()}
-    return page.render("activity/list.html", found=found, filters=filters, tools=sorted(tools))
+    known = {**page.runtime.tools, **await page.runtime.workspace_tools(page.workspace)}
+    titles = {name: name for name in page.query("tool").values()} | {name: tool.title for name, tool in known.items()}
+    tools = sorted(titles.items(), key=lambda tool: tool[1])
+    return page.render("activity/list.html", found=found, filters=filters, tools=tools)
 
 
 @router.get("/activity/{call_id:uuid}")

@@ -21,10 +21,8 @@ SETTINGS = "/settings/e-invoices"
 RECEIVE = "/e-invoices/receive"
 
 router = workspace_router()
-LINKS = [
-    Link(Section.PURCHASES, 15, "Receive e-invoice", RECEIVE, "file-up", Permission.INVOICES_DRAFT),
-    Link(Section.SETTINGS, 27, "E-invoices", SETTINGS, "file-check", Permission.WORKSPACE_MANAGE),
-]
+LINKS = [Link(Section.BUSINESS, 28, "E-invoices", SETTINGS, "file-check", Permission.WORKSPACE_MANAGE)]
+SHORTCUTS = [Link(Section.PURCHASES, 15, "Receive e-invoice", RECEIVE, "file-up", Permission.INVOICES_DRAFT)]
 PANELS = [Panel("invoice", "einvoices/on_invoice.html", Permission.INVOICES_READ, order=15)]
 
 

@@ -15,7 +15,7 @@ from workspaces.ledger.account_tools import list_accounts
 
 router = workspace_router()
 HERE = "/settings/import"
-LINKS = [Link(Section.SETTINGS, 90, "Import", HERE, "upload", Permission.CONTACTS_READ)]
+LINKS = [Link(Section.WORKSPACE, 90, "Import", HERE, "upload", Permission.CONTACTS_READ)]
 _KINDS = {
     FileKind.CONTACTS: ("Contacts", "From Xero, QuickBooks, Google, Outlook or a list of your own"),
     FileKind.STATEMENT: ("Bank statement", "Also as camt.053, MT940 or OFX"),

@@ -4,7 +4,7 @@ from fastapi import Response
 
 from web.pages.desk import Hit
 from web.pages.desk.extensions import finders, shortcuts_for
-from web.pages.kit import Link, Section, WorkspacePage, workspace_router
+from web.pages.kit import Link, WorkspacePage, workspace_router
 
 router = workspace_router()
 _MOST_CHARACTERS = 100
@@ -33,4 +33,4 @@ def _matching(links: list[Link], query: str) -> list[tuple[str, Hit]]:
 
 
 def _hint(link: Link) -> str | None:
-    return "Settings" if link.section is Section.SETTINGS else None
+    return "Settings" if link.section.is_settings else None

@@ -15,6 +15,7 @@ from tests.support.browser import signed_in, submit
 from tests.support.processes import unused_port
 from web.pages.kit.arguments import clearable, nest
 from web.pages.kit.charts import Series, plot
+from web.pages.kit.figures import figures
 from web.pages.kit.templates import environment
 from web.pages.kit.wording import Wording
 from workspaces.contacts.schemas import UpdateContact
@@ -60,6 +61,15 @@ async def test_a_person_is_told_of_no_argument_or_id(runtime):
     }
     kept = [f"Tell the operator its id: {some_id}.", "tax_type@acme.example has the role billing_admin and SKU my_mug."]
     assert [runtime.part(Wording).for_people(each) for each in (*told, *kept)] == [*told.values(), *kept]
+
+
+def test_a_tools_sentence_has_its_amounts_and_dates_as_the_page_has():
+    told = {
+        "paid GBP 1,294.20, then EUR -5.00 on 2026-10-31.": "paid £1,294.20, then \N{MINUS SIGN}€5.00 on 31 Oct 2026.",
+        "JPY 4,076 and KWD 13.580": "¥4,076 and KWD\N{NO-BREAK SPACE}13.580",
+    }
+    kept = ["INV-2026-10-31", "2026-10-31.csv", "2026-13-45", "not '2026-10-31'", "SKU 100", "EUR 2026", "USD 1,2345"]
+    assert [figures(each) for each in (*told, *kept)] == [*told.values(), *kept]
 
 
 def test_money_keeps_its_currencys_scale():

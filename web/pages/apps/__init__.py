@@ -12,8 +12,8 @@ for part in (catalogue, developers, review, installed, running, webhooks):
     router.include_router(part.router)
 
 LINKS = [
-    Link(Section.WORKSPACE, 10, "Apps", "/apps", "blocks"),
-    Link(Section.SETTINGS, 80, "Webhooks", "/settings/webhooks", "webhook", Permission.APPS_MANAGE),
+    Link(Section.FOOT, 10, "Apps", "/apps", "blocks"),
+    Link(Section.WORKSPACE, 80, "Webhooks", "/settings/webhooks", "webhook", Permission.APPS_MANAGE),
     Link(Section.DEVELOPER, 10, "Your apps", "/developers", "code"),
     Link(Section.DEVELOPER, 20, "Profile and tokens", "/developers/profile", "key-round"),
     Link(Section.OPERATOR, 20, "App review", "/operator/apps", "badge-check"),

@@ -6,7 +6,7 @@ from services.identity.permissions import Permission
 from web.pages.billing import budgets, overview, plan, statement
 from web.pages.kit import Link, Section
 
-LINKS = [Link(Section.SETTINGS, 70, "Billing", "/settings/billing", "credit-card", Permission.BILLING_READ)]
+LINKS = [Link(Section.WORKSPACE, 70, "Billing", "/settings/billing", "credit-card", Permission.BILLING_READ)]
 RECORDS = {
     "budget": "/settings/billing/budgets",
     "credits": "/settings/billing/statement",

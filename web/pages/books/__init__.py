@@ -12,10 +12,10 @@ for part in (bank, ledger, reports):
 
 LINKS = [
     Link(Section.MONEY, 20, "Bank", "/bank", "landmark", Permission.BANK_READ),
-    Link(Section.BOOKS, 10, "Ledger", "/ledger", "book-open", Permission.LEDGER_READ),
-    Link(Section.BOOKS, 20, "Reports", "/reports", "chart-column", Permission.REPORTS_READ),
+    Link(Section.MONEY, 30, "Ledger", "/ledger", "book-open", Permission.LEDGER_READ),
+    Link(Section.MONEY, 40, "Reports", "/reports", "chart-column", Permission.REPORTS_READ),
 ]
-SHORTCUTS = [Link(Section.BOOKS, 10, "New journal", "/ledger/journal/new", "book-open", Permission.LEDGER_POST)]
+SHORTCUTS = [Link(Section.MONEY, 30, "New journal", "/ledger/journal/new", "book-open", Permission.LEDGER_POST)]
 RECORDS = {
     **dict.fromkeys(("journal", "bank_transaction", "transfer"), "/ledger/entries/{}"),
     **dict.fromkeys(("statement", "statement_line"), "/bank"),

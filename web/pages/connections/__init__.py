@@ -10,5 +10,5 @@ router = APIRouter()
 for part in (agents, spend_keys, clients):
     router.include_router(part.router)
 
-LINKS = [Link(Section.SETTINGS, 50, "Connections", "/settings/connections", "plug", Permission.CONNECTIONS_OWN)]
+LINKS = [Link(Section.ACCESS, 50, "Connections", "/settings/connections", "plug", Permission.CONNECTIONS_OWN)]
 RECORDS = {"connection": agents.PATH, "spend_key": spend_keys.PATH, "client_policy": clients.PATH}

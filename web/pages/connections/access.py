@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from services.calls.limits import PRESETS
 from services.identity.permissions import Permission, module_of
+from web.pages.kit.figures import figures
 from web.pages.kit.workspace import WorkspaceVisit
 from workspaces.connections.access import MODULE_TITLES, modules_of
 
@@ -36,7 +37,7 @@ def module_choices(page: WorkspaceVisit) -> list[tuple[str, str]]:
 
 
 def limit_choices(page: WorkspaceVisit) -> list[tuple[str, str, str]]:
-    return [(key, preset.title, preset.describe(page.workspace.currency)) for key, preset in PRESETS.items()]
+    return [(key, preset.title, figures(preset.describe(page.workspace.currency))) for key, preset in PRESETS.items()]
 
 
 def chosen_reach(page: WorkspaceVisit) -> dict[str, None]:

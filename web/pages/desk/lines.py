@@ -9,7 +9,6 @@ from starlette.datastructures import FormData
 from services.base.refusals import Refusal
 from services.tools.tool import CoreTool
 from services.tools.validation import validate
-from web.pages.desk.wording import for_people
 from web.pages.kit import WorkspacePage
 from web.pages.kit.arguments import nest
 
@@ -58,7 +57,7 @@ async def live_totals(
         # Checked here first, since the pipeline would audit each half-typed number as a refusal.
         validate(tool.args, arguments)
     except Refusal as refusal:
-        return page.render(template, document=None, rows=(), problem=for_people(refusal.message), preview=None)
+        return page.render(template, document=None, rows=(), problem=page.reword(refusal.message), preview=None)
     preview = await page.run(tool, arguments)
-    problem = preview.problem and for_people(preview.problem)
+    problem = preview.problem and page.reword(preview.problem)
     return page.render(template, document=getattr(preview, field), rows=rows, problem=problem, preview=preview)

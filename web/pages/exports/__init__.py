@@ -10,4 +10,4 @@ router = APIRouter()
 for part in (importing, lists, workspace):
     router.include_router(part.router)
 
-LINKS = [Link(Section.SETTINGS, 95, "Export and delete", workspace.HERE, "download", Permission.WORKSPACE_OWN)]
+LINKS = [Link(Section.WORKSPACE, 95, "Export and delete", workspace.HERE, "download", Permission.WORKSPACE_OWN)]

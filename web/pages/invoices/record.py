@@ -13,7 +13,6 @@ from services.tools.fields import View
 from services.tools.tool import CoreTool
 from web.pages.desk import load_panels
 from web.pages.desk.lines import keep_rows
-from web.pages.desk.wording import for_people
 from web.pages.invoices.kinds import KINDS
 from web.pages.invoices.seen import fingerprint, require_seen, whole_invoice
 from web.pages.kit import WorkspacePage, workspace_router
@@ -41,7 +40,6 @@ async def invoice_page(page: WorkspacePage, invoice_id: UUID) -> Response:
         invoice=invoice,
         kind=kind,
         fingerprint=fingerprint,
-        for_people=for_people,
         panels=await load_panels(page, "invoice", invoice),
     )
 

@@ -15,12 +15,14 @@ class Section(Enum):
     TOP = auto()
     SALES = auto()
     PURCHASES = auto()
+    WAREHOUSE = auto()
     MONEY = auto()
-    STOCK = auto()
-    BOOKS = auto()
+    # One row that stays at the foot of the sidebar.
+    FOOT = auto()
+    # The settings, which take the sidebar's place while one of their pages is open.
+    BUSINESS = auto()
+    ACCESS = auto()
     WORKSPACE = auto()
-    # Takes the sidebar's place while one of its pages is open.
-    SETTINGS = auto()
     # The personal area, outside any workspace.
     ACCOUNT = auto()
     DEVELOPER = auto()
@@ -28,7 +30,11 @@ class Section(Enum):
 
     @property
     def heading(self) -> str:
-        return "" if self is Section.TOP else self.name.capitalize()
+        return "" if self in (Section.TOP, Section.FOOT) else self.name.capitalize()
+
+    @property
+    def is_settings(self) -> bool:
+        return self in (Section.BUSINESS, Section.ACCESS, Section.WORKSPACE)
 
     @property
     def is_personal(self) -> bool:
@@ -47,11 +53,11 @@ class Link:
 
 
 @cache
-def way_to_settings(path: str) -> Link:
-    return Link(Section.WORKSPACE, 0, "Settings", path, "settings")
+def _way_to_settings(path: str) -> Link:
+    return Link(Section.FOOT, 0, "Settings", path, "settings")
 
 
-WAY_FROM_SETTINGS = Link(Section.TOP, 0, "Back to the workspace", "/", "arrow-left")
+_WAY_FROM_SETTINGS = Link(Section.TOP, 0, "Back to the workspace", "/", "arrow-left")
 
 
 def in_order(links: Iterable[Link]) -> list[Link]:
@@ -64,8 +70,22 @@ def link_for(links: Sequence[Link], path: str) -> Link | None:
     return max(above, key=lambda link: len(link.path), default=None)
 
 
+def shown_at(current: Link | None, links: Sequence[Link]) -> tuple[Link, ...]:
+    """Of the links in a workspace that a role may follow, those of its daily work or those of the settings."""
+    settings = [link for link in links if link.section.is_settings]
+    daily = [link for link in links if not link.section.is_settings]
+    if not any(link.section.heading for link in daily):
+        # The role's work is in the settings, as a billing admin's is.
+        return tuple(links)
+    if current and current.section.is_settings:
+        return (_WAY_FROM_SETTINGS, *settings)
+    return (*daily, *(_way_to_settings(first.path) for first in settings[:1]))
+
+
 @lru_cache(maxsize=2048)
 def menu_of(base: str, links: tuple[Link, ...], current: Link | None) -> Markup:
     """Kept, since it is the same for many requests and would be a good part of each."""
-    groups = [(section.heading, list(group)) for section, group in groupby(links, lambda link: link.section)]
-    return Markup(environment().get_template("layouts/menu.html").render(base=base, groups=groups, current=current))
+    groups = {section: list(group) for section, group in groupby(links, lambda link: link.section)}
+    foot = groups.pop(Section.FOOT, [])
+    menu = environment().get_template("layouts/menu.html")
+    return Markup(menu.render(base=base, groups=groups, foot=foot, current=current))

@@ -1,23 +1,19 @@
 """The Jinja environment: its filters, its icons and the addresses of static files."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Sequence
-from datetime import date, datetime
-from decimal import Decimal
 from functools import cache, lru_cache
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import orjson
-from babel.numbers import get_currency_symbol
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, pass_context
-from jinja2.runtime import Context
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from services.base import clock
 from services.base.formats import countries, timezones
-from services.base.money import UNITS, plain, show_money
+from services.base.money import UNITS
 from web.pages.kit.charts import Series, plot
+from web.pages.kit.figures import ago, day, figures, moment, money, number
 
 STATIC = Path(__file__).parents[2] / "static"
 _ICONS: dict[str, str] = orjson.loads((STATIC / "vendor/lucide/icons.json").read_bytes())
@@ -47,7 +43,8 @@ def environment() -> Environment:
     jinja.globals.update(icon=icon, static=static, badge=badge, attributes=attributes, options=options)
     jinja.globals.update(plot=plot, Series=Series)
     jinja.globals.update(country_choices=country_choices(), currency_choices=sorted(UNITS), timezones=timezones)
-    jinja.filters.update(money=money, number=number, day=day, moment=moment, ago=ago, words=words, initials=initials)
+    jinja.filters.update(money=money, number=number, day=day, moment=moment, ago=ago, figures=figures)
+    jinja.filters.update(words=words, tool_words=tool_words, sentence=sentence, initials=initials, pairs=pairs)
     return jinja
 
 
@@ -80,8 +77,8 @@ def attributes(values: dict[str, object]) -> Markup:
 
 def options(choices: Iterable[str | Sequence[object]], chosen: str) -> Markup:
     """In Python, since a list of countries or time zones is long."""
-    pairs = ((choice, choice) if isinstance(choice, str) else (str(choice[0]), str(choice[1])) for choice in choices)
-    return Markup("".join([_option(value, label, value == chosen) for value, label in pairs]))
+    both = ((choice, choice) if isinstance(choice, str) else (str(choice[0]), str(choice[1])) for choice in choices)
+    return Markup("".join([_option(value, label, value == chosen) for value, label in both]))
 
 
 @lru_cache(maxsize=4096)
@@ -93,64 +90,24 @@ def country_choices() -> list[tuple[str, str]]:
     return sorted(countries().items(), key=lambda country: country[1])
 
 
-@cache
-def _symbol(currency: str) -> str:
-    symbol = get_currency_symbol(currency, "en")
-    return symbol + "\N{NO-BREAK SPACE}" if symbol[-1].isalpha() else symbol
-
-
-@pass_context
-def money(context: Context, amount: Decimal | int | None, currency: str | None = None) -> str:
-    """In the workspace's currency unless another is named."""
-    if amount is None:
-        return "—"
-    currency = currency or context["page"].workspace.currency
-    digits = show_money(abs(Decimal(amount)), currency).removeprefix(currency + " ")
-    return ("\N{MINUS SIGN}" if amount < 0 else "") + _symbol(currency) + digits
-
-
-def number(value: Decimal | float | None) -> str:
-    return "—" if value is None else f"{plain(Decimal(str(value))):,f}"
-
-
-def _local(context: Context, at: datetime) -> datetime:
-    return at.astimezone(ZoneInfo(context["page"].timezone))
-
-
-@pass_context
-def day(context: Context, value: date | None) -> str:
-    if value is None:
-        return "—"
-    value = _local(context, value) if isinstance(value, datetime) else value
-    return f"{value.day} {value:%b %Y}"
-
-
-@pass_context
-def moment(context: Context, at: datetime | None) -> str:
-    if at is None:
-        return "—"
-    local = _local(context, at)
-    # Outside a workspace there is no zone to take for granted.
-    return f"{local.day} {local:%b %Y, %H:%M}" + ("" if context["page"].layout == "workspace" else " UTC")
-
-
-@pass_context
-def ago(context: Context, at: datetime | None) -> str:
-    if at is None:
-        return "Never"
-    seconds = (clock.now() - at).total_seconds()
-    if not -60 < seconds < 7 * 86400:
-        return day(context, at)
-    for length, unit in ((86400, "day"), (3600, "hour"), (60, "minute")):
-        if (count := int(seconds // length)) > 0:
-            return f"{count} {unit}{'s' if count > 1 else ''} ago"
-    return "Just now"
-
-
 def words(code: str) -> str:
     """`sales_invoice` or `invoice.approved`, as a person would write it."""
     text = code.replace("_", " ").replace(".", " ")
     return text[:1].upper() + text[1:]
+
+
+def tool_words(name: str) -> str:
+    return words(re.sub(r"(?<=[a-z0-9])[A-Z]", lambda capital: " " + capital[0].lower(), name.replace("_", ": ", 1)))
+
+
+def sentence(phrase: str) -> str:
+    """What a call did, such as `approved invoice INV-1 for GBP 5.00`, standing on its own."""
+    return figures(phrase[:1].upper() + phrase[1:])
+
+
+def pairs(records: Iterable[object], value: str, label: str) -> list[tuple[object, str]]:
+    """Records as the choices of a field: `accounts|pairs("code", "{0.code} {0.name}")`."""
+    return [(getattr(record, value), label.format(record)) for record in records]
 
 
 def initials(name: str) -> str:

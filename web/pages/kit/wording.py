@@ -8,11 +8,16 @@ from pydantic import BaseModel
 
 from services.tools.runtime import Runtime
 from services.tools.tool import CoreTool
+from web.pages.kit.figures import figures
 
 _ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_WITHOUT_IDS = [
+_PHRASES = [
     (re.compile(pattern), plain)
     for pattern, plain in (
+        (r"Set a tax_rate, or a tax_type from listTaxTypes\.", "Choose a tax type."),
+        (r"Use one from listTaxTypes, or add one with saveTaxType\.", "Choose another, or add one in the settings."),
+        (r"with updateCompany", "in the settings"),
+        (r"\bzero_rated\b", "zero rated"),
         (r" Search for it to get its id\.", ""),
         (rf"\b([Nn]o) ([a-z][a-z ]{{0,40}}) {_ID}", r"\1 such \2"),
         (rf"\bthe contact {_ID}", "another contact"),
@@ -21,6 +26,7 @@ _WITHOUT_IDS = [
 ]
 # A whole word, so that an address such as tax_type@acme.example is left alone.
 _NAME = re.compile(r"(?<![\w@/'\"-])[a-z]+[A-Z_]\w+(?![\w@/-]|\.\w)")
+_LINE = re.compile(r"\blines\[([0-9]{1,6})\]\.")
 
 
 class Wording:
@@ -31,9 +37,10 @@ class Wording:
         self._plain |= {tool.name: f"“{tool.title}”" for tool in tools}
 
     def for_people(self, message: str) -> str:
-        for pattern, plain in _WITHOUT_IDS:
+        for pattern, plain in _PHRASES:
             message = pattern.sub(plain, message)
-        return _NAME.sub(lambda name: self._plain.get(name[0], name[0]), message)
+        message = _LINE.sub(lambda index: f"Line {int(index[1]) + 1}, ", message)
+        return figures(_NAME.sub(lambda name: self._plain.get(name[0], name[0]), message))
 
 
 def _names_in(annotation: Any) -> Iterator[str]:

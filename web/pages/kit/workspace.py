@@ -16,7 +16,7 @@ from services.tools.call import Dialogue
 from services.tools.fields import View
 from services.tools.tool import CoreTool, Kind
 from web.pages.kit.arguments import Arguments, clearable, nest
-from web.pages.kit.navigation import WAY_FROM_SETTINGS, Section, link_for, menu_of, way_to_settings
+from web.pages.kit.navigation import link_for, menu_of, shown_at
 from web.pages.kit.visit import PersonalVisit
 
 V = TypeVar("V", bound=View)
@@ -98,8 +98,4 @@ class WorkspaceVisit(PersonalVisit):
     def menu(self, path: str) -> Markup:
         links = [link for link in self.site.workspace_links if not link.permission or self.may(link.permission)]
         current = link_for(links, path)
-        settings = [link for link in links if link.section is Section.SETTINGS]
-        if current and current.section is Section.SETTINGS:
-            return menu_of(self.base, (WAY_FROM_SETTINGS, *settings), current)
-        entry = [way_to_settings(first.path) for first in settings[:1]]
-        return menu_of(self.base, (*(link for link in links if link.section is not Section.SETTINGS), *entry), current)
+        return menu_of(self.base, shown_at(current, links), current)

@@ -13,7 +13,7 @@ for file in (chasing, recurring, shared, statements):
 
 LINKS = [
     Link(Section.SALES, 60, "Recurring", "/recurring", "repeat", Permission.INVOICES_READ),
-    Link(Section.SETTINGS, 27, "Reminders", chasing.SETTINGS, "bell", Permission.INVOICES_READ),
+    Link(Section.BUSINESS, 27, "Reminders", chasing.SETTINGS, "bell", Permission.INVOICES_READ),
 ]
 SHORTCUTS = [Link(Section.SALES, 60, "New recurring invoice", "/recurring/new", "repeat", Permission.INVOICES_DRAFT)]
 PANELS = [

@@ -5,7 +5,6 @@ from fastapi import Response
 
 from services.identity.permissions import Permission
 from web.pages.desk import drop_blank_lines, live_totals
-from web.pages.desk.wording import for_people
 from web.pages.invoices.seen import whole_invoice
 from web.pages.kit import WorkspacePage, workspace_router
 from workspaces.desk.editor import prepare_editor, preview_invoice
@@ -52,7 +51,7 @@ async def totals(page: WorkspacePage) -> Response:
 
 @router.get("/recurring/{recurring_id:uuid}")
 async def schedule(page: WorkspacePage, recurring_id: UUID) -> Response:
-    return page.render("receivables/recurring.html", schedule=await _one(page, recurring_id), for_people=for_people)
+    return page.render("receivables/recurring.html", schedule=await _one(page, recurring_id))
 
 
 @router.post("/recurring/{recurring_id:uuid}")

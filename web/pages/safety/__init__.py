@@ -13,8 +13,8 @@ for _part in (approvals, limits, proof, undo):
 
 LINKS = [
     Link(Section.TOP, 20, "Approvals", "/approvals", "shield-check"),
-    Link(Section.SETTINGS, 60, "Agent limits", "/settings/limits", "gauge", Permission.AGENTS_MANAGE),
-    Link(Section.SETTINGS, 65, "Audit trail", "/settings/trail", "fingerprint", Permission.AUDIT_READ),
+    Link(Section.ACCESS, 60, "Agent limits", "/settings/limits", "gauge", Permission.AGENTS_MANAGE),
+    Link(Section.ACCESS, 65, "Audit trail", "/settings/trail", "fingerprint", Permission.AUDIT_READ),
 ]
 RECORDS = {
     "approval": "/approvals/{}",

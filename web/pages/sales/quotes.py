@@ -8,7 +8,6 @@ from fastapi import Response
 from services.base.money import show_money
 from services.identity.permissions import Permission
 from web.pages.desk import Hit, drop_blank_lines, live_totals
-from web.pages.desk.wording import for_people
 from web.pages.kit import WorkspacePage, workspace_router
 from web.pages.sales.deals import start_for_contact
 from workspaces.desk.editor import prepare_editor
@@ -78,7 +77,7 @@ async def totals(page: WorkspacePage) -> Response:
 @router.get("/quotes/{quote_id:uuid}")
 async def quote_page(page: WorkspacePage, quote_id: UUID) -> Response:
     quote = await page.run(examine_quote, {"quote_id": quote_id})
-    return page.render("sales/quote.html", quote=quote, for_people=for_people)
+    return page.render("sales/quote.html", quote=quote)
 
 
 @router.get("/quotes/{quote_id:uuid}/pdf")

@@ -13,9 +13,9 @@ for part in (items, moves, orders, reservations):
 
 LINKS = [
     Link(Section.PURCHASES, 20, "Purchase orders", "/purchase-orders", "shopping-cart", Permission.STOCK_READ),
-    Link(Section.STOCK, 10, "Items", "/items", "package", Permission.ITEMS_READ),
-    Link(Section.STOCK, 20, "Reservations", "/reservations", "truck", Permission.STOCK_READ),
-    Link(Section.STOCK, 30, "Stock", "/stock/moves", "warehouse", Permission.STOCK_READ),
+    Link(Section.WAREHOUSE, 10, "Items", "/items", "package", Permission.ITEMS_READ),
+    Link(Section.WAREHOUSE, 20, "Reservations", "/reservations", "truck", Permission.STOCK_READ),
+    Link(Section.WAREHOUSE, 30, "Stock", "/stock/moves", "warehouse", Permission.STOCK_READ),
 ]
 FINDERS = [
     Finder("Items", "package", Permission.ITEMS_READ, items.find, 60),
@@ -23,10 +23,10 @@ FINDERS = [
 ]
 SHORTCUTS = [
     Link(Section.PURCHASES, 20, "New purchase order", "/purchase-orders/new", "shopping-cart", Permission.STOCK_MOVE),
-    Link(Section.STOCK, 10, "New item", "/items/new", "package", Permission.ITEMS_WRITE),
-    Link(Section.STOCK, 20, "Reserve stock", "/reservations/new", "truck", Permission.STOCK_MOVE),
-    Link(Section.STOCK, 30, "Receive stock", "/stock/receive", "package-plus", Permission.STOCK_MOVE),
-    Link(Section.STOCK, 40, "Count stock", "/stock/count", "clipboard-check", Permission.STOCK_ADJUST),
+    Link(Section.WAREHOUSE, 10, "New item", "/items/new", "package", Permission.ITEMS_WRITE),
+    Link(Section.WAREHOUSE, 20, "Reserve stock", "/reservations/new", "truck", Permission.STOCK_MOVE),
+    Link(Section.WAREHOUSE, 30, "Receive stock", "/stock/receive", "package-plus", Permission.STOCK_MOVE),
+    Link(Section.WAREHOUSE, 40, "Count stock", "/stock/count", "clipboard-check", Permission.STOCK_ADJUST),
 ]
 PANELS = [
     Panel("invoice", "stock/on_invoice.html", Permission.STOCK_MOVE),

@@ -11,7 +11,7 @@ router.include_router(members.router)
 router.include_router(roles.router)
 
 LINKS = [
-    Link(Section.SETTINGS, 30, "Team", "/settings/team", "users"),
-    Link(Section.SETTINGS, 40, "Roles", "/settings/roles", "shield-check", Permission.MEMBERS_MANAGE),
+    Link(Section.ACCESS, 30, "Team", "/settings/team", "users"),
+    Link(Section.ACCESS, 40, "Roles", "/settings/roles", "shield-check", Permission.MEMBERS_MANAGE),
 ]
 RECORDS = {"member": "/settings/team", "invitation": "/settings/team", "role": "/settings/roles"}

@@ -30,7 +30,7 @@
     searching = search();
   }
 
-  document.querySelector("[data-palette]").addEventListener("click", open);
+  for (const button of document.querySelectorAll("[data-palette]")) button.addEventListener("click", open);
   document.addEventListener("keydown", (event) => {
     if (event.key?.toLowerCase() !== "k" || !(event.ctrlKey || event.metaKey)) return;
     event.preventDefault();
