@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from uuid import UUID
 
 from marketplace.calling.installed import Installed
@@ -12,11 +12,25 @@ from marketplace.publishing.releases import Release, release_by_id
 from marketplace.recent import Recent
 from services.db.database import Database
 from services.db.transaction import Transaction
-from services.identity.caller import Tenant
+from services.identity.caller import Caller, Tenant
 from services.tools.runtime import Runtime
+from services.tools.tool import Tool
 
 _WORKSPACES_KEPT = 5000
 _VERSIONS_KEPT = 500
+
+
+@dataclass(kw_only=True, eq=False)
+class SuspendedTool(Tool):
+    """It is never listed. It keeps the tool's name, so that whoever calls it is told what happened."""
+
+    explanation: str
+
+    def allows(self, caller: Caller) -> bool:
+        return False
+
+    def withheld_from(self, caller: Caller) -> str | None:
+        return self.explanation if caller.may(self.permission) else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +38,7 @@ class WorkspaceApps:
     tools_version: int
     # Suspended apps are left out.
     by_slug: dict[str, Installed] = field(default_factory=dict)
-    tools: dict[str, AppTool] = field(default_factory=dict)
+    tools: dict[str, Tool] = field(default_factory=dict)
 
 
 _NONE = WorkspaceApps(0)
@@ -53,12 +67,15 @@ class Directory:
     async def _load(self, db: Transaction) -> WorkspaceApps:
         apps = WorkspaceApps(await db.fetchval("SELECT tools_version FROM workspaces"))
         rows = await db.fetch(
-            """SELECT i.*, p.sandbox_id IS NOT DISTINCT FROM i.workspace_id AS free
+            """SELECT i.*, a.suspended_reason, p.sandbox_id IS NOT DISTINCT FROM i.workspace_id AS free
                FROM installations i JOIN apps a ON a.slug = i.app JOIN publishers p ON p.id = a.publisher_id
-               WHERE a.suspended_reason IS NULL ORDER BY i.id"""
+               ORDER BY i.id"""
         )
         for row in rows:
             release, tools = await self._version(db, row["version_id"])
+            if reason := row["suspended_reason"]:
+                apps.tools.update({tool.name: _suspended(tool, release, reason) for tool in tools})
+                continue
             values = open_settings(self._vault, row["id"], row["sealed_settings"])
             headers, settings = split_settings(release.manifest, values)
             installed = Installed(row["id"], release, headers, settings, row["background_connection_id"], row["free"])
@@ -75,7 +92,15 @@ class Directory:
         return version
 
 
-async def app_tools(runtime: Runtime, workspace: Tenant) -> Mapping[str, AppTool]:
+def _suspended(tool: Tool, release: Release, reason: str) -> SuspendedTool:
+    explanation = (
+        f"The operator of this service has suspended the app {release.manifest.name}, so {tool.name} cannot be used "
+        f"until it is reinstated. Nothing was sent or charged. The reason: {reason}"
+    )
+    return SuspendedTool(**{each.name: getattr(tool, each.name) for each in fields(Tool)}, explanation=explanation)
+
+
+async def app_tools(runtime: Runtime, workspace: Tenant) -> Mapping[str, Tool]:
     return (await runtime.part(Directory).apps_of(workspace)).tools
 
 

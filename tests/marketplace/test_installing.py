@@ -182,6 +182,10 @@ async def test_a_suspension_stops_an_app_and_its_price_everywhere(runtime, busin
     async with runtime.database.transaction() as db:
         await review.suspend(db, slug, "It leaks.")
     assert await state() == ([[], []], [0, 0])
+    for tool, arguments in [(f"{slug}_add", {}), ("runTool", {"name": f"{slug}_add"})]:
+        refusal = await both[0].owner.refused("not_permitted", tool, **arguments)
+        assert "suspended the app Sample" in refusal.message
+        assert "It leaks." in refusal.message
     assert (
         "It leaks."
         in (await (await new_business()).owner.in_person.refused("conflict", "installApp", slug=slug)).message
