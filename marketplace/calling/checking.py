@@ -1,15 +1,17 @@
 """Checking what goes to an app, and what comes back, against the schemas of its version."""
 
+import asyncio
 import difflib
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated, Any
 
 import mcp_types
 import pydantic_core
 from pydantic import Field, TypeAdapter
 
-from marketplace.calling.misfits import SchemaCheck, has_more_values
+from marketplace.calling.misfits import INLINE_BYTES, SchemaCheck, has_more_values
 from marketplace.calling.wire import BadReply, Json
 from marketplace.publishing.schemas import allows_null, choices_of
 from services.base.jsonio import dumps
@@ -86,7 +88,7 @@ class ArgumentCheck:
         self._schema, self._shape = SchemaCheck(schema, "arguments"), _shape_of(schema)
         self._takes_any_name = schema.get("additionalProperties", False) is not False or "patternProperties" in schema
 
-    def check(self, given: Any) -> Json:
+    async def check(self, given: Any) -> Json:
         """The arguments as the app will get them."""
         try:
             text = dumps(given)
@@ -97,9 +99,9 @@ class ArgumentCheck:
         if not isinstance(given, dict):
             raise InvalidInput.at("arguments", "Give an object here.")
         self._refuse_unknown(given)
-        reader = _Reader()
-        arguments: Json = reader.read(self._shape, pydantic_core.from_json(text))
-        if fields := self._schema.misfits(arguments):
+        read = partial(_Reader().read, self._shape, pydantic_core.from_json(text))
+        arguments: Json = read() if len(text) <= INLINE_BYTES else await asyncio.to_thread(read)
+        if fields := await self._schema.misfits(arguments):
             raise InvalidInput(" ".join(f"{each.field}: {each.message}" for each in fields), fields=fields)
         return arguments
 
@@ -113,7 +115,7 @@ class ArgumentCheck:
                 raise InvalidInput.at(name[:60], f"Unknown argument. {hint}Known here: {', '.join(known) or 'none'}.")
 
 
-def check_result(result: Json, returns: SchemaCheck | None) -> tuple[list[Json], Json | None]:
+async def check_result(result: Json, returns: SchemaCheck | None) -> tuple[list[Json], Json | None]:
     """Its content blocks and its structured content. The app's `_meta` is dropped, so it cannot pose as ours."""
     structured = result.get("structuredContent")
     try:
@@ -130,7 +132,7 @@ def check_result(result: Json, returns: SchemaCheck | None) -> tuple[list[Json],
             raise BadReply("sent a malformed reply: it has no structuredContent, though the tool has an output schema")
         if has_more_values(structured, MAX_RESULT_VALUES):
             raise BadReply(f"sent a result that is too large: the limit is {MAX_RESULT_VALUES:,} values")
-        for misfit in returns.misfits(structured):
+        for misfit in await returns.misfits(structured):
             raise BadReply(f"sent a result that does not fit its schema. {misfit.field}: {misfit.message}")
     content = [block.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=_METAS) for block in blocks]
     return content, structured if isinstance(structured, dict) else None

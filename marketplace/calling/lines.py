@@ -1,11 +1,13 @@
 """What keeps one app from slowing anything else: its own connections, a cap on calls, and a circuit breaker.
 
-The cap and the breaker are per installation and per worker, so one workspace cannot shut others out of an app.
+The cap and the breaker are per installation and per worker, and installations take turns at the app's connections, so
+one workspace cannot shut others out of an app.
 """
 
 import asyncio
 import math
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from uuid import UUID
@@ -15,7 +17,8 @@ import httpx2
 from marketplace.calling.wire import MAX_REPLY_BYTES, BadReply, NoReply, Peer
 from marketplace.publishing.manifest import MAX_TIMEOUT_SECONDS
 from marketplace.recent import Recent
-from services.base.outbound import guarded_client
+from services.base.outbound import MAX_CONNECTIONS, guarded_client
+from services.base.turns import Turns
 from services.tools.runtime import Runtime
 
 MAX_CONCURRENT = 32
@@ -31,7 +34,8 @@ class NotSent(BadReply):
 
 
 class Line:
-    def __init__(self) -> None:
+    def __init__(self, connections: Turns) -> None:
+        self._connections = connections
         self._slots = asyncio.Semaphore(MAX_CONCURRENT)
         self._calls = 0
         self._failures = 0
@@ -43,10 +47,10 @@ class Line:
         self._refuse_if_open()
         if self._calls >= MAX_CONCURRENT + MAX_WAITING:
             raise NotSent("has too many calls waiting", 1)
-        waits, sent = self._slots.locked(), False
+        waits, sent = self._slots.locked() or not self._connections.has_room_for(self), False
         self._calls += 1
         try:
-            async with asyncio.timeout(seconds), self._slots:
+            async with asyncio.timeout(seconds), self._slots, self._connection(seconds):
                 self._refuse_if_open()
                 if self._failures >= FAILURES_TO_OPEN:  # This call is the trial, and others keep away meanwhile.
                     self._open_until = time.monotonic() + OPEN_SECONDS
@@ -67,6 +71,15 @@ class Line:
         finally:
             self._calls -= 1
 
+    @asynccontextmanager
+    async def _connection(self, seconds: int) -> AsyncIterator[None]:
+        if not await self._connections.take(self, seconds):
+            raise TimeoutError
+        try:
+            yield
+        finally:
+            self._connections.give_back(self)
+
     def _refuse_if_open(self) -> None:
         if (left := self._open_until - time.monotonic()) > 0:
             raise NotSent(
@@ -83,13 +96,14 @@ class Lines:
         self._settings = runtime.settings
         self._lines = Recent[UUID, Line](10_000)
         self._clients = Recent[str, httpx2.AsyncClient](200)
+        self._connections = defaultdict[str, Turns](lambda: Turns(MAX_CONNECTIONS))
         self._closing: set[asyncio.Task[None]] = set()
         # Of apps of the older era, by installation, version, API key and person: a session can hold state.
         self.sessions = Recent[bytes, Peer](10_000)
 
-    def line(self, installation_id: UUID) -> Line:
+    def line(self, slug: str, installation_id: UUID) -> Line:
         if (line := self._lines.get(installation_id)) is None:
-            self._lines.put(installation_id, line := Line())
+            self._lines.put(installation_id, line := Line(self._connections[slug]))
         return line
 
     def client(self, slug: str) -> httpx2.AsyncClient:

@@ -2,6 +2,7 @@
 
 For a union the validator builds every error of every alternative before it gives one, so a few kilobytes can take
 seconds and gigabytes. It is asked for errors only about a small value, or with no schema inside the one it is given.
+A long value is checked in another process: the validator holds the GIL, so in a thread it would still stop the worker.
 """
 
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 import pydantic_core
+from anyio import CapacityLimiter, to_process
 from jsonschema_rs import ValidationError, ValidationErrorKind, Validator
 
 from marketplace.publishing.schemas import choices_of, own_keywords, validator_for
@@ -18,6 +20,9 @@ from services.tools.schema import Schema
 _SMALL_VALUES, _SMALL_BYTES = 50, 5000
 # Each step into a large value checks it once more.
 _MAX_STEPS = 6
+# Up to this, the costliest schema that may be published takes a few milliseconds.
+INLINE_BYTES = 16_000
+_PROCESSES = CapacityLimiter(2)
 Path = Sequence[str | int]
 
 
@@ -26,8 +31,16 @@ class SchemaCheck:
         """`whole` is what to call the value itself."""
         self._schema, self._whole, self._validator = schema, whole, validator_for(schema)
 
-    def misfits(self, value: Any) -> list[FieldError]:
+    def __reduce__(self) -> tuple[type, tuple[Schema, str]]:
+        return SchemaCheck, (self._schema, self._whole)
+
+    async def misfits(self, value: Any) -> list[FieldError]:
         """Empty if it fits."""
+        if len(pydantic_core.to_json(value)) <= INLINE_BYTES:
+            return self._misfits(value)
+        return await to_process.run_sync(self._misfits, value, limiter=_PROCESSES)
+
+    def _misfits(self, value: Any) -> list[FieldError]:
         if self._validator.is_valid(value):
             return []
         if not has_more_values(value, _SMALL_VALUES) and len(pydantic_core.to_json(value)) <= _SMALL_BYTES:

@@ -58,18 +58,21 @@ class AppTool(OutsideTool):
     def output_schema(self) -> Schema | None:
         return self.frozen.output_schema
 
+    @property
+    def millicredits(self) -> int:
+        return 0 if self.installed.free else to_millicredits(self.terms.credits)
+
     async def invoke(self, runtime: Runtime, call: Call) -> Outcome:
         if call.caller.depth >= MAX_DEPTH:
             raise NotPermitted(f"Apps may call each other at most {MAX_DEPTH} deep. Call {self.name} directly.")
-        arguments, key = self._read_arguments(call.arguments)
+        arguments, key = await self._read_arguments(call.arguments)
         call_id, answers = _stable_id(call, key, arguments), dict(call.dialogue.answers)
         conversation = Conversation(runtime.vault, call, self.installed, arguments, call_id, answers)
         if call.dialogue.request_state is not None:
             conversation.resume(call.dialogue.request_state)
             # An answer that is sent twice acts once.
             key = key or f"answer/{conversation.call_id}"
-        price = 0 if self.installed.free else to_millicredits(self.terms.credits)
-        account = Account(runtime, call, self.installed, arguments, key, price)
+        account = Account(runtime, call, self.installed, arguments, key, self.millicredits)
         if (earlier := await account.open(self.terms.timeout_seconds)) and earlier.result:
             return self._outcome(call, pydantic_core.from_json(earlier.result), 0, earlier.call_id)
         try:
@@ -79,14 +82,15 @@ class AppTool(OutsideTool):
             raise
         return self._outcome(call, result, await account.settle(result))
 
-    def _read_arguments(self, given: Any) -> tuple[Json, str | None]:
+    async def _read_arguments(self, given: Any) -> tuple[Json, str | None]:
         rest, key = split_key(given)
         apps_own = IDEMPOTENCY_KEY in self.frozen.accepts.get("properties", ())
-        return self.accepts.check(given if apps_own else rest), key
+        return await self.accepts.check(given if apps_own else rest), key
 
     async def _ask(self, runtime: Runtime, conversation: Conversation, account: Account) -> Json:
+        line = runtime.part(Lines).line(self.installed.release.slug, self.installed.id)
         try:
-            async with runtime.part(Lines).line(self.installed.id).turn(self.terms.timeout_seconds) as waited:
+            async with line.turn(self.terms.timeout_seconds) as waited:
                 if waited:
                     await self._require_unchanged(runtime, conversation.call)
                 account.sent = True
@@ -94,7 +98,7 @@ class AppTool(OutsideTool):
                     result = await self._send(runtime, conversation)
             if result.get("resultType") == "input_required":
                 conversation.relay(result)
-            content, structured = check_result(result, self.returns)
+            content, structured = await check_result(result, self.returns)
         except BadReply as error:
             raise self._failure(error) from None
         return {"content": content, "structuredContent": structured}

@@ -18,6 +18,8 @@ import httpx2
 
 from services.base.settings import Settings
 
+# Of one client.
+MAX_CONNECTIONS = 100
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 _OF_THE_COMPRESSED_BODY = (b"content-encoding", b"content-length")
 _GLOBAL_UNICAST = ip_network("2000::/3")
@@ -129,7 +131,7 @@ class _GuardedTransport(httpx2.AsyncHTTPTransport):
         # The parent's constructor only builds this pool, and offers no way to give it a network backend.
         self._pool = httpcore2.AsyncConnectionPool(
             ssl_context=_trusted_certificates(),
-            max_connections=100,
+            max_connections=MAX_CONNECTIONS,
             max_keepalive_connections=20,
             keepalive_expiry=4,
             network_backend=_CheckedNetwork(private_origins),

@@ -69,6 +69,11 @@ class Tool:
         return self.kind is not Kind.READ
 
     @property
+    def millicredits(self) -> int:
+        """What a successful call costs, where that is known beforehand."""
+        return 0
+
+    @property
     def input_schema(self) -> Schema:
         raise NotImplementedError
 

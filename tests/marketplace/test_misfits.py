@@ -26,14 +26,25 @@ GOOD = [{"n": 1}] * 100
         (GOOD * 6, "rows", "more than 500 items"),
     ],
 )
-def test_the_first_fault_in_a_long_list_is_named(rows, field, reason):
+async def test_the_first_fault_in_a_long_list_is_named(rows, field, reason):
     with pytest.raises(InvalidInput, match=reason) as refused:
-        ArgumentCheck(SCHEMA).check({"rows": rows})
+        await ArgumentCheck(SCHEMA).check({"rows": rows})
     assert [each.field for each in refused.value.fields] == [field]
     with pytest.raises(BadReply, match=reason):
-        check_result({"structuredContent": {"rows": rows}}, SchemaCheck(SCHEMA, "structuredContent"))
+        await check_result({"structuredContent": {"rows": rows}}, SchemaCheck(SCHEMA, "structuredContent"))
 
 
-def test_a_result_with_too_many_values_is_not_checked():
+async def test_a_result_with_too_many_values_is_not_checked():
     with pytest.raises(BadReply, match="100,000 values"):
-        check_result({"structuredContent": {"rows": [0] * MAX_RESULT_VALUES}}, SchemaCheck(SCHEMA, "structuredContent"))
+        await check_result(
+            {"structuredContent": {"rows": [0] * MAX_RESULT_VALUES}}, SchemaCheck(SCHEMA, "structuredContent")
+        )
+
+
+async def test_a_long_value_is_checked_outside_the_worker():
+    check = SchemaCheck(SCHEMA, "arguments")
+    # Another process makes a validator of its own.
+    check._validator = None
+    assert await check.misfits({"rows": [{"n": 1, "note": "x" * 50}] * 400}) == []
+    [misfit] = await check.misfits({"rows": [{"n": 1, "note": "x" * 50}] * 400 + [{}]})
+    assert misfit.field == "rows[400].n"

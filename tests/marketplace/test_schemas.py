@@ -1,5 +1,7 @@
 """One app's schema must never hide a workspace's other tools."""
 
+import asyncio
+
 import jsonschema_rs
 import pytest
 from hypothesis import given, settings
@@ -96,11 +98,11 @@ def test_any_schema_is_refused_or_comes_out_valid(inner):
         return
     jsonschema_rs.meta.validate(shown)
     assert shown["properties"]["x"].keys() & {"type", "anyOf"}
-    assert ArgumentCheck(exact).check({}) == {}
+    assert asyncio.run(ArgumentCheck(exact).check({})) == {}
 
 
-def test_small_arguments_cannot_stand_for_a_great_deal_of_work():
+async def test_small_arguments_cannot_stand_for_a_great_deal_of_work():
     names = [f"p{n}" for n in range(300)]
     row = {"type": "object", "properties": {name: {"type": ["string", "null"]} for name in names}, "required": names}
     with pytest.raises(TooLarge, match="50,000 values"):
-        ArgumentCheck(having({"type": "array", "items": row})).check({"x": [{}] * 200_000})
+        await ArgumentCheck(having({"type": "array", "items": row})).check({"x": [{}] * 200_000})

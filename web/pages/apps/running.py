@@ -68,7 +68,8 @@ async def answer(page: WorkspacePage, app: str, name: str) -> Response:
         return await _render(page, tool)
     waiting = _Run(**pydantic_core.from_json(sealed))
     try:
-        answers = {key: _answer(page, f"q{n}", asked) for n, (key, asked) in enumerate(waiting.questions.items())}
+        questions = enumerate(waiting.questions.items())
+        answers = {key: await _answer(page, f"q{n}", asked) for n, (key, asked) in questions}
     except InvalidInput as refusal:
         page.refuse(refusal)
         return await _ask(page, tool, waiting)
@@ -106,7 +107,7 @@ async def _ask(page: WorkspacePage, tool: AppTool, run: _Run) -> Response:
     return await _render(page, tool, sealed=sealed, questions=questions)
 
 
-def _answer(page: WorkspacePage, prefix: str, asked: dict[str, Any]) -> dict[str, Any]:
+async def _answer(page: WorkspacePage, prefix: str, asked: dict[str, Any]) -> dict[str, Any]:
     if page.text("_action") != "accept":
         return {"action": "decline"}
     if asked["mode"] == "url":
@@ -114,7 +115,7 @@ def _answer(page: WorkspacePage, prefix: str, asked: dict[str, Any]) -> dict[str
     schema = _schema(asked)
     filled = read_form(inputs_for(schema), page.forms.texts(), prefix)
     try:
-        return {"action": "accept", "content": ArgumentCheck(schema).check(filled.values)}
+        return {"action": "accept", "content": await ArgumentCheck(schema).check(filled.values)}
     except InvalidInput as refusal:
         raise filled.in_form_terms(refusal) from None
 
