@@ -23,6 +23,15 @@ class Measure(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Foreign:
+    """Money in another currency than the workspace's, at a rate that the caller could choose."""
+
+    currency: str
+    amount: Decimal
+    rate: Decimal
+
+
+@dataclass(frozen=True, slots=True)
 class Effect:
     # The kind of record, then what happened to it: "invoice.approved".
     event: str
@@ -36,6 +45,8 @@ class Effect:
     party_id: UUID | None = None
     # Whatever else an approver agrees to, such as the new bank details or a recipient's address.
     terms: str | None = None
+    # What `amount` was converted from.
+    foreign: Foreign | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,6 +26,11 @@ def dumps(value: object) -> bytes:
     return orjson.dumps(value, default=_encode, option=orjson.OPT_UTC_Z)
 
 
+def indented(value: object) -> str:
+    """For people to read. A number keeps its exponent, since a caller's can be too large to write out."""
+    return orjson.dumps(value, lambda number: orjson.Fragment(str(number)), orjson.OPT_INDENT_2).decode()
+
+
 def loads(text: str | bytes) -> Any:
     """Read JSON that we wrote, with fractions as Decimals."""
     return json.loads(text, parse_float=Decimal)

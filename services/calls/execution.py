@@ -5,11 +5,10 @@ from typing import Any
 from services.audit.record import OK, write_entry
 from services.base.jsonio import dumps, loads
 from services.base.refusals import Conflict
-from services.calls.entries import entry_for, refusal_entry
+from services.calls.entries import entry_for
 from services.calls.guard import MustWait, guard
-from services.calls.holding import ANSWER_PREFIX, hold, refusal_for, same_call_held
-from services.calls.idempotency import Earlier, claim, fingerprint_of, split_key
-from services.calls.models import HeldCall
+from services.calls.holding import earlier_call, hold
+from services.calls.idempotency import Earlier, split_key
 from services.calls.steps import record
 from services.db.database import sqlstate
 from services.db.transaction import Transaction
@@ -59,12 +58,7 @@ async def _write(ctx: Context, tool: CoreTool[Any, Any], args: Args, key: str | 
 
 
 async def _earlier(db: Transaction, call: Call, args: Args, key: str | None) -> Earlier | None:
-    if key:
-        return await claim(db, call, key, _canonical(args))
-    if any(name.startswith(ANSWER_PREFIX) for name in call.dialogue.answers):
-        held = await same_call_held(db, call, fingerprint_of(_canonical(args)), pending=False)
-        return Earlier(held.id, None) if held else None
-    return None
+    return await earlier_call(db, call, _canonical(args), key) if key or call.dialogue.answers else None
 
 
 async def _take_approval(db: Transaction, call: Call) -> str:
@@ -84,25 +78,15 @@ async def _take_approval(db: Transaction, call: Call) -> str:
 async def _hold(
     runtime: Runtime, call: Call, tool: CoreTool[Any, Any], args: Args, key: str | None, wait: MustWait
 ) -> Outcome:
-    fingerprint = fingerprint_of(_canonical(args))
     async with runtime.database.transaction(call.caller.workspace.id) as db:
         # The rollback freed the key, so a repeat may have overtaken this call.
         if earlier := await _earlier(db, call, args, key):
             return await _replay(db, call, tool, earlier)
-        await db.lock(f"held calls of {call.caller.person_id}")
-        held = None if key else await same_call_held(db, call, fingerprint, pending=True)
-        refusal = refusal_for(call.caller.workspace, held or await hold(db, call, fingerprint, wait))
-        await write_entry(db, refusal_entry(call, refusal))
-    refusal.call_id = str(call.id)
+        refusal = await hold(db, call, _canonical(args), key, wait)
     raise refusal
 
 
 async def _replay(db: Transaction, call: Call, tool: CoreTool[Any, Any], earlier: Earlier) -> Outcome:
-    if held := await db.get(HeldCall, earlier.call_id):
-        if held.outcome != OK or held.run_call_id is None:
-            raise refusal_for(call.caller.workspace, held)
-        result = await db.fetchval("SELECT result FROM audit_details WHERE id = $1", held.run_call_id)
-        earlier = Earlier(held.run_call_id, result and result.encode())
     if earlier.result is None:
         raise Conflict(f"This was already done by call {earlier.call_id}, whose result has since been erased.")
     entry = entry_for(call, dumps({"replay_of": earlier.call_id}))

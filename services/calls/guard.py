@@ -9,8 +9,9 @@ from services.base import clock
 from services.base.jsonio import dumps, loads
 from services.base.refusals import Conflict
 from services.calls.idempotency import fingerprint_of, split_key
-from services.calls.limits import add_to_tallies, amounts_by_measure, limits_passed
+from services.calls.limits import add_to_tallies, limits_passed
 from services.calls.outside import SHARED
+from services.calls.rates import note_rates
 from services.tools.context import Context
 from services.tools.tool import CoreTool
 from services.tools.validation import validate
@@ -19,10 +20,14 @@ from services.tools.validation import validate
 class MustWait(Exception):
     """Raised inside the call's transaction, to roll it back."""
 
-    def __init__(self, ctx: Context, reasons: list[str]) -> None:
+    def __init__(self, reasons: list[str], effects: list[Effect], permissions: Iterable[str]) -> None:
         self.reasons = reasons
-        self.effects = effects_of(ctx)
-        self.permissions = sorted({p for each in ctx.with_steps for p in (each.call.tool.permission, *each.required)})
+        self.effects = effects
+        self.permissions = sorted(set(permissions))
+
+
+def always_asks(name: str) -> str:
+    return f"This workspace always wants to see {name}."
 
 
 def effects_of(ctx: Context) -> list[Effect]:
@@ -34,12 +39,10 @@ async def reasons_to_wait(ctx: Context) -> list[str]:
         return []
     effects = effects_of(ctx)
     used = [name for name in ctx.workspace.held_tools if any(_does_work_of(each, name) for each in ctx.with_steps)]
-    reasons = [f"This workspace always wants to see {name}." for name in used]
+    reasons = list(map(always_asks, used))
     if any(effect.measure is Measure.BANK_DETAILS_CHANGED for effect in effects):
         reasons.append("A change of bank details always needs a person's approval.")
-    if amounts := amounts_by_measure(effects):
-        reasons += await limits_passed(ctx.db, ctx.caller, amounts)
-    return reasons
+    return reasons + await limits_passed(ctx.db, ctx.caller, effects)
 
 
 async def guard(ctx: Context, approved_effects: str | None) -> None:
@@ -47,12 +50,23 @@ async def guard(ctx: Context, approved_effects: str | None) -> None:
     effects = effects_of(ctx)
     if approved_effects is None:
         if reasons := await reasons_to_wait(ctx) or await _reasons_it_waits(ctx, effects):
-            raise MustWait(ctx, reasons)
-    elif _terms(loads(dumps(effects))) != _terms(loads(approved_effects)):
+            used = (p for each in ctx.with_steps for p in (each.call.tool.permission, *each.required))
+            raise MustWait(reasons, effects, used)
+    else:
+        require_as_approved(effects, approved_effects)
+        await note_rates(ctx.db, effects, replace=False)
+    await add_to_tallies(ctx.db, ctx.caller, effects)
+
+
+def require_as_approved(effects: list[Effect], approved_effects: str) -> None:
+    if terms_of(effects) != _terms(loads(approved_effects)):
         now = "; ".join(effect.summary for effect in effects[:5]) or "nothing"
         raise Conflict(f"Things have changed since this was held, so it was not done. It would now have: {now}.")
-    if amounts := amounts_by_measure(effects):
-        await add_to_tallies(ctx.db, ctx.caller, amounts)
+
+
+def terms_of(effects: list[Effect]) -> list[tuple[object, ...]]:
+    """What someone who is shown these effects agrees to."""
+    return _terms(loads(dumps(effects)))
 
 
 def _does_work_of(ctx: Context, name: str) -> bool:
@@ -67,7 +81,7 @@ async def _reasons_it_waits(ctx: Context, effects: list[Effect]) -> list[str]:
     """If this repeats a call that is still held. With new headroom it would be done now, and again once approved."""
     caller, tool = ctx.caller, ctx.call.tool
     arguments, key = split_key(ctx.call.arguments)
-    if key or not isinstance(tool, CoreTool) or not amounts_by_measure(effects):
+    if key or not isinstance(tool, CoreTool) or not any(effect.amount or effect.foreign for effect in effects):
         return []
     reasons: list[str] | None = await ctx.db.fetchval(
         """SELECT reasons FROM held_calls
@@ -94,6 +108,7 @@ def _terms(effects: Iterable[Mapping[str, Any]]) -> list[tuple[object, ...]]:
             Decimal(effect["amount"] or 0),
             made.index(effect["party_id"]) if effect["party_id"] in made else effect["party_id"],
             effect["terms"],
+            effect.get("foreign"),
         )
         for effect in effects
     ]

@@ -1,4 +1,4 @@
-"""Keeping a call that was rolled back until a person decides, and telling its caller where it stands."""
+"""Keeping a call until a person decides, and telling its caller where it stands."""
 
 from datetime import timedelta
 from uuid import UUID
@@ -6,10 +6,13 @@ from uuid import UUID
 import pydantic_core
 from sqlmodel import col, select
 
+from services.audit.record import OK, write_entry
 from services.base import clock
 from services.base.jsonio import dumps
 from services.base.refusals import ApprovalRequired, Conflict, NotPermitted, RateLimited, Refusal
+from services.calls.entries import refusal_entry
 from services.calls.guard import MustWait
+from services.calls.idempotency import Earlier, claim, fingerprint_of
 from services.calls.models import HeldCall
 from services.db.transaction import Transaction
 from services.identity.caller import Tenant
@@ -34,7 +37,34 @@ def status_of(held: HeldCall) -> str:
     return EXPIRED if held.status == PENDING and held.expires_at <= clock.now() else held.status
 
 
-async def same_call_held(db: Transaction, call: Call, fingerprint: bytes, *, pending: bool) -> HeldCall | None:
+async def earlier_call(db: Transaction, call: Call, arguments: object, key: str | None) -> Earlier | None:
+    """The call that this one repeats. If that was held, this gives its run, or refuses with where it stands."""
+    if key:
+        earlier = await claim(db, call, key, arguments)
+        if earlier is None or (held := await db.get(HeldCall, earlier.call_id)) is None:
+            return earlier
+    elif not any(name.startswith(ANSWER_PREFIX) for name in call.dialogue.answers) or not (
+        held := await _same_call_held(db, call, fingerprint_of(arguments), pending=False)
+    ):
+        return None
+    if held.outcome != OK or held.run_call_id is None:
+        raise _refusal_for(call.caller.workspace, held)
+    result = await db.fetchval("SELECT result FROM audit_details WHERE id = $1", held.run_call_id)
+    return Earlier(held.run_call_id, result and result.encode())
+
+
+async def hold(db: Transaction, call: Call, arguments: object, key: str | None, wait: MustWait) -> Refusal:
+    """Keep the call, unless it waits already. Raise the refusal, which is audited, once this has committed."""
+    fingerprint = fingerprint_of(arguments)
+    await db.lock(f"held calls of {call.caller.person_id}")
+    held = None if key else await _same_call_held(db, call, fingerprint, pending=True)
+    refusal = _refusal_for(call.caller.workspace, held or await _keep(db, call, fingerprint, wait))
+    await write_entry(db, refusal_entry(call, refusal))
+    refusal.call_id = str(call.id)
+    return refusal
+
+
+async def _same_call_held(db: Transaction, call: Call, fingerprint: bytes, *, pending: bool) -> HeldCall | None:
     """This call as it was held before: still to be run, or else the one that the client was sent to approve."""
     query = select(HeldCall).where(
         HeldCall.person_id == call.caller.person_id,
@@ -50,7 +80,7 @@ async def same_call_held(db: Transaction, call: Call, fingerprint: bytes, *, pen
     return None
 
 
-async def hold(db: Transaction, call: Call, fingerprint: bytes, wait: MustWait) -> HeldCall:
+async def _keep(db: Transaction, call: Call, fingerprint: bytes, wait: MustWait) -> HeldCall:
     caller, now = call.caller, clock.now()
     [waiting] = await db.fetch(
         """SELECT count(*), count(*) FILTER (WHERE created_at > $3 AND permissions = $4) AS just_told FROM held_calls
@@ -70,6 +100,8 @@ async def hold(db: Transaction, call: Call, fingerprint: bytes, wait: MustWait) 
         person_id=caller.person_id,
         connection_id=caller.connection_id,
         app=caller.app,
+        app_grant=None if caller.grant is None else sorted(caller.grant),
+        spend_key=caller.spend_key,
         tool=call.tool.name,
         fingerprint=fingerprint,
         permissions=wait.permissions,
@@ -91,7 +123,7 @@ async def hold(db: Transaction, call: Call, fingerprint: bytes, wait: MustWait) 
     return held
 
 
-def refusal_for(workspace: Tenant, held: HeldCall) -> Refusal:
+def _refusal_for(workspace: Tenant, held: HeldCall) -> Refusal:
     """What the caller of a held call is told until it has run successfully."""
     url, status = approval_url(workspace, held.id), status_of(held)
     details = {"approval_id": held.id, "url": url, "status": status, "reasons": held.reasons}

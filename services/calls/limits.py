@@ -1,7 +1,7 @@
 """Limits on what agents do in a day, a week or a month, counted from the effects that tools record."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from decimal import Decimal
@@ -9,8 +9,9 @@ from enum import StrEnum
 from uuid import UUID
 
 from services.audit.effects import Effect, Measure
-from services.base.money import show_money
+from services.base.money import ZERO, plain, round_money, show_money
 from services.calls.models import AgentLimit
+from services.calls.rates import known_rates
 from services.db.transaction import Row, Transaction
 from services.identity.caller import Caller, Tenant
 
@@ -50,6 +51,16 @@ def amounts_by_measure(effects: Iterable[Effect]) -> dict[Measure, Decimal]:
     return amounts
 
 
+def _counted(effects: Sequence[Effect], rates: Mapping[str, Decimal], currency: str) -> dict[Measure, Decimal]:
+    """A foreign amount counts as booked or at the rate that people use, whichever is more."""
+    amounts = amounts_by_measure(effects)
+    for effect in effects:
+        if effect.measure and (foreign := effect.foreign):
+            worth = round_money(foreign.amount * rates.get(foreign.currency, ZERO), currency)
+            amounts[effect.measure] += max(ZERO, worth - (effect.amount or ZERO))
+    return amounts
+
+
 async def limits_in_use(db: Transaction, today: date, where: str = "true", *values: object) -> list[Row]:
     """Limits with what has been `used` of each in its present period. `where` takes its values from $4."""
     return await db.fetch(
@@ -64,8 +75,11 @@ async def limits_in_use(db: Transaction, today: date, where: str = "true", *valu
     )
 
 
-async def limits_passed(db: Transaction, caller: Caller, amounts: Mapping[Measure, Decimal]) -> list[str]:
-    """A sentence for each limit that these amounts would pass. Other agents' calls wait until this transaction ends."""
+async def limits_passed(db: Transaction, caller: Caller, effects: Sequence[Effect]) -> list[str]:
+    """A sentence for each limit that these effects might pass. Other agents' calls wait until this transaction ends."""
+    rates, base = await known_rates(db, effects), caller.workspace.currency
+    if not (amounts := _counted(effects, rates, base)):
+        return []
     await db.lock("agent limits")
     applying = await limits_in_use(
         db,
@@ -75,14 +89,26 @@ async def limits_passed(db: Transaction, caller: Caller, amounts: Mapping[Measur
         caller.person_id,
         caller.connection_id or _NO_CONNECTION,
     )
-    return [
+    reasons = [
         _passed(caller, limit, amounts[limit["measure"]])
         for limit in applying
         if limit["used"] + amounts[limit["measure"]] > limit["amount"]
     ]
+    limited = {limit["measure"] for limit in applying}
+    unchecked = {
+        (foreign.currency, plain(foreign.rate))
+        for effect in effects
+        if effect.measure in limited and (foreign := effect.foreign) and foreign.currency not in rates
+    }
+    return reasons + [
+        f"It takes 1 {code} to be {rate:f} {base}, and no person has used a rate for {code} to check that against."
+        for code, rate in sorted(unchecked)
+    ]
 
 
-async def add_to_tallies(db: Transaction, caller: Caller, amounts: Mapping[Measure, Decimal]) -> None:
+async def add_to_tallies(db: Transaction, caller: Caller, effects: Sequence[Effect]) -> None:
+    if not (amounts := _counted(effects, await known_rates(db, effects), caller.workspace.currency)):
+        return
     await db.execute(
         """INSERT INTO agent_tallies (workspace_id, day, person_id, connection_id, measure, amount)
            SELECT $1, $2, $3, $4, * FROM unnest($5::text[], $6::numeric[])

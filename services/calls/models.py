@@ -46,6 +46,15 @@ class AgentTally(InWorkspace, table=True):
     amount: Exact
 
 
+class KnownRate(InWorkspace, table=True):
+    """The exchange rate that a person last stood behind. Limits count an agent's foreign amounts at no less."""
+
+    __tablename__ = "known_rates"
+
+    currency: str = Field(primary_key=True)
+    rate: Exact
+
+
 class HeldCall(Record, table=True):
     """A call that was rolled back to wait for a person. It has the id of that call's audit entry."""
 
@@ -59,6 +68,10 @@ class HeldCall(Record, table=True):
     person_id: UUID
     connection_id: UUID | None
     app: str | None
+    # What that app had been given for this call: in a chain of apps, less than its installation allows.
+    app_grant: list[str] | None = column(TEXTS, default=None)
+    # The hash of the key that was to pay for it.
+    spend_key: bytes | None = None
     tool: str
     fingerprint: bytes
     # Whoever decides must hold all of these.
@@ -76,4 +89,5 @@ class HeldCall(Record, table=True):
     # What came of running it: "ok" or a refusal's code.
     outcome: str | None = None
     outcome_message: str | None = None
+    # For an app's tool, set before the call is sent.
     run_call_id: UUID | None = None

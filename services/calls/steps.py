@@ -10,6 +10,7 @@ from services.base.jsonio import dumps
 from services.calls.access import explain_refusal, may_call
 from services.calls.entries import entry_for, kept_result
 from services.calls.outside import contacts_shared
+from services.calls.rates import note_rates
 from services.identity.caller import Channel
 from services.outbox.queue import enqueue
 from services.tools.call import NO_DIALOGUE, Call, Dialogue, Outcome
@@ -32,6 +33,8 @@ async def record(ctx: Context, view: View) -> Outcome:
     for effect in ctx.effects:
         if effect.event in ctx.workspace.event_topics:
             await enqueue(ctx.db, EVENT_JOB, {"event": effect.event, "record_id": effect.record_id, "call_id": call.id})
+    if ctx.effects and call.caller.is_person:
+        await note_rates(ctx.db, ctx.effects, replace=True)
     if call.caller.app:
         ctx.effects += contacts_shared(call.caller.app, body)
     if call.tool.writes or call.caller.channel is not Channel.BROWSER:

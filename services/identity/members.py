@@ -7,6 +7,7 @@ from services.base.ids import new_id
 from services.base.refusals import Conflict, InvalidInput
 from services.db.database import Database
 from services.db.transaction import Row, Transaction
+from services.identity.narrowing import note_loss
 from services.identity.roles import OWNER, load_roles
 
 
@@ -31,6 +32,7 @@ async def set_membership(db: Transaction, person_id: UUID, role: str) -> None:
     roles = await load_roles(db)
     if role not in roles:
         raise InvalidInput.at("role", f"There is no role {role!r}. Choose from: {', '.join(roles)}.")
+    await _leave_role(db, person_id, keeping=roles[role])
     await db.execute(
         """INSERT INTO memberships (workspace_id, person_id, role) VALUES ($1, $2, $3)
            ON CONFLICT (workspace_id, person_id) DO UPDATE SET role = excluded.role, removed_at = NULL""",
@@ -43,6 +45,7 @@ async def set_membership(db: Transaction, person_id: UUID, role: str) -> None:
 
 async def remove_membership(db: Transaction, person_id: UUID) -> None:
     await db.lock("members")
+    await _leave_role(db, person_id, keeping=frozenset())
     await db.execute("UPDATE memberships SET removed_at = now() WHERE person_id = $1 AND removed_at IS NULL", person_id)
     # Revoked as well, or their old tokens would wake if they were invited back.
     await db.execute("UPDATE connections SET revoked_at = now() WHERE person_id = $1 AND revoked_at IS NULL", person_id)
@@ -51,6 +54,11 @@ async def remove_membership(db: Transaction, person_id: UUID) -> None:
 
 async def has_owner(db: Transaction) -> bool:
     return bool(await db.fetchval("SELECT true FROM memberships WHERE role = $1 AND removed_at IS NULL", OWNER))
+
+
+async def _leave_role(db: Transaction, person_id: UUID, keeping: frozenset[str]) -> None:
+    if role := await db.fetchval("SELECT role FROM memberships WHERE person_id = $1", person_id):
+        await note_loss(db, (await load_roles(db))[role] - keeping, role=role, person_id=person_id)
 
 
 async def _require_an_owner(db: Transaction) -> None:

@@ -71,6 +71,16 @@ class Membership(InWorkspace, table=True):
     removed_at: datetime | None = timestamp(default=None)
 
 
+class LostPermission(InWorkspace, table=True):
+    """When a member last ceased to hold a permission."""
+
+    __tablename__ = "lost_permissions"
+
+    person_id: UUID = Field(primary_key=True)
+    permission: str = Field(primary_key=True)
+    at: datetime = timestamp()
+
+
 class Connection(Record, table=True):
     """One agent, script or app that acts as a member, and how far it may go."""
 

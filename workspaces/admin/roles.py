@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 from services.audit.effects import Effect
 from services.base.refusals import Conflict, FieldError, InvalidInput, NotFound
 from services.identity.models import Role
+from services.identity.narrowing import note_loss
 from services.identity.permissions import Permission
 from services.identity.roles import BUILT_IN_ROLES, EVERY_MEMBER, permissions_of
 from services.tools.context import Context
@@ -124,6 +125,7 @@ async def update_role(ctx: Context, args: UpdateRole) -> RoleView:
         authority.require(args.permissions, f"widen the role {role.name}")
         before, after = authority.roles[role.name], permissions_of(role.name, args.permissions)
         if before != after:
+            await note_loss(ctx.db, before - after, role=role.name)
             role.permissions = sorted(set(args.permissions) - EVERY_MEMBER)
             change = f"gave it {_listed(sorted(after - before))} and took away {_listed(sorted(before - after))}"
             ctx.record(Effect("role.updated", ctx.workspace.id, f"changed the role {role.name}: {change}"))

@@ -8,9 +8,9 @@ from uuid import UUID
 
 from pydantic import Field
 
-from services.audit.effects import Effect, Measure
+from services.audit.effects import Effect, Foreign, Measure
 from services.base.ids import new_id
-from services.base.money import ZERO, exact_money, show_money
+from services.base.money import ZERO, exact_money, plain, show_money
 from services.base.refusals import InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
@@ -96,7 +96,8 @@ async def book(
     currency, base = currency_of(bank), ctx.workspace.currency
     rate = _rate(ctx, currency, exchange_rate)
     sign, total = (1 if amount > 0 else -1), convert(abs(amount), rate, base)
-    amounts = [convert(part, rate, base) for part in _divide(abs(amount), parts, currency)]
+    stated = _divide(abs(amount), parts, currency)
+    amounts = [convert(part, rate, base) for part in stated]
     # Parts converted one by one can miss the converted whole by a unit or two. The largest takes it up.
     amounts[amounts.index(max(amounts))] += total - sum(amounts)
     coding, names = Coding(ctx.workspace, await load_tax_types(ctx.db)), []
@@ -114,12 +115,14 @@ async def book(
     entry_id = await journal.post(ctx.db, day, memo or purpose, Source.BANK, new_id(), postings, coding.taxes)
     verb, measure = ("received", Measure.RECEIVED) if sign > 0 else ("spent", Measure.PAID_OUT)
     summary = f"booked {show_money(abs(amount), currency)} {verb} on {bank.name}, for {purpose}"
-    ctx.record(Effect("bank_transaction.recorded", entry_id, summary, measure, total, terms=purpose))
+    foreign = _foreign(ctx, currency, abs(amount), rate)
+    ctx.record(Effect("bank_transaction.recorded", entry_id, summary, measure, total, terms=purpose, foreign=foreign))
     # A negative part moves an amount between accounts without the bank, as a journal does.
-    if set_off := -sum((value for value in amounts if value < 0), ZERO):
+    if deducted := -sum((part for part in stated if part < 0), ZERO):
         ctx.require(Permission.LEDGER_POST, "book a negative part")
-        summary = f"set off {show_money(set_off, base)} within it"
-        ctx.record(Effect("bank_transaction.set_off", entry_id, summary, Measure.JOURNALLED, set_off))
+        set_off = -sum((value for value in amounts if value < 0), ZERO)
+        summary, foreign = f"set off {show_money(set_off, base)} within it", _foreign(ctx, currency, deducted, rate)
+        ctx.record(Effect("bank_transaction.set_off", entry_id, summary, Measure.JOURNALLED, set_off, foreign=foreign))
     ctx.undo_with("reverseJournal", entry_id=entry_id)
     return entry_id
 
@@ -153,13 +156,19 @@ async def transfer(ctx: Context, chart: Chart, args: TransferMoney) -> UUID:
     route = f"from {source.name} to {target.name}"
     entry_id = await journal.post(ctx.db, day, f"Transfer {route}", Source.TRANSFER, new_id(), postings)
     summary = f"booked a transfer of {show_money(sent, currency_of(source))} {route}"
-    ctx.record(Effect("transfer.recorded", entry_id, summary, Measure.JOURNALLED, max(worth, cost), terms=route))
+    bank, moved = (target, received) if source.bank_currency == base else (source, sent)
+    foreign, size = _foreign(ctx, currency_of(bank), moved, plain(round(worth / moved, 10))), max(worth, cost)
+    ctx.record(Effect("transfer.recorded", entry_id, summary, Measure.JOURNALLED, size, terms=route, foreign=foreign))
     ctx.undo_with("reverseJournal", entry_id=entry_id)
     return entry_id
 
 
 def _bank_posting(ctx: Context, bank: ChartAccount, base_amount: Decimal, amount: Decimal) -> Posting:
     return Posting(bank.id, base_amount, None if bank.bank_currency == ctx.workspace.currency else amount)
+
+
+def _foreign(ctx: Context, currency: str, amount: Decimal, rate: Decimal) -> Foreign | None:
+    return None if currency == ctx.workspace.currency else Foreign(currency, amount, rate)
 
 
 def _rate(ctx: Context, currency: str, given: Decimal | None) -> Decimal:

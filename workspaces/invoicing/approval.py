@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal
 from uuid import UUID
 
-from services.audit.effects import Effect, Measure
+from services.audit.effects import Effect, Foreign, Measure
 from services.base.money import ZERO
 from services.tools.context import Context
 from workspaces.company.numbering import next_number
@@ -59,7 +59,9 @@ async def approve(ctx: Context, sheet: Sheet, *, tax_registered: bool) -> tuple[
         base_remaining=base_total * kind.sign,
     )
     await ctx.db.add(item)
-    ctx.record(debt_effect("invoice.approved", f"approved {sheet.described}", item, item.base_amount))
+    ctx.record(
+        debt_effect("invoice.approved", f"approved {sheet.described}", item, item.base_amount, invoice.exchange_rate)
+    )
     ctx.undo_with("voidInvoice", invoice_id=invoice.id)
     return item, company
 
@@ -71,11 +73,16 @@ def due_date(dated: date, company: CompanyView, contact: ContactView) -> date:
     return PaymentBasis(contact.payment_basis or PaymentBasis.AFTER_DATE).due_date(dated, contact.payment_days)
 
 
-def debt_effect(event: str, summary: str, item: OpenItem, base_change: Decimal) -> Effect:
-    """Whatever lessens a debt counts as credited, be it a credit note, a negative invoice or a void."""
+def debt_effect(event: str, summary: str, item: OpenItem, base_change: Decimal, rate: Decimal | None = None) -> Effect:
+    """Whatever lessens a debt counts as credited, be it a credit note, a negative invoice or a void.
+
+    Give `rate` when a foreign item is first booked.
+    """
     adding = Measure.INVOICED if item.side == Side.SALES else Measure.BILLED
-    measure = Measure.CREDITED if base_change < 0 else adding
-    return Effect(event, item.id, summary, measure, abs(base_change), item.contact_id)
+    # At a low enough rate, the change rounds to nothing and has no sign.
+    measure = Measure.CREDITED if (item.amount if rate else base_change) < 0 else adding
+    foreign = Foreign(item.currency, abs(item.amount), rate) if rate else None
+    return Effect(event, item.id, summary, measure, abs(base_change), item.contact_id, foreign=foreign)
 
 
 def entry_for(sheet: Sheet, base: str, base_total: Decimal, tax_registered: bool) -> tuple[list[Posting], list[Taxed]]:

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from pydantic import Field
 
-from services.audit.effects import Effect, Measure
+from services.audit.effects import Effect, Foreign, Measure
 from services.base.ids import new_id
 from services.base.money import exact_money, show_money
 from services.base.refusals import InvalidInput
@@ -119,9 +119,10 @@ async def book(ctx: Context, args: MoneyMoved, payer: Payer, targets: Sequence[t
     measure = Measure.RECEIVED if into_bank > 0 else Measure.PAID_OUT
     summary = f"recorded a {noun} of {show_money(amount, currency)} {party}"
     paid_to = contact.bank_account if into_bank < 0 else None
-    # The caller names the rate, so a limit counts no less than the money is worth at the rates of what it settles.
+    # A limit counts no less than the money is worth at the rates of what it settles.
     worths = [convert(amount, t.base_amount / t.amount, workspace.currency) for t, _ in targets if rate and t.amount]
-    ctx.record(Effect(event, item.id, summary, measure, max([base_amount, *worths]), payer.contact_id, terms=paid_to))
+    counted, stated = max([base_amount, *worths]), Foreign(currency, amount, rate) if rate else None
+    ctx.record(Effect(event, item.id, summary, measure, counted, payer.contact_id, paid_to, stated))
     ctx.undo_with("reversePayment", payment_id=item.id)
     for target, part in targets:
         if part:

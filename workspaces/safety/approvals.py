@@ -1,6 +1,7 @@
 """The inbox of held calls, and deciding them."""
 
 from datetime import datetime, timedelta
+from decimal import Decimal
 from typing import Any, Literal
 from uuid import UUID
 
@@ -18,6 +19,7 @@ from services.calls.entries import HIDDEN
 from services.calls.holding import APPROVED, PENDING, REJECTED, approval_url, status_of
 from services.calls.models import HeldCall
 from services.db.paging import cut_page, read_cursor
+from services.identity.narrowing import last_narrowed
 from services.identity.permissions import Permission
 from services.outbox.queue import enqueue
 from services.tools.context import Context, not_found
@@ -39,7 +41,14 @@ class SearchApprovals(Paging):
     decided: bool = Field(False, description="True lists those that no longer wait.")
 
 
+class Conversion(View):
+    currency: str
+    amount: Decimal
+    rate: Decimal
+
+
 class HeldEffect(EffectView):
+    foreign: Conversion | None = Field(None, description="What the amount was converted from.")
     terms: str | None = Field(description="What else is being agreed to, such as the bank account paid.")
 
 
@@ -48,6 +57,7 @@ class ApprovalView(View):
     url: str
     tool: str
     title: str
+    app: str | None = Field(description="The app that the tool belongs to.")
     person: str
     through: str | None
     held_at: datetime
@@ -87,7 +97,7 @@ async def get_approval(ctx: Context, args: ApprovalId) -> ApprovalInFull:
     result = next((loads(row["result"]) for row in rows if row["id"] != held.id), None)
     if isinstance(arguments, str):  # A client may send them as a string of JSON. Those with a secret are not kept.
         arguments = None if arguments == HIDDEN else loads(arguments)
-    shown = held.outcome == OK and _may_see_result(ctx, held)
+    shown = held.outcome == OK and await _may_see_result(ctx, held)
     return ApprovalInFull(**dict(view), arguments=arguments, result=result if shown else None)
 
 
@@ -144,11 +154,13 @@ def _may_see(ctx: Context, held: HeldCall) -> bool:
     return (caller.is_person or is_own) and all(map(caller.may, held.permissions))
 
 
-def _may_see_result(ctx: Context, held: HeldCall) -> bool:
+async def _may_see_result(ctx: Context, held: HeldCall) -> bool:
     """It holds whatever its own connection may see, which can be more than the permissions that the call needed."""
     caller = ctx.caller
     is_as_wide = caller.connection_id == held.connection_id or (caller.modules is None and caller.grant is None)
-    return held.person_id == caller.person_id and is_as_wide
+    if not (held.person_id == caller.person_id and is_as_wide and all(map(caller.may, held.app_grant or ()))):
+        return False
+    return (held.decided_at or held.created_at) > await last_narrowed(ctx.db, caller)
 
 
 async def _views(ctx: Context, calls: list[HeldCall]) -> list[ApprovalView]:
@@ -159,12 +171,14 @@ async def _views(ctx: Context, calls: list[HeldCall]) -> list[ApprovalView]:
         [held.connection_id for held in calls],
     )
     names = {row[0]: row[1] for row in rows}
+    tools = {held.tool: await ctx.runtime.find_tool(ctx.workspace, held.tool) for held in calls}
     return [
         ApprovalView(
-            **held.model_dump(exclude={"status", "effects", "decided_by"}),
+            **held.model_dump(exclude={"status", "effects", "decided_by", "app"}),
             approval_id=held.id,
             url=approval_url(ctx.workspace, held.id),
-            title=found.title if (found := ctx.runtime.tools.get(held.tool)) else held.tool,
+            title=found.title if (found := tools[held.tool]) else held.tool,
+            app=found.app if found else None,
             person=names[held.person_id],
             through=held.app or names.get(held.connection_id),
             held_at=held.created_at,

@@ -11,9 +11,10 @@ from services.base.refusals import InvalidInput, NotFound
 from services.calls.limits import VERBS, Period, limits_in_use, show_amount
 from services.calls.models import AgentLimit
 from services.identity.permissions import Permission
+from services.tools.call import OutsideTool
 from services.tools.context import Context, not_found
 from services.tools.fields import Amount, Args, Line, NoArgs, View
-from services.tools.tool import CoreTool, Kind, Tool, tool
+from services.tools.tool import Kind, Tool, tool
 
 
 class SetAgentLimit(Args):
@@ -157,14 +158,15 @@ async def set_held_tools(ctx: Context, args: SetHeldTools) -> Safeguards:
 
     Example: setHeldTools({"tools": ["voidInvoice", "refundPayment"]})
     """
-    for name in args.tools:
-        if not can_be_held(ctx.runtime.tools.get(name)):
-            raise InvalidInput.at("tools", f"{name!r} is not a core tool that an agent can change records with.")
-    names = sorted(set(args.tools))
+    names, titles = sorted(set(args.tools)), []
+    for name in names:
+        if not ((found := await ctx.runtime.find_tool(ctx.workspace, name)) and can_be_held(found)):
+            raise InvalidInput.at("tools", f"{name!r} is not a tool that an agent can change records with.")
+        titles.append(found.title if found.app else found.title.lower())
     await ctx.db.execute("UPDATE workspaces SET held_tools = $1", names)
     ctx.record(
         Effect(
-            "agents.tools_held", ctx.workspace.id, f"set what always needs approval: {', '.join(names) or 'nothing'}"
+            "agents.tools_held", ctx.workspace.id, f"set what always needs approval: {', '.join(titles) or 'nothing'}"
         )
     )
     return await get_agent_limits.run(ctx, NoArgs())
@@ -182,8 +184,11 @@ async def pause_agents(ctx: Context, args: PauseAgents) -> Safeguards:
     return await get_agent_limits.run(ctx, NoArgs())
 
 
-def can_be_held(found: Tool | None) -> bool:
-    return isinstance(found, CoreTool) and found.writes and not found.people_only
+def can_be_held(found: Tool) -> bool:
+    """Not askAgent: each call that its run makes is held in its own right, and cancelling a run must never wait."""
+    if not found.writes or found.people_only:
+        return False
+    return found.app is None and not isinstance(found, OutsideTool)
 
 
 async def _scope(ctx: Context, args: SetAgentLimit) -> tuple[UUID | None, str | None, str | None]:

@@ -11,6 +11,7 @@ from pydantic import Field
 from services.base.jsonio import loads
 from services.db.conditions import Conditions
 from services.db.transaction import Row
+from services.identity.narrowing import READ_PERMISSIONS, last_narrowed
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import View
@@ -86,10 +87,11 @@ async def read_entries(ctx: Context, where: Conditions, limit: int, part_limit: 
             ORDER BY e.id DESC""",
         *where.values,
     )
-    return [_item(row, await _withheld(ctx, row)) for row in rows]
+    narrowed = await last_narrowed(ctx.db, ctx.caller)
+    return [_item(row, await _withheld(ctx, row, narrowed)) for row in rows]
 
 
-async def _withheld(ctx: Context, row: Row) -> str | None:
+async def _withheld(ctx: Context, row: Row, narrowed: datetime) -> str | None:
     if row["effects"] is None:
         return "erased"
     caller = ctx.caller
@@ -99,15 +101,12 @@ async def _withheld(ctx: Context, row: Row) -> str | None:
         allowed = caller.is_person and (row["person_id"] == caller.person_id or caller.may(Permission.APPS_MANAGE))
     else:
         allowed = caller.may(tool.permission) and (caller.is_person or not tool.people_only)
-        # Such a result holds whatever its own caller's role let them see.
+        # Such a result holds whatever its own caller's role let them see at the time.
         if tool.varies_by_role and row["person_id"] != caller.person_id:
-            allowed = allowed and all(map(caller.may, _READ_PERMISSIONS))
+            allowed = allowed and all(map(caller.may, READ_PERMISSIONS))
         elif tool.varies_by_role:
-            allowed = allowed and caller.modules is None and caller.grant is None
+            allowed = allowed and caller.modules is None and caller.grant is None and row["at"] > narrowed
     return None if allowed else "not_permitted"
-
-
-_READ_PERMISSIONS = [permission for permission in Permission if permission.endswith(".read")]
 
 
 def _item(row: Row, withheld: str | None) -> AuditItem:

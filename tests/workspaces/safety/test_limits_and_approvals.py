@@ -61,6 +61,7 @@ async def test_limits_count_in_the_base_currency_for_each_scope_and_period(busin
     monkeypatch.setattr(clock, "now", lambda: datetime(2027, 3, 2, 12, tzinfo=UTC))
     await limit(business, finance, "invoiced", 100)
     await owner.in_person.call("setAgentLimit", effect="invoiced", period="week", amount=250)
+    await approved(owner.in_person, untaxed(2), currency="USD", exchange_rate=0.5)
     await approved(finance, untaxed(200), currency="USD", exchange_rate=0.5)
     late = (await draft(finance, untaxed(100)))["invoice_id"]
     assert finance.email in (await finance.refused("approval_required", "approveInvoice", invoice_id=late)).message

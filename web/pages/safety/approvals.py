@@ -3,6 +3,7 @@ from uuid import UUID
 
 from fastapi import Response
 
+from services.base.jsonio import indented
 from services.calls.approved import run_approved
 from services.tools.fields import Page
 from web.pages.desk import record_path
@@ -20,7 +21,7 @@ async def inbox(page: WorkspacePage) -> Response:
 @router.get("/approvals/{approval_id:uuid}")
 async def approval(page: WorkspacePage, approval_id: UUID) -> Response:
     held = await page.run(get_approval, {"approval_id": approval_id})
-    return page.render("safety/approval.html", held=held, record_path=record_path)
+    return page.render("safety/approval.html", held=held, record_path=record_path, indented=indented)
 
 
 @router.post("/approvals/{approval_id:uuid}")

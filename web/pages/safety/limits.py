@@ -30,7 +30,8 @@ _EFFECTS = {
 
 @router.get(HERE)
 async def limits(page: WorkspacePage) -> Response:
-    holdable = sorted(filter(can_be_held, page.runtime.tools.values()), key=lambda tool: module_of(tool.permission))
+    core = sorted(page.runtime.tools.values(), key=lambda tool: module_of(tool.permission))
+    holdable = filter(can_be_held, [*core, *(await page.runtime.workspace_tools(page.workspace)).values()])
     return page.render(
         "safety/limits.html",
         state=await page.run(get_agent_limits),

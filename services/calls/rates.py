@@ -1,0 +1,28 @@
+"""The exchange rates that people have used. Tradehall has none of its own, and an agent's word cannot be taken."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+
+from services.audit.effects import Effect
+from services.db.transaction import Transaction
+
+
+async def note_rates(db: Transaction, effects: Iterable[Effect], *, replace: bool) -> None:
+    """A rate that a person only approved is kept if none was known. One that they entered takes its place."""
+    if rates := {effect.foreign.currency: effect.foreign.rate for effect in effects if effect.foreign}:
+        await db.execute(
+            f"""INSERT INTO known_rates (workspace_id, currency, rate)
+                SELECT $1, * FROM unnest($2::text[], $3::numeric[]) ON CONFLICT (workspace_id, currency)
+                DO {"UPDATE SET rate = excluded.rate" if replace else "NOTHING"}""",
+            db.workspace_id,
+            list(rates),
+            list(rates.values()),
+        )
+
+
+async def known_rates(db: Transaction, effects: Iterable[Effect]) -> dict[str, Decimal]:
+    currencies = [effect.foreign.currency for effect in effects if effect.foreign]
+    if not currencies:
+        return {}
+    rows = await db.fetch("SELECT currency, rate FROM known_rates WHERE currency = ANY ($1)", currencies)
+    return {row["currency"]: row["rate"] for row in rows}
