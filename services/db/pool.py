@@ -26,6 +26,7 @@ _SESSION_SETTINGS = {
     "idle_in_transaction_session_timeout": "120s",
 }
 _RETRY = "Try again shortly; repeat a write with the same idempotency_key."
+_DRIVER_ERRORS = (asyncpg.PostgresError, asyncpg.InterfaceError)
 _WAIT_FOR_A_TURN = 20
 _TICK = 0.5
 # Counted in ticks, so that a pause of this process is not taken for one of Postgres.
@@ -102,7 +103,7 @@ class Pool:
     async def _connect(self) -> Connection:
         try:
             pooled = await self.engine.raw_connection()
-        except (OSError, exc.DBAPIError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
+        except (OSError, exc.DBAPIError, exc.EmulatedDBAPIException, *_DRIVER_ERRORS) as error:
             raise unreachable() from error
         self._open.add(connection := Connection(pooled, pooled.driver_connection))
         return connection

@@ -8,8 +8,7 @@ from starlette.responses import Response
 
 from services.base.refusals import InternalError, InvalidInput, NotFound, Refusal
 from web.pages.kit.entry import Detour
-from web.pages.kit.visit import Visit
-from web.statuses import status_of
+from web.pages.kit.visit import Visit, mark_refused
 
 _HEADINGS = {
     "unauthorised": ("Sign in first", "log-in"),
@@ -42,12 +41,10 @@ async def _error_page(request: Request, error: Exception) -> Response:
     layout = visit.layout if visit.signed_in else "public"
     template = "kit/error_toast.html" if visit.is_htmx else "kit/error.html"
     response = visit.render(template, layout=layout, heading=heading, picture=icon, refusal=refusal)
-    response.status_code = status_of(refusal)
+    mark_refused(response, refusal)
     if isinstance(error, HTTPException):
         response.status_code = error.status_code
         response.headers.update(error.headers or {})
-    if wait := refusal.details.get("retry_after"):
-        response.headers["retry-after"] = str(wait)
     if visit.is_htmx:
         response.headers.update({"hx-retarget": "#toasts", "hx-reswap": "innerHTML", "hx-reselect": ".toast"})
     return response

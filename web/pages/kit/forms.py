@@ -9,8 +9,9 @@ from typing import Any
 
 from starlette.datastructures import FormData
 
-from services.base.refusals import Refusal
+from services.base.refusals import Refusal, Unavailable
 from services.tools.questions import Question
+from services.tools.tool import IDEMPOTENCY_KEY
 
 ANSWER = "_answer."
 
@@ -36,6 +37,7 @@ class Forms:
         self._placed: set[str] = set()
         self._inside_posted = False
         self._fields = 0
+        self._key_to_repeat = ""
         # A fragment's ids must differ from those of the page that it is swapped into.
         self._prefix = secrets.token_hex(2)
 
@@ -49,7 +51,8 @@ class Forms:
         self._inside_posted = self.refusal is not None and self.posted.get("_form") == form_id
 
     def new_key(self) -> str:
-        return secrets.token_urlsafe(16)
+        key, self._key_to_repeat = self._key_to_repeat, ""
+        return key or secrets.token_urlsafe(16)
 
     def close(self) -> str | None:
         """End a form. Returns what is to be said above it."""
@@ -57,6 +60,9 @@ class Forms:
         if not was_posted or self.question:
             return None
         self.shown = True
+        if isinstance(self.refusal, Unavailable):
+            # It may have been saved after all, so sending it again must be a repeat.
+            self._key_to_repeat = dict(self.texts()).get(IDEMPOTENCY_KEY, "")
         return self.summary()
 
     def summary(self) -> str | None:

@@ -176,8 +176,10 @@ class Visit:
         for name in ("ui", "forms", "charts"):
             kit[name] = templates.get_template(f"kit/{name}.html").make_module(kit)
         html = templates.get_template(template).render(values | kit)
-        status = status_of(self.forms.refusal) if self.forms.refusal else 200
-        return self.finish(HTMLResponse(html, status, self.site.headers(form_targets)))
+        response = HTMLResponse(html, 200, self.site.headers(form_targets))
+        if self.forms.refusal:
+            mark_refused(response, self.forms.refusal)
+        return self.finish(response)
 
     def redirect(self, path: str, flash: str | None = None) -> Response:
         """To a path as `url` takes it. The flash is shown once, on the next page."""
@@ -217,6 +219,12 @@ class PersonalVisit(Visit):
         operator = self.person.is_operator
         links = [link for link in self.site.personal_links if operator or link.section is not Section.OPERATOR]
         return menu_of(self.base, tuple(links), link_for(links, path))
+
+
+def mark_refused(response: Response, refusal: Refusal) -> None:
+    response.status_code = status_of(refusal)
+    if wait := refusal.details.get("retry_after"):
+        response.headers["retry-after"] = str(wait)
 
 
 def _with_query(url: str, query: dict[str, object]) -> str:
