@@ -48,10 +48,22 @@ class Client:
 
     async def page(self, path):
         async def send():
-            response = await self._http.get(self._address + path, headers={"Cookie": self.shop.cookie})
+            response = await self._http.get(self._address + path, headers=self.shop.browser_headers)
             return _kind_of_status(response), None
 
         await self._persist(send)
+
+    async def submit(self, path, tool, mark, /, **fields):
+        """A write through a page's form."""
+        self.shop.writes.append(write := Write(tool, self.new_mark(), mark))
+        form = fields | {"idempotency_key": write.key}
+
+        async def send():
+            response = await self._http.post(self._address + path, data=form, headers=self.shop.browser_headers)
+            return _kind_of_status(response, success=303), None
+
+        await self._persist(send)
+        write.acknowledged = True
 
     async def token(self, **form):
         async def send():
@@ -111,10 +123,12 @@ class Client:
         return OK, result.get("structuredContent")
 
 
-def _kind_of_status(response):
+def _kind_of_status(response, success=200):
+    if response.status_code == success:
+        return OK
     if response.status_code == 503:
         return UNAVAILABLE if "retry-after" in response.headers else "503 without Retry-After"
-    return OK if response.status_code == 200 else f"HTTP {response.status_code} from {response.url.path.split('/')[-1]}"
+    return f"HTTP {response.status_code} from {response.url.path.split('/')[-1]}"
 
 
 def _kind_of_refusal(refusal):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import psutil
 
 from tests.chaos.client import APP_FAILED, CUT_OFF, UNAVAILABLE, UNDER_WAY
+from tests.chaos.fleet import DRAIN_SECONDS
 from tests.chaos.partner import TIMEOUT_SECONDS, USUAL_SECONDS
 
 
@@ -28,9 +29,8 @@ def _signal(processes, number):
 
 
 async def _kill_web(fleet, partner, seconds):
-    for worker in fleet.instances[0].workers("web"):
-        _signal([worker], signal.SIGKILL)
-        await asyncio.sleep(seconds)
+    busiest = max(fleet.instances[0].workers("web"), key=lambda worker: len(worker.net_connections()))
+    _signal([busiest], signal.SIGKILL)
 
 
 async def _kill_jobs(fleet, partner, seconds):
@@ -66,7 +66,7 @@ async def _hang_app(fleet, partner, seconds):
 async def _replace(fleet, partner, seconds):
     """A rolling update, with app calls that outlast the old instance's drain."""
     await fleet.add()
-    old, partner.seconds = fleet.instances[0], TIMEOUT_SECONDS * 0.7
+    old, partner.seconds = fleet.instances[0], DRAIN_SECONDS + 0.5
     await asyncio.sleep(1)
     status = await old.stop()
     fleet.instances.remove(old)

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from tests.support.apps import manifest_for, publish_app, serving
 
 PRICE = 2
-TIMEOUT_SECONDS = 5
+TIMEOUT_SECONDS = 7
 # Long enough that a fault finds calls and deliveries under way.
 USUAL_SECONDS = 0.3
 

@@ -58,7 +58,7 @@ async def _under_load(settings, options, fleet, partner, shops):
 
         program = await register(http)
         tokens = await program.connect(shops[0].business.owner)
-        core = [stories.sell, stories.ship, stories.plan, stories.look]
+        core = [stories.sell, stories.ship, stories.plan, stories.look, stories.fill_in]
         # Apart from the rest, which would otherwise all end up waiting for an app that hangs.
         parts = [core] * options.callers + [[stories.use_the_app]] * max(1, options.callers // 2)
         async with asyncio.TaskGroup() as load:

@@ -22,7 +22,7 @@ class Write:
 class Shop:
     business: Business
     headers: dict
-    cookie: str
+    browser_headers: dict
     writes: list[Write] = field(default_factory=list)
 
     @property
@@ -36,5 +36,6 @@ async def open_shop(runtime, partner):
     await grant(business, CREDITS)
     await owner.in_person.call("installApp", slug=partner.slug)
     await owner.in_person.call("createWebhook", url=f"{partner.origin}/events", events=["invoice.approved"])
-    name, value, _ = await session_of(owner)
-    return Shop(business, owner.headers | await spend_key(owner), f"{name}={value}")
+    name, value, csrf = await session_of(owner)
+    browser_headers = {"Cookie": f"{name}={value}", "X-CSRF-Token": csrf}
+    return Shop(business, owner.headers | await spend_key(owner), browser_headers)

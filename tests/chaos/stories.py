@@ -52,6 +52,11 @@ async def look(client, _):
     await client.page(client.random.choice(_PAGES))
 
 
+async def fill_in(client, _):
+    mark = client.new_mark()
+    await client.submit("/contacts/new", "createContact", mark, name=mark)
+
+
 async def trade(client, partner, stories, stopping):
     while not stopping.is_set():
         with suppress(GaveUp):

@@ -14,7 +14,7 @@ from tests.support.credits import begin, grant
 @pytest.fixture
 async def shop(business):
     await grant(business, CREDITS)
-    return Shop(business, {}, "")
+    return Shop(business, {}, {})
 
 
 async def breaches(shop, mailed=(), heard=()):
