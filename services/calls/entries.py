@@ -26,8 +26,11 @@ def entry_for(call: Call, result: bytes) -> Entry:
         arguments = _without_marked(_marked(model), arguments)
     if call.tool.borrows_permission:
         arguments = _without_any_marked(arguments)
-    # This encoder takes whatever a caller can send: NaN, or a number of any size.
-    text = pydantic_core.to_json(arguments, inf_nan_mode="strings", fallback=str)
+    try:
+        # This encoder takes NaN, and a number of any size.
+        text = pydantic_core.to_json(arguments, inf_nan_mode="strings", fallback=str)
+    except ValueError:  # Half of a surrogate pair, for which the call was refused.
+        text = dumps(ascii(arguments))
     return Entry(call.id, call.caller, call.tool.name, call.duration_ms, text, result, app=call.tool.app)
 
 
@@ -89,6 +92,6 @@ def _without_marked(marked: dict[str, type], values: Any) -> Any:
             kept[name] = (
                 HIDDEN
                 if mark is Secret
-                else "[{bytes} bytes, sha256 {sha256}]".format(**measure(str(kept[name]).encode()))
+                else "[{bytes} bytes, sha256 {sha256}]".format(**measure(str(kept[name]).encode(errors="replace")))
             )
     return kept

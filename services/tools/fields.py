@@ -14,6 +14,8 @@ from services.base.money import MAX_DIGITS, plain
 from services.tools.validation import screen
 
 T = TypeVar("T")
+# Before the decimal point.
+PRICE_DIGITS = 13
 
 
 class Args(BaseModel):
@@ -129,7 +131,7 @@ Line = Annotated[str, Field(max_length=300)]
 Text = Annotated[str, Field(max_length=5000)]
 Day = Annotated[date, BeforeValidator(_business_date)]
 Amount = Annotated[Decimal, _number(4, MAX_DIGITS)]
-Price = Annotated[Decimal, _number(6, 13)]
+Price = Annotated[Decimal, _number(6, PRICE_DIGITS)]
 Quantity = Annotated[Decimal, _number(4, 11)]
 Percent = Annotated[Decimal, Field(ge=0, le=100), _number(4, 3)]
 ExchangeRate = Annotated[Decimal, _number(10, 8), Positive]

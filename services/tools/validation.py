@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import re
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -14,6 +15,7 @@ Path = tuple[str | int, ...]
 
 MAX_DEPTH = 32
 _MAX_ERRORS = 8
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _MESSAGES = {
     "missing": "This is required.",
     "uuid_parsing": "This is not an id. Use the id that a search or create tool returned.",
@@ -28,19 +30,25 @@ _MESSAGES = {
 def screen(value: Any, path: Path = ()) -> None:
     """Refuse what no tool can take and Postgres cannot store."""
     if isinstance(value, str):
-        if "\0" in value:
-            raise InvalidInput.at(_show(path), "Text cannot contain a NUL character. Remove it.")
+        if flaw := _unstorable(value):
+            raise InvalidInput.at(_show(path), f"Text cannot contain {flaw}. Remove it.")
     elif isinstance(value, dict | list):
         if len(path) >= MAX_DEPTH:
             raise InvalidInput(f"The arguments are nested more than {MAX_DEPTH} levels deep. Send a flatter value.")
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
-            if isinstance(key, str) and "\0" in key:
-                raise InvalidInput("An argument's name cannot contain a NUL character. Remove it.")
+            if isinstance(key, str) and (flaw := _unstorable(key)):
+                raise InvalidInput(f"An argument's name cannot contain {flaw}. Remove it.")
             screen(inner, (*path, key))
     elif isinstance(value, float) and not math.isfinite(value):
         raise InvalidInput.at(_show(path), "Give a finite number, not NaN or infinity.")
     elif isinstance(value, int) and not -(2**63) <= value < 2**63:
         raise InvalidInput.at(_show(path), "This number is too large. Use at most 15 digits.")
+
+
+def _unstorable(text: str) -> str | None:
+    if "\0" in text:
+        return "a NUL character"
+    return None if text.isascii() or not _SURROGATE.search(text) else "half of a surrogate pair"
 
 
 def validate(model: type[M], arguments: Any) -> M:

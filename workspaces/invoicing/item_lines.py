@@ -8,6 +8,7 @@ from services.base.money import UNITS, plain
 from services.base.refusals import InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
+from services.tools.fields import PRICE_DIGITS
 from workspaces.invoicing.schemas import LineInput
 from workspaces.items.queries import item_ids, read_items
 from workspaces.items.schemas import ItemView
@@ -65,6 +66,8 @@ def _price(item: ItemView, side: Side, base: str, currency: str, rate: Decimal |
         raise InvalidInput.at(
             field, f"{item.sku} is priced in {base}. Give a price in {currency}, or an exchange_rate."
         )
+    if (converted := price / rate).adjusted() >= PRICE_DIGITS:
+        raise InvalidInput.at(field, f"At that rate {item.sku}'s price has more than {PRICE_DIGITS} digits. Check it.")
     # A price in whole pence becomes one in whole cents. A finer one stays fine.
     step = _FINEST_PRICE if price % UNITS[base] else UNITS[currency]
-    return plain((price / rate).quantize(step, ROUND_HALF_UP))
+    return plain(converted.quantize(step, ROUND_HALF_UP))
