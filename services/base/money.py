@@ -14,11 +14,15 @@ UNITS: dict[str, Decimal] = {c.code: Decimal(1).scaleb(-c.exponent) for c in Cur
 
 def round_money(amount: Decimal, currency: str) -> Decimal:
     """Round to the currency's ISO 4217 unit, ties away from zero."""
-    unit = UNITS[currency]
-    if abs(amount) >= unit.scaleb(MAX_DIGITS):
+    if abs(amount) >= UNITS[currency].scaleb(MAX_DIGITS):
         raise InvalidInput(f"That comes to more than the {MAX_DIGITS} digits that an amount may have. Check it.")
+    return round_total(amount, currency)
+
+
+def round_total(amount: Decimal, currency: str) -> Decimal:
+    """For a sum of what is stored. It has no limit, since a report must answer whatever the books come to."""
     # Adding zero turns -0.00 into 0.00.
-    return amount.quantize(unit, ROUND_HALF_UP) + ZERO
+    return amount.quantize(UNITS[currency], ROUND_HALF_UP) + ZERO
 
 
 def exact_money(amount: Decimal, currency: str, field: str) -> Decimal:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from services.base.money import round_money
+from services.base.money import round_total
 from services.tools.context import Context
 from services.tools.fields import View
 from workspaces.banking.statements import currency_of
@@ -28,7 +28,7 @@ class Position(View):
 
 def in_own_currency(ctx: Context, bank: ChartAccount, held: Held) -> Decimal:
     amount = held.amount if bank.bank_currency == ctx.workspace.currency else held.foreign_amount
-    return round_money(amount, currency_of(bank))
+    return round_total(amount, currency_of(bank))
 
 
 async def position_of(ctx: Context, bank: ChartAccount, day: dt.date | None = None) -> Position:

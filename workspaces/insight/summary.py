@@ -6,7 +6,7 @@ from uuid import UUID
 from dateutil.relativedelta import relativedelta
 from pydantic import Field
 
-from services.base.money import ZERO, round_money
+from services.base.money import ZERO, round_total
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import View
@@ -59,7 +59,7 @@ async def get_accounting_summary(ctx: Context, args: Period) -> AccountingSummar
     result = result_of(chart, first, {key: held.amount - before[key].amount for key, held in after.items()})
 
     def balance(*uses: Use) -> Decimal:
-        return round_money(sum((after[chart.used_for(use).id].amount for use in uses), ZERO), currency)
+        return round_total(sum((after[chart.used_for(use).id].amount for use in uses), ZERO), currency)
 
     months = await month_ends(ctx, chart, last, after)
     return AccountingSummary(
@@ -85,7 +85,7 @@ async def get_accounting_summary(ctx: Context, args: Period) -> AccountingSummar
 async def month_ends(ctx: Context, chart: Chart, last: dt.date, closing: Mapping[UUID, Held]) -> list[MonthEnd]:
     """The twelve months up to `last`, given the balances at that day."""
     banks = [account.id for account in chart.accounts if account.bank_currency]
-    cash = round_money(sum((closing[bank].amount for bank in banks), ZERO), ctx.workspace.currency)
+    cash = round_total(sum((closing[bank].amount for bank in banks), ZERO), ctx.workspace.currency)
     months = []
     for month in reversed(await movements_by_month(ctx.db, last.replace(day=1) - relativedelta(months=11), last)):
         months.append(MonthEnd(**dict(result_of(chart, *month)), cash=cash))

@@ -10,7 +10,7 @@ from dateutil.relativedelta import relativedelta
 from pydantic import Field
 
 from services.audit.effects import Effect
-from services.base.money import ZERO, round_money, show_money
+from services.base.money import ZERO, round_total, show_money
 from services.base.refusals import InvalidInput
 from services.identity.permissions import Permission
 from services.outbox.mail import Mail, deliver
@@ -126,7 +126,7 @@ async def get_customer_statement(ctx: Context, args: StatementPeriod) -> Custome
         raise InvalidInput.at("date_from", f"A statement has at most {MAX_ROWS:,} rows. Choose a shorter period.")
     accounts = []
     for currency in sorted({row["currency"] for row in moves}) or [contact.currency or ctx.workspace.currency]:
-        zero = round_money(ZERO, currency)
+        zero = round_total(ZERO, currency)
         owed = [Unpaid(**row) for row in unpaid if row["currency"] == currency]
         late = sum((each.amount for each in owed if each.due_date < last), zero)
         account = Account(currency=currency, opening=zero, closing=zero, overdue=late, movements=[], unpaid=owed)
@@ -197,7 +197,7 @@ async def _document(ctx: Context, statement: CustomerStatement) -> dict[str, Any
 
 def _printed(account: Account, first: dt.date) -> dict[str, Any]:
     def amount(value: Decimal) -> str:
-        return f"{round_money(value, account.currency):,}"
+        return f"{round_total(value, account.currency):,}"
 
     def named(entry: Entry) -> str:
         # A payment's label goes on to give its amount and date, which have columns of their own.

@@ -7,7 +7,7 @@ from decimal import Decimal
 from dateutil.relativedelta import relativedelta
 from pydantic import Field
 
-from services.base.money import ZERO, round_money
+from services.base.money import ZERO, round_total
 from services.base.refusals import InvalidInput
 from services.db.transaction import Row
 from services.identity.permissions import Permission
@@ -113,13 +113,13 @@ def _pipeline(currency: str, rows: Sequence[Row], stages: Sequence[Row], months:
     def add_up(some: Sequence[Row], **wanted: object) -> Tally:
         chosen = [row for row in some if all(row[name] == value for name, value in wanted.items())]
         value = sum((row["value"] for row in chosen), ZERO)
-        return Tally(count=sum(row["count"] for row in chosen), value=round_money(value, currency))
+        return Tally(count=sum(row["count"] for row in chosen), value=round_total(value, currency))
 
     unclosed, wins, losses = ([row for row in rows if row["status"] == status] for status in DealStatus)
     by_stage = []
     for stage in stages:
         tally = add_up(unclosed, stage_id=stage["id"])
-        weighted = round_money(tally.value * stage["probability"] / 100, currency)
+        weighted = round_total(tally.value * stage["probability"] / 100, currency)
         by_stage.append(
             StageTally(**dict(tally), stage=stage["name"], probability=stage["probability"], weighted=weighted)
         )

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import Field
 
-from services.base.money import plain, round_money
+from services.base.money import plain, round_total
 from services.db.transaction import Transaction
 from services.identity.permissions import Permission
 from services.tools.context import Context, not_found
@@ -136,7 +136,7 @@ async def _stock_of(ctx: Context, item_id: UUID) -> StockView:
     return StockView(
         **row,
         currency=ctx.workspace.currency,
-        value=round_money(row["worth"], ctx.workspace.currency),
+        value=round_total(row["worth"], ctx.workspace.currency),
         average_cost=average(row["worth"], row["on_hand"]),
         locations=[LevelView(**level) for level in levels],
     )

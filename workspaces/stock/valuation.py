@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import Field
 
-from services.base.money import ZERO, round_money
+from services.base.money import ZERO, round_total
 from services.db.conditions import Conditions
 from services.db.paging import cut_page, read_cursor
 from services.db.transaction import Transaction
@@ -72,7 +72,7 @@ async def get_stock_valuation(ctx: Context, args: GetStockValuation) -> Valuatio
         next_cursor=cursor,
         as_at=day,
         currency=currency,
-        total=round_money(total or ZERO, currency),
+        total=round_total(total or ZERO, currency),
     )
 
 

@@ -1,0 +1,44 @@
+"""Particular edges, each of which generated input is not sure to meet again."""
+
+import io
+
+import pytest
+from pypdf import PdfReader
+
+from tests.fuzz.files import PICTURES, encoded
+from tests.fuzz.story import pass_fifteen_digits
+from tests.support.books import approved, untaxed
+from tests.support.browser import signed_in
+
+
+async def test_totals_past_fifteen_digits_are_reported_exactly(server, owner):
+    vast, twice = await pass_fifteen_digits(person := owner.in_person), 2 * (10**13 - 1)
+    summary = await person.call("getAccountingSummary")
+    assert (summary["cash"], summary["receivables"]) == (twice, twice)
+    assert (await person.call("getStockValuation"))["total"] == twice
+    async with signed_in(owner) as client:
+        for path in ("/", "/bank", "/reports/pipeline", f"/contacts/{vast}/statement/pdf"):
+            assert (await client.get(path)).status_code == 200, path
+
+
+async def test_a_logo_is_printed_on_an_invoice(server, owner):
+    await owner.in_person.call("setLogo", image_base64=encoded(PICTURES[0]))
+    invoice = await approved(owner, untaxed(10))
+    async with signed_in(owner) as client:
+        pdf = await client.get(f"/invoices/{invoice['invoice_id']}/pdf")
+    assert len(PdfReader(io.BytesIO(pdf.content)).pages[0].images) == 1
+
+
+@pytest.mark.parametrize("arguments", [{"idempotency_key": "a\ud800"}, {"\udfff": 1}, {"content_base64": "\ud800"}])
+async def test_half_of_a_surrogate_pair_is_refused_and_audited(owner, arguments):
+    refusal = await owner.refused("invalid_input", "importContacts", **arguments)
+    assert "surrogate" in refusal.message
+    assert refusal.call_id
+    assert len((await owner.call("searchAuditLog", call_id=refusal.call_id, outcome="invalid_input"))["items"]) == 1
+
+
+async def test_a_rate_that_makes_an_items_price_too_large_is_refused(owner):
+    await owner.call("createItem", sku="A", name="A", sales_price="999999999999.123")
+    invoice = {"type": "sales_invoice", "currency": "USD", "exchange_rate": "0.0000000001"}
+    refusal = await owner.refused("invalid_input", "createInvoice", **invoice, lines=[{"sku": "A", "quantity": 0}])
+    assert "13 digits" in refusal.message
