@@ -122,8 +122,9 @@ async def document_of(db: Transaction, workspace: Tenant, sheet: Sheet) -> dict[
 async def render_document(
     document: dict[str, Any], logo_png: bytes | None, template: str = "invoice.typ", *, archival: bool = False
 ) -> bytes:
-    files = {"logo.png": logo_png or b"", "paper.typ": _paper()}
-    return await render_pdf(_FOLDER / template, document | {"has_logo": bool(logo_png)}, files, archival=archival)
+    # Typst's binding takes only text as a file, so the picture goes in with the data.
+    data = document | {"logo": list(logo_png or b"")}
+    return await render_pdf(_FOLDER / template, data, {"paper.typ": _paper()}, archival=archival)
 
 
 @cache

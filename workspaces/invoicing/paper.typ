@@ -17,7 +17,7 @@
   body
 }
 
-#let logo = if d.has_logo { box(width: 45mm, align(right, image("logo.png", height: 18mm, fit: "contain", alt: "Logo"))) }
+#let logo = if d.logo.len() > 0 { box(width: 45mm, align(right, image(bytes(d.logo), height: 18mm, fit: "contain", alt: "Logo"))) }
 
 #let party(heading, who) = [
   #caption(heading) \

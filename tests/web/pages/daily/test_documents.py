@@ -1,8 +1,10 @@
 """The forms of contacts, invoices and payments, over plain HTTP."""
 
+import base64
 from io import BytesIO
 
 import pytest
+from PIL import Image
 from pypdf import PdfReader
 
 from tests.support.books import amount_due, approved, customer, draft, line, untaxed
@@ -135,6 +137,15 @@ async def test_a_payment_is_taken_off_the_wrong_invoice(client, owner):
     [settled] = (await owner.call("getInvoice", invoice_id=invoice["invoice_id"]))["settlements"]
     await submit(client, paid, "/release", {"credit_id": settled["record_id"]})
     assert await amount_due(owner, invoice) == D("99.95")
+
+
+async def test_the_logo_is_printed_on_the_pdf(client, owner):
+    path = path_of(await approved(owner, line(400, 20))) + "/pdf"
+    assert not PdfReader(BytesIO((await client.get(path)).content)).pages[0].images
+    Image.new("RGB", (240, 80), "teal").save(logo := BytesIO(), "PNG")
+    await owner.in_person.call("setLogo", image_base64=base64.b64encode(logo.getvalue()).decode())
+    [printed] = PdfReader(BytesIO((await client.get(path)).content)).pages[0].images
+    assert printed.image.size == (240, 80)
 
 
 async def test_the_pdf_is_for_members_who_may_read_invoices(client, business, new_business, owner):
