@@ -1,48 +1,71 @@
-"""`python -m benchmarks [SUITE ...] [--seconds N]`. A suite is a file here with an ORDER and `async def run(bench)`."""
+"""`python -m benchmarks [SUITE ...]`. A suite is a file here with an ORDER and `async def run(bench)`."""
 
 import argparse
 import os
+import re
 import socket
 import sys
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import uvloop
 
-from benchmarks.harness import free_port, open_bench
+from benchmarks.harness import TABLES, open_bench
 from services.base.discovery import modules_in
 from services.base.settings import Settings
+from tradehall.embedded.ports import free_port
 from tradehall.home import open_home
 
+_RECORD = Path(__file__).parents[1] / "docs/speed-tables.md"
 
-async def run(settings: Settings, listener: socket.socket, names: list[str], seconds: float) -> list[str]:
-    async with open_bench(settings, listener, seconds) as bench:
-        for name in names:
+
+async def run(settings: Settings, listener: socket.socket) -> list[str]:
+    async with open_bench(settings, listener, options) as bench:
+        for name in options.suites or USUAL:
             await SUITES[name].run(bench)
         return bench.missed
 
 
+def record() -> None:
+    """Replace the tables that this run printed, and keep the others."""
+    opening, *parts = re.split(r"^## (.*)\n", _RECORD.read_text(), flags=re.MULTILINE)
+    tables = dict(zip(parts[::2], parts[1::2], strict=True)) | TABLES
+    _RECORD.write_text(opening + "\n".join(f"## {title}\n\n{text.strip()}\n" for title, text in tables.items()))
+
+
 _found = sorted((file for file in modules_in("benchmarks") if hasattr(file, "ORDER")), key=lambda file: file.ORDER)
 SUITES = {file.__name__.rpartition(".")[2]: file for file in _found}
+USUAL = [name for name, file in SUITES.items() if not getattr(file, "ON_REQUEST", False)]
 
 parser = argparse.ArgumentParser()
-parser.add_argument("suites", nargs="*", metavar="SUITE", help=", ".join(SUITES))
-parser.add_argument("--seconds", type=float, default=3, help="the length of one round")
+parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(SUITES)}; by default {', '.join(USUAL)}")
+parser.add_argument("--seconds", type=float, default=3, help="the length of one round of load")
+parser.add_argument("--minutes", type=float, default=10, help="the length of the soak")
+parser.add_argument("--only", default="", metavar="PATTERN", help="sweep only the rows whose names hold this pattern")
+parser.add_argument("--cpu", action="store_true", help="sweep by CPU time, on a Linux machine that has other work")
+parser.add_argument("--keep", type=Path, metavar="FOLDER", help="keep the data here, and use it again")
+parser.add_argument("--record", action="store_true", help=f"write the tables to docs/{_RECORD.name}")
 options = parser.parse_args()
 if unknown := set(options.suites) - set(SUITES):
     parser.error(f"there is no suite {unknown.pop()}")
+if options.record and (options.only or options.cpu or options.keep):
+    parser.error("--record takes whole tables, by the clock, from fresh data")
 
 for variable in [name for name in os.environ if name.startswith("TRADEHALL_")]:
     del os.environ[variable]
-# Still counted on every call, but never reached.
-os.environ["TRADEHALL_RATE_LIMIT_PER_MINUTE"] = "100000000"
-# One loopback origin on which a suite may serve an app.
-os.environ["TRADEHALL_PRIVATE_APP_ORIGINS"] = f"http://127.0.0.1:{free_port()}"
 with (
-    tempfile.TemporaryDirectory(prefix="tradehall-") as folder,
+    nullcontext(options.keep) if options.keep else tempfile.TemporaryDirectory(prefix="tradehall-") as folder,
     socket.create_server(("127.0.0.1", 0), backlog=2048) as server,
 ):
-    given = Settings(home=Path(folder), url=f"http://127.0.0.1:{server.getsockname()[1]}")
-    with open_home(given) as home:
-        missed = uvloop.run(run(home.settings, server, options.suites or list(SUITES), options.seconds))
-sys.exit("\nMissed: " + "; ".join(missed) if missed else 0)
+    Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Still counted on every call, but never reached.
+    os.environ["TRADEHALL_RATE_LIMIT_PER_MINUTE"] = "100000000"
+    os.environ["TRADEHALL_PRIVATE_APP_ORIGINS"] = app = f"http://127.0.0.1:{free_port(Path(folder, 'app.port'))}"
+    # No run is started, but the agent's pages and schedules are shut until a model is named.
+    os.environ.update(TRADEHALL_MODEL="openai:none", TRADEHALL_MODEL_URL=app)
+    with open_home(Settings(home=Path(folder), url=f"http://127.0.0.1:{server.getsockname()[1]}")) as home:
+        missed = uvloop.run(run(home.settings, server))
+if options.record:
+    record()
+sys.exit("\nMissed:\n" + "\n".join(missed) if missed else 0)

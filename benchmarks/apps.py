@@ -1,12 +1,12 @@
 """What a call to an app costs our server, and what an app that hangs costs everyone else."""
 
 import asyncio
-import sys
-from urllib.parse import urlsplit
+import secrets
 
-from benchmarks.harness import Bench, Shop, open_shop, print_table, until_listening
+from benchmarks.harness import Bench, Shop, open_shop, print_table
 from benchmarks.load import measure
 from marketplace.calling.lines import MAX_CONCURRENT
+from marketplace.publishing.catalogue import latest_releases
 from marketplace.publishing.manifest import MAX_TIMEOUT_SECONDS
 from marketplace.publishing.publish import publish
 from marketplace.publishing.publishers import ensure_publisher
@@ -15,6 +15,7 @@ from services.billing.amounts import to_millicredits
 from services.billing.operator import grant_credits
 
 ORDER = 30
+DEVELOPER = "developer@bench.example"
 _HANGING = 200
 _TOOLS = {
     "check": {"access": "read"},
@@ -25,32 +26,26 @@ _TOOLS = {
 
 
 async def run(bench: Bench) -> None:
-    origin = bench.runtime.settings.private_app_origins[0]
-    app = await asyncio.create_subprocess_exec(
-        sys.executable, "-m", "benchmarks.app_server", str(urlsplit(origin).port)
-    )
-    try:
-        await until_listening(origin)
-        shop = await _shop_with_app(bench, origin)
-        await _cost(bench, shop)
-        await _beside_hanging(bench, shop)
-    finally:
-        app.kill()
-        await app.wait()
+    shop = await open_shop(bench.runtime, f"with-app-{secrets.token_hex(3)}")
+    await add_app(shop)
+    await _cost(bench, shop)
+    await _beside_hanging(bench, shop)
 
 
-async def _shop_with_app(bench: Bench, origin: str) -> Shop:
-    runtime = bench.runtime
+async def add_app(shop: Shop) -> None:
+    """Install the app `bench`. The first call publishes it, and two versions of another, `spare`."""
+    runtime = shop.runtime
     async with runtime.database.transaction() as db:
-        publisher = await ensure_publisher(db, "developer@bench.example")
+        publisher = await ensure_publisher(db, DEVELOPER)
+        published = await latest_releases(db, publisher.id)
     # With a permission, so that each call also makes a token for calling back.
-    manifest = {"slug": "bench", "name": "Bench", "version": "1.0.0", "summary": "For measuring.", "tools": _TOOLS}
-    await publish(runtime, publisher, manifest | {"url": f"{origin}/mcp", "permissions": ["contacts.read"]})
-    async with runtime.database.transaction() as db:
-        await approve(db, "bench", "1.0.0", "the benchmark")
-    shop = await open_shop(runtime, "with-app")
+    shared = {"summary": "For measuring.", "tools": _TOOLS, "permissions": ["contacts.read"]}
+    shared["url"] = f"{runtime.settings.private_app_origins[-1]}/mcp"
+    for slug, version in () if published else (("bench", "1.0.0"), ("spare", "1.0.0"), ("spare", "1.1.0")):
+        await publish(runtime, publisher, shared | {"slug": slug, "name": slug.capitalize(), "version": version})
+        async with runtime.database.transaction() as db:
+            await approve(db, slug, version, "the benchmark")
     await shop.do("installApp", slug="bench")
-    return shop
 
 
 async def _cost(bench: Bench, shop: Shop) -> None:

@@ -1,10 +1,12 @@
-"""One Tradehall web worker and one baseline worker, on the same Postgres, for the suites to measure."""
+"""A web worker, a job worker, an app and a baseline worker, on one Postgres, for the suites to measure."""
 
 import asyncio
 import os
+import secrets
 import socket
 import statistics
 import sys
+from argparse import Namespace
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import astuple, dataclass, field
@@ -16,6 +18,7 @@ import psutil
 
 from benchmarks import baseline
 from benchmarks.load import Measured, Request, mcp_request, measure
+from services.accounts.sessions import start_session
 from services.base.jsonio import loads
 from services.base.settings import Settings
 from services.calls.pipeline import call_tool
@@ -23,12 +26,16 @@ from services.calls.provisioning import NewWorkspace
 from services.identity.authenticate import caller_for_person, caller_for_token
 from services.identity.caller import Caller, Channel, Tenant
 from services.tools.runtime import Runtime
+from tradehall.embedded.ports import free_port
 from tradehall.enrol import found_workspace
 from tradehall.migrate import migrate
 from tradehall.supervisor import workers
 from tradehall.wiring import running
+from web.pages.kit.site import Site
 
 CONNECTIONS = 16
+# What this run has printed, by title.
+TABLES: dict[str, str] = {}
 
 
 @dataclass
@@ -56,6 +63,15 @@ class Shop:
         return self.call("getContact", {"contact_id": self.contact_id})
 
 
+async def browser_of(runtime: Runtime, person_id: UUID) -> dict[str, str]:
+    """The headers of a browser that this person has signed in with."""
+    site, session_id = Site(runtime), await start_session(runtime.database, person_id)
+    return {
+        "cookie": f"{site.cookie_name('session')}={site.session_cookie(session_id, site.host)}",
+        "x-csrf-token": site.sign("csrf", session_id.hex),
+    }
+
+
 async def open_shop(runtime: Runtime, slug: str) -> Shop:
     shop = Shop(runtime, *await found_workspace(runtime, NewWorkspace(slug=slug, name=slug), f"owner@{slug}.example"))
     address = {"email": "accounts@acme.example", "street": "1 High Street", "city": "Leeds"}
@@ -68,11 +84,16 @@ class Bench:
     runtime: Runtime
     shop: Shop
     worker: psutil.Process
+    job_worker: psutil.Process
     baseline_worker: psutil.Process
     baseline_url: str
-    seconds: float
+    options: Namespace
     # Targets that were missed. Any makes the run exit 1.
     missed: list[str] = field(default_factory=list)
+
+    @property
+    def seconds(self) -> float:
+        return float(self.options.seconds)
 
     def on_baseline(self, request: Request) -> Request:
         return Request(self.baseline_url, request.headers, request.body)
@@ -87,28 +108,19 @@ class Bench:
         # The first round only warms up.
         return [Measured(*map(statistics.median, zip(*map(astuple, each[1:]), strict=True))) for each in results]
 
-    async def latency(self, request: Request) -> float:
-        """The median in milliseconds, one request at a time."""
-        await measure(request, self.worker, self.seconds / 20, 1)
-        return (await measure(request, self.worker, self.seconds / 5, 1)).median_ms
-
     def expect(self, met: bool, target: str) -> None:
         if not met:
             self.missed.append(target)
 
 
-def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """As Markdown, for docs/speed.md."""
-    print(f"\n## {title}\n")
-    for row in (headings, ["---"] * len(headings), *rows):
-        print("| " + " | ".join(f"{cell:,.1f}" if isinstance(cell, float) else str(cell) for cell in row) + " |")
-    sys.stdout.flush()
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port: int = probe.getsockname()[1]
-    return port
+def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]], note: str = "") -> None:
+    """As Markdown."""
+    lines = [
+        "| " + " | ".join(f"{cell:,.1f}" if isinstance(cell, float) else str(cell) for cell in row) + " |"
+        for row in (headings, ["---"] * len(headings), *rows)
+    ]
+    TABLES[title] = "\n\n".join(filter(None, (note, "\n".join(lines))))
+    print(f"\n## {title}\n\n{TABLES[title]}", flush=True)
 
 
 async def until_listening(url: str) -> None:
@@ -123,27 +135,34 @@ async def until_listening(url: str) -> None:
 
 
 @asynccontextmanager
-async def open_bench(settings: Settings, listener: socket.socket, seconds: float) -> AsyncIterator[Bench]:
+async def serving(module: str, url: str, *arguments: str, **environment: str) -> AsyncIterator[psutil.Process]:
+    """Run a file of this folder as a server on the URL's port."""
+    command = (sys.executable, "-m", f"benchmarks.{module}", str(urlsplit(url).port), *arguments)
+    process = await asyncio.create_subprocess_exec(*command, env=os.environ | environment)
+    try:
+        await until_listening(url)
+        yield psutil.Process(process.pid)
+    finally:
+        process.kill()
+        await process.wait()
+
+
+@asynccontextmanager
+async def open_bench(settings: Settings, listener: socket.socket, options: Namespace) -> AsyncIterator[Bench]:
     await migrate(settings)
     async with running(settings) as runtime:
-        shop = await open_shop(runtime, "small")
+        shop = await open_shop(runtime, f"plain-{secrets.token_hex(3)}")
         await baseline.set_up(settings.database_owner_url, shop.token, UUID(shop.contact_id))
-        caller = await caller_for_token(runtime.database, settings, "small", shop.token)
+        caller = await caller_for_token(runtime.database, settings, shop.workspace.slug, shop.token)
         listed = settings.home / "tools.json"
         listed.write_bytes(b"[%b]" % b",".join(tool.definition for tool in await runtime.tools_for(caller)))
-        port = free_port()
-        theirs = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "benchmarks.baseline", str(port), str(listed)),
-            env=os.environ | {"BASELINE_DATABASE_URL": settings.database_owner_url},
-        )
-        try:
-            # The job worker runs too, since counting and sealing calls is part of their cost.
-            with workers(settings, listener, 1, jobs=True) as (ours, _):
-                url = f"http://127.0.0.1:{port}/mcp"
-                await until_listening(url)
-                worker = psutil.Process(ours.process.pid)
+        url = f"http://127.0.0.1:{free_port(settings.home / 'baseline.port')}/mcp"
+        # The job worker runs too, since counting and sealing calls is part of their cost.
+        with workers(settings, listener, 1, jobs=True) as children:
+            async with (
+                serving("baseline", url, str(listed), BASELINE_DATABASE_URL=settings.database_owner_url) as theirs,
+                serving("app_server", settings.private_app_origins[0]),
+            ):
+                worker, job_worker = (psutil.Process(child.process.pid) for child in children)
                 await measure(shop.get_contact, worker, 0.01, 1)
-                yield Bench(runtime, shop, worker, psutil.Process(theirs.pid), url, seconds)
-        finally:
-            theirs.terminate()
-            await theirs.wait()
+                yield Bench(runtime, shop, worker, job_worker, theirs, url, options)

@@ -1,10 +1,13 @@
 """A load generator that costs far less than what it measures: fixed requests over kept-alive sockets."""
 
 import asyncio
+import re
 import statistics
 import time
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -20,8 +23,10 @@ class Request:
     url: str
     headers: Mapping[str, str]
     body: bytes | None = None
+    may_redirect: bool = False
 
-    def encode(self) -> bytes:
+    @cached_property
+    def encoded(self) -> bytes:
         url = urlsplit(self.url)
         target = url.path + (f"?{url.query}" if url.query else "")
         headers = {"host": url.netloc, "content-length": str(len(self.body or b"")), **self.headers}
@@ -60,23 +65,48 @@ class Measured:
     cpu_ms: float
 
 
+class Failed(Exception):
+    pass
+
+
+class Connection:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+
+    async def send(self, request: Request) -> bytes:
+        """Any answer but a success is raised, so that a quick refusal is never counted as speed."""
+        self._writer.write(request.encoded)
+        head = (await self._reader.readuntil(b"\r\n\r\n")).lower()
+        body = await _read_body(self._reader, head)
+        status = head[9:12]
+        moved_on = status == b"303" and request.may_redirect and b"/sign-in" not in head
+        if not (status == b"200" or moved_on) or b'"isError":true' in body or b'"error":{' in body[:60]:
+            raise Failed(f"{request.url} answered {status.decode()}: {_reason(body)}")
+        return body
+
+
+def _reason(body: bytes) -> str:
+    shown = re.findall(rb'(?:role="alert"|class="[^"]*error)[^>]*>(.*?)</(?:p|div|section)>', body, re.DOTALL)
+    return " ".join(re.sub(rb"<[^>]*>", b" ", b" ".join(shown) or body).decode(errors="replace").split())[:400]
+
+
+@asynccontextmanager
+async def connect(url: str) -> AsyncIterator[Connection]:
+    reader, writer = await asyncio.open_connection(urlsplit(url).hostname, urlsplit(url).port, limit=2**24)
+    try:
+        yield Connection(reader, writer)
+    finally:
+        writer.close()
+
+
 async def measure(request: Request, worker: psutil.Process, seconds: float, connections: int) -> Measured:
-    """Any answer but a success stops the run, so that a quick refusal is never counted as speed."""
-    url, encoded = urlsplit(request.url), request.encode()
     times: list[float] = []
 
     async def client() -> None:
-        reader, writer = await asyncio.open_connection(url.hostname, url.port, limit=2**24)
-        try:
+        async with connect(request.url) as connection:
             while (sent := time.perf_counter()) < started + seconds:
-                writer.write(encoded)
-                head = (await reader.readuntil(b"\r\n\r\n")).lower()
-                body = await _read_body(reader, head)
+                await connection.send(request)
                 times.append(time.perf_counter() - sent)
-                if head[9:12] != b"200" or b'"isError":true' in body or b'"error":{' in body[:60]:
-                    raise RuntimeError(f"{request.url} answered {head[9:12].decode()}: {body[:400]!r}")
-        finally:
-            writer.close()
 
     cpu, started = sum(worker.cpu_times()[:2]), time.perf_counter()
     await asyncio.gather(*(client() for _ in range(connections)))
@@ -89,8 +119,8 @@ async def measure(request: Request, worker: psutil.Process, seconds: float, conn
 async def _read_body(reader: asyncio.StreamReader, head: bytes) -> bytes:
     if length := head.partition(b"content-length:")[2].partition(b"\r")[0]:
         return await reader.readexactly(int(length))
-    body = b""
+    chunks = []
     while size := int(await reader.readline(), 16):
-        body += (await reader.readexactly(size + 2))[:-2]
+        chunks.append((await reader.readexactly(size + 2))[:-2])
     await reader.readline()
-    return body
+    return b"".join(chunks)

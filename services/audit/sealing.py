@@ -52,14 +52,18 @@ async def seal(db: Transaction, vault: Vault, entries: Sequence[Row]) -> None:
         [entry["id"] for entry in entries],
         hashes[1:],
     )
-    claims = {"workspace_id": str(db.workspace_id), "seq": seqs[-1], "hash": hashes[-1].hex(), "at": clock.now()}
+    await sign_head(db, head.key, seqs[-1], hashes[-1])
+
+
+async def sign_head(db: Transaction, key: OKPKey, seq: int, last_hash: bytes) -> None:
+    claims = {"workspace_id": str(db.workspace_id), "seq": seq, "hash": last_hash.hex(), "at": clock.now()}
     # The day never goes back, so the latest row is the head whatever a clock does.
     await db.execute(
         """INSERT INTO audit_checkpoints (workspace_id, day, signed)
            VALUES ($1, greatest(current_date, (SELECT max(day) FROM audit_checkpoints)), $2)
            ON CONFLICT (workspace_id, day) DO UPDATE SET signed = excluded.signed""",
         db.workspace_id,
-        sign(head.key, CHECKPOINT, claims),
+        sign(key, CHECKPOINT, claims),
     )
 
 

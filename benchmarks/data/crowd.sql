@@ -1,0 +1,25 @@
+-- Copies of the current workspace, each with an owner of its own and an empty trail. Its token works in all of them.
+CREATE TEMP TABLE crowd AS
+SELECT gen_random_uuid() AS id, 'crowd-' || n AS slug FROM wanted, generate_series(1, size) n ORDER BY 1;
+
+INSERT INTO people (id, email, name, is_operator) SELECT id, 'owner@' || slug || '.example', '', false FROM crowd;
+
+INSERT INTO workspaces SELECT made.* FROM crowd c, workspaces model, json_populate_record(model, to_json(c)) made
+WHERE model.id = current_workspace();
+
+DO $$
+DECLARE
+    copied text;
+BEGIN
+    FOREACH copied IN ARRAY ARRAY['roles', 'memberships', 'connections', 'tokens', 'companies', 'accounts', 'tax_types',
+        'ledger_settings', 'deal_stages', 'stock_locations', 'credit_accounts', 'subscriptions', 'contacts', 'installations']
+    LOOP
+        EXECUTE (
+            SELECT format('INSERT INTO %1$I (%2$s) SELECT %3$s FROM crowd c, %1$I model WHERE model.workspace_id = current_workspace()',
+                copied, string_agg(quote_ident(attname), ', '),
+                string_agg(CASE WHEN attname IN ('workspace_id', 'person_id', 'installed_by') THEN 'c.id'
+                                ELSE 'model.' || quote_ident(attname) END, ', '))
+            FROM pg_attribute WHERE attrelid = copied::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
+        );
+    END LOOP;
+END $$;
