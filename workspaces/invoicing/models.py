@@ -32,6 +32,7 @@ class Invoice(Record, table=True):
         indexed("reference", where="reference IS NOT NULL"),
         indexed("type", "sequence", unique=True, where="sequence IS NOT NULL"),
         indexed("credits_invoice_id", where="credits_invoice_id IS NOT NULL"),
+        indexed("entry_id", where="entry_id IS NOT NULL"),
     )
 
     type: str
@@ -194,6 +195,7 @@ class Allocation(Record, table=True):
         indexed("credit_id"),
         indexed("date"),
         indexed("released_on", where="released_on IS NOT NULL"),
+        indexed("entry_id", where="entry_id IS NOT NULL"),
     )
 
     charge_id: UUID
@@ -216,6 +218,7 @@ class WriteOff(Record, table=True):
         refers("invoice_id", "invoices"),
         refers("entry_id", "journal_entries"),
         indexed("invoice_id"),
+        indexed("entry_id"),
     )
 
     invoice_id: UUID
@@ -300,6 +303,8 @@ class GoodsLot(Record, table=True):
         refers("item_id", "items"),
         refers("contact_id", "contacts"),
         indexed("source_id"),
+        indexed("item_id"),
+        indexed("contact_id", where="contact_id IS NOT NULL"),
         indexed("item_id", where="open_quantity > 0", name="goods_lots_unbilled_idx"),
         indexed("item_id", where="open_quantity < 0", name="goods_lots_awaited_idx"),
     )
@@ -326,6 +331,7 @@ class GoodsMatch(Record, table=True):
         refers("entry_id", "journal_entries"),
         indexed("lot_id"),
         indexed("other_id"),
+        indexed("entry_id", where="entry_id IS NOT NULL"),
     )
 
     lot_id: UUID

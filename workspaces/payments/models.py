@@ -13,6 +13,7 @@ class Payment(Record, table=True):
         refers("id", "open_items"),
         refers("account_id", "accounts"),
         refers("entry_id", "journal_entries"),
+        indexed("entry_id"),
         indexed("date", "id"),
         indexed("direction", "date", "id"),
     )

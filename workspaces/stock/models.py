@@ -64,6 +64,7 @@ class ReservationLine(InWorkspace, table=True):
         refers("reservation_id", "reservations"),
         refers("item_id", "items"),
         indexed("item_id", where="reserved > 0"),
+        indexed("item_id", name="reservation_lines_of_item_idx"),
     )
 
     reservation_id: UUID = Field(primary_key=True)
@@ -113,6 +114,7 @@ class OrderLine(InWorkspace, table=True):
         refers("item_id", "items"),
         refers("account_id", "accounts"),
         indexed("item_id", where="outstanding > 0"),
+        indexed("item_id", where="item_id IS NOT NULL", name="purchase_order_lines_of_item_idx"),
     )
 
     order_id: UUID = Field(primary_key=True)

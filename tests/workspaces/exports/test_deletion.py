@@ -116,3 +116,16 @@ async def test_the_data_goes_the_apps_are_told_and_the_money_stays_right(
     stripe.refund(payment, 1000)
     await fixtures.deliver(stripe, http, runtime)
     assert (await read_earnings(runtime.database, publisher)).total("withheld") == earned.total("earned")
+
+
+async def test_no_deleted_row_costs_a_search_through_a_table_that_refers_to_it(as_owner_role):
+    unindexed = await as_owner_role.fetch(
+        """SELECT conname FROM pg_constraint k JOIN pg_attribute a ON a.attrelid = conrelid AND a.attnum = conkey[2]
+           WHERE contype = 'f' AND confrelid::regclass::text <> ALL ($1) AND NOT EXISTS (
+               SELECT FROM pg_index WHERE indrelid = conrelid AND conkey <@ (indkey::int2[])[:cardinality(conkey) - 1]
+               AND coalesce(pg_get_expr(indpred, indrelid) = format('(%I IS NOT NULL)', a.attname), true)
+           )""",
+        # A workspace has few of these.
+        ["accounts", "roles", "memberships", "stock_locations", "deal_stages"],
+    )
+    assert [row["conname"] for row in unindexed] == []
