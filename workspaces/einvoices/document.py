@@ -99,6 +99,9 @@ class Document:
     accounts: list[str] = field(default_factory=list)
     bic: str = ""
     payment_reference: str = ""
+    # What a received file says, which may differ from `type_code` and `payable`.
+    stated_type: str = ""
+    stated_payable: Decimal | None = None
 
     @property
     def payable(self) -> Decimal:

@@ -54,6 +54,9 @@ class _At:
             raise _unreadable(path, text, "number")
         return Decimal(text) if text else default
 
+    def number_if_any(self, path: str) -> Decimal | None:
+        return self.number(path) if self.text(path) else None
+
     def day(self, path: str) -> date | None:
         text = self.text(path)
         try:
@@ -141,6 +144,8 @@ def _ubl(root: _At, is_credit: bool) -> Document:
         total=totals.number("TaxInclusiveAmount", "its total"),
         paid=totals.number("PrepaidAmount"),
         rounding=totals.number("PayableRoundingAmount"),
+        stated_type=root.text("CreditNoteTypeCode" if is_credit else "InvoiceTypeCode"),
+        stated_payable=totals.number_if_any("PayableAmount"),
         notes=root.texts("Note"),
         terms=root.text("PaymentTerms/Note"),
         accounts=root.texts("PaymentMeans/PayeeFinancialAccount/ID"),
@@ -220,6 +225,8 @@ def _cii(root: _At) -> Document:
         total=totals.number("GrandTotalAmount", "its total"),
         paid=totals.number("TotalPrepaidAmount"),
         rounding=totals.number("RoundingAmount"),
+        stated_type=head.text("TypeCode"),
+        stated_payable=totals.number_if_any("DuePayableAmount"),
         notes=head.texts("IncludedNote/Content"),
         terms=settlement.text("SpecifiedTradePaymentTerms/Description"),
         accounts=[

@@ -96,6 +96,12 @@ async def _load(ctx: Context, invoice_id: UUID) -> tuple[Sheet, Document]:
     sheet = await load_sheet(ctx.db, invoice_id)
     if sheet.invoice.kind.side is not Side.SALES or sheet.invoice.status in (Status.DRAFT, Status.VOID):
         raise Conflict("Only an approved sales invoice or credit note can be made into an e-invoice.")
+    credited = sheet.invoice.credits_invoice_id
+    if await ctx.db.fetchval("SELECT sequence IS NULL FROM invoices WHERE id = $1", credited or invoice_id):
+        # It holds only what was still due, with no lines or tax, and would pass for an exempt sale.
+        raise Conflict(
+            "The invoice was issued in the old books, so its lines and tax are not here to make an e-invoice of."
+        )
     sheet = await as_sent(ctx.db, sheet)
     return sheet, await describe(ctx.db, ctx.workspace, sheet, await read_seller(ctx.db))
 

@@ -2,14 +2,13 @@
 
 import asyncio
 import hashlib
-from collections.abc import Iterator
 from contextlib import suppress
 from typing import Annotated, Any
 from uuid import UUID
 
 from pydantic import Field
 
-from services.base.money import UNITS, round_money, show_money
+from services.base.money import UNITS, round_money
 from services.base.refusals import Conflict, InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
@@ -24,7 +23,8 @@ from workspaces.contacts.schemas import ContactDetails, ContactView, CreateConta
 from workspaces.contacts.tools import create_contact
 from workspaces.einvoices.bill_lines import as_input, balanced_lines, stated_total
 from workspaces.einvoices.document import Document, Party
-from workspaces.einvoices.identifiers import compact, vat_id
+from workspaces.einvoices.doubts import doubts_about, is_us
+from workspaces.einvoices.identifiers import compact
 from workspaces.einvoices.incoming import read_document
 from workspaces.einvoices.reading import FIELD, is_pdf
 from workspaces.invoicing.draft_tools import save_draft
@@ -75,7 +75,7 @@ async def receive_einvoice(ctx: Context, args: ReceiveEinvoice) -> Received:
     if earlier := await ctx.db.fetchval(_RECEIVED, sha256):
         return await _result(ctx, await load_sheet(ctx.db, earlier), [], already_received=True)
     company = await read_company(ctx.db)
-    if _is_us(document.seller, company):
+    if is_us(document.seller, company):
         raise Conflict("The seller on this e-invoice has your own VAT number, so it is a sale and not a bill.")
     supplier = await (read_contact(ctx.db, args.contact_id) if args.contact_id else _supplier(ctx, document.seller))
     sheet, warnings = await _draft(ctx, document, supplier, company, args)
@@ -104,10 +104,6 @@ async def _result(ctx: Context, sheet: Sheet, warnings: list[str], *, already_re
     return Received(**dict(view) | {"warnings": warnings + view.warnings}, already_received=already_received)
 
 
-def _is_us(party: Party, company: CompanyView) -> bool:
-    return bool(party.vat_id) and compact(party.vat_id) == vat_id(company.tax_number, company.country)
-
-
 async def _supplier(ctx: Context, seller: Party) -> ContactView:
     if not seller.name:
         raise InvalidInput.at(FIELD, "This e-invoice does not name its seller. Ask the supplier for a full one.")
@@ -132,7 +128,7 @@ async def _draft(
 ) -> tuple[Sheet, list[str]]:
     currency, tax_types = document.currency, await load_tax_types(ctx.db)
     lines, warnings = balanced_lines(document)
-    warnings = [*_doubts(document, supplier, company), *warnings]
+    warnings = [*doubts_about(document, supplier, company), *warnings]
     said = [document.payment_reference and f"Payment reference: {document.payment_reference}", document.terms]
     theirs = "\n".join(filter(None, said + document.notes))
     is_domestic = document.seller.country == company.country
@@ -157,22 +153,3 @@ async def _draft(
     if sheet.invoice.total != stated_total(document):
         raise InvalidInput.at(FIELD, "This e-invoice states tax, but no rate to carry it. Ask for a correct one.")
     return sheet, warnings
-
-
-def _doubts(document: Document, supplier: ContactView, company: CompanyView) -> Iterator[str]:
-    accounts = list(dict.fromkeys(compact(account)[:40] for account in document.accounts))
-    if unknown := [account for account in accounts if account not in compact(supplier.bank_account)]:
-        held = "is not the account on record" if supplier.bank_account else "is not on record"
-        yield (
-            f"The file asks for payment to {' or '.join(unknown[:5])}, which {held} for {supplier.name}. "
-            "It was not saved. Confirm it with them, by a way that you already know, before paying."
-        )
-    if document.buyer.vat_id and company.tax_number and not _is_us(document.buyer, company):
-        yield f"It is addressed to the VAT number {compact(document.buyer.vat_id)[:20]}, which is not yours."
-    if document.paid:
-        paid = show_money(document.paid, document.currency)
-        yield f"The supplier states that {paid} is paid already. No payment was recorded."
-    if document.tax_total and not compact(document.seller.vat_id or document.seller.country).startswith(
-        "EL" if company.country == "GR" and document.seller.vat_id else company.country
-    ):
-        yield "The supplier is abroad and charges tax. Check that it belongs in your tax return."

@@ -161,3 +161,11 @@ async def test_a_merge_keeps_the_survivors_own_details(owner):
         await person.call("updateEinvoiceBuyer", contact_id=ids[-1], buyer_reference=name)
     await person.call("mergeContacts", contact_id=ids[1], duplicate_id=ids[0], confirm=True)
     assert (await person.call("getEinvoiceBuyer", contact_id=ids[0]))["buyer_reference"] == "Survivor"
+
+
+async def test_an_invoice_from_the_old_books_is_not_passed_off_as_an_exempt_sale(new_business):
+    owner, contact_id = await ready_seller(new_business)
+    old = {"type": "sales_invoice", "contact_id": contact_id, "number": "7", "invoice_date": "2026-12-01"}
+    opened = await owner.call("setOpeningBalances", date="2026-12-31", unpaid=[old | {"amount_due": 119}])
+    refusal = await owner.refused("conflict", "makeEinvoice", invoice_id=opened["invoice_ids"][0], format="peppol")
+    assert "old books" in refusal.message

@@ -1,6 +1,7 @@
 import asyncio
 import base64
 import io
+import re
 from decimal import Decimal as D
 
 import pytest
@@ -111,3 +112,19 @@ async def test_a_bad_file_is_refused_with_its_cause_and_adds_nothing(business, o
         with pytest.raises(InvalidInput, match=cause):
             await owner.call("receiveEinvoice", **upload(content))
     assert await business.sql("SELECT id FROM invoices UNION SELECT id FROM contacts") == []
+
+
+async def test_what_could_be_booked_twice_or_paid_wrongly_is_pointed_out(owner):
+    payable = "<PayableAmount>{}</PayableAmount></LegalMonetaryTotal>".format
+    negative = re.sub(r">(135\.01|27\.01|162\.02)<", r">-\1<", BILL).replace(">380<", ">381<")
+    for content, doubt, is_there in (
+        (BILL.replace(">380<", ">325<"), "pro forma", True),
+        (BILL.replace(">380<", ">384<"), "corrects an earlier invoice", True),
+        (negative, "adds to what you owe", True),
+        (BILL.replace("</LegalMonetaryTotal>", payable("97.00")), "its totals leave GBP 112.00", True),
+        (BILL.replace("</LegalMonetaryTotal>", payable("112.00")), "its totals leave", False),
+        (BILL.replace("Bolt Supplies", "Someone Else"), "names its seller as 'Someone Else'", True),
+        (BILL.replace("Bolt Supplies", "BOLT SUPPLIES LTD"), "names its seller", False),
+    ):
+        warnings = (await owner.call("receiveEinvoice", **upload(content)))["warnings"]
+        assert (doubt in " ".join(warnings)) == is_there, warnings
