@@ -73,14 +73,13 @@ async def write_list(
     fields = [*(listing.columns or columns_of(source.view, listing.path)), *listing.along]
     # People read from the left, and ids are for programs.
     fields.sort(key=lambda field: field.endswith("_id"))
-    sheet, zone = (
-        SHEETS[ending](file, words(name), [words(field) for field in fields]),
-        ZoneInfo(caller.workspace.timezone),
-    )
+    zone = ZoneInfo(caller.workspace.timezone)
+    sheet = await asyncio.to_thread(lambda: SHEETS[ending](file, words(name), [words(field) for field in fields]))
     try:
         async with runtime.database.transaction(caller.workspace.id, snapshot=True) as db:
             async for rows in _pages(Context(runtime, Call(caller, export_list, arguments), db), name, filters):
-                sheet.add([_local(row.get(field), zone) for field in fields] for row in rows)
+                # A report comes as one page, however long it is.
+                await asyncio.to_thread(sheet.add, ([_local(row.get(each), zone) for each in fields] for row in rows))
     finally:
         await asyncio.to_thread(sheet.close)
     return export

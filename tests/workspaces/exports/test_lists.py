@@ -130,3 +130,19 @@ async def test_a_page_s_export_has_the_page_s_filters(server, owner):
         [link] = re.findall(r'href="([^"]*/export/invoices.csv[^"]*)', page.text)
         rows = table_of(await client.get(server + html.unescape(link)))
     assert [row["Total"] for row in rows] == ["7.00"]
+
+
+async def test_the_settings_lists_are_exported_without_secrets_or_others_connections(server, business, owner):
+    hook = await owner.in_person.call("createWebhook", url="https://hooks.example/in", events=["contact.created"])
+    await owner.in_person.call("setBudget", period="month", credits=5)
+    seller = await business.member("sales")
+    pages = {"roles": "/settings/roles", "webhooks": "/settings/webhooks", "budgets": "/settings/billing/budgets"}
+    async with signed_in(owner) as client:
+        for name, path in pages.items():
+            assert f"/export/{name}.csv" in (await client.get(path)).text
+            exported = await client.get(f"/export/{name}.csv")
+            assert table_of(exported)
+            assert hook["secret"] not in exported.text
+    async with signed_in(seller) as client:
+        assert {row["Person"] for row in table_of(await client.get("/export/connections.csv"))} == {seller.email}
+        assert (await client.get("/export/webhooks.csv")).status_code == 403

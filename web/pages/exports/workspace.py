@@ -2,6 +2,7 @@ from functools import partial
 
 from fastapi import Response
 
+from web.exchange import MAX_BODY_BYTES
 from web.pages.exports.downloads import download
 from web.pages.kit import WorkspacePage, workspace_router
 from workspaces.exports.archive import write_archive
@@ -13,7 +14,8 @@ HERE = "/settings/export"
 
 @router.get(HERE)
 async def overview(page: WorkspacePage) -> Response:
-    return page.render("exports/workspace.html", deletion=await page.run(get_workspace_deletion))
+    deletion = await page.run(get_workspace_deletion)
+    return page.render("exports/workspace.html", deletion=deletion, megabytes=MAX_BODY_BYTES // 2**20)
 
 
 @router.post(f"{HERE}/archive")
