@@ -1,4 +1,4 @@
-"""Importing 10,000 contacts, then 100,000."""
+"""Importing 10,000 contacts, then 100,000; and 500 items and unpaid invoices, then 5,000."""
 
 import base64
 import resource
@@ -9,9 +9,31 @@ from benchmarks.harness import Bench, open_shop, print_table
 
 ORDER = 5  # Early, since a process's peak memory never falls.
 _HEADINGS = "*ContactName,EmailAddress,POAddressLine1,POCity,POPostalCode,POCountry,PhoneNumber\n"
+_RECORDS = {
+    "items": ("SKU,Name,Cost,Quantity", "S{0},Thing {0},4.25,10"),
+    "unpaid_invoices": ("Contact,Number,Date,Amount due,Type", "Firm {0},N{0},2024-12-01,10.50,Sales invoice"),
+}
 
 
 async def run(bench: Bench) -> None:
+    await _contacts(bench)
+    rows = []
+    for kind, (headings, line) in _RECORDS.items():
+        small, large = [await _seconds_for(bench, kind, headings, line, count) for count in (500, 5000)]
+        bench.expect(large < 15 * small, f"ten times the {kind.replace('_', ' ')} imported in about ten times as long")
+        rows.append((kind, small, large))
+    print_table("Importing items and unpaid invoices", ("Kind", "Seconds for 500", "Seconds for 5,000"), rows)
+
+
+async def _seconds_for(bench: Bench, kind: str, headings: str, line: str, count: int) -> float:
+    shop = await open_shop(bench.runtime, f"moving-{kind.replace('_', '-')}-{count}")
+    file = base64.b64encode("\n".join([headings, *map(line.format, range(count))]).encode()).decode()
+    started = time.perf_counter()
+    await shop.do("importRecords", kind=kind, filename="old.csv", content_base64=file, date="2024-12-31", confirm=True)
+    return time.perf_counter() - started
+
+
+async def _contacts(bench: Bench) -> None:
     rows = []
     for count in (10_000, 100_000):
         shop = await open_shop(bench.runtime, f"moving-{count}")

@@ -148,9 +148,8 @@ async def bring_in(ctx: Context, intake: Intake, prepared: Sequence[Prepared]) -
         debit = side.sign * item.base_amount
         postings = [Posting(side.control, debit), Posting(intake.account_id, -debit)]
         entries.append(NewEntry(item.date, f"Opening {item.label}", INVOICE, item.id, postings))
-        ctx.record(
-            debt_effect("invoice.brought_in", f"brought in the unpaid {sheet.described}", item, item.base_amount)
-        )
+        summary = f"brought in the unpaid {sheet.described}"
+        ctx.record(debt_effect("invoice.brought_in", summary, item, item.base_amount, sheet.invoice.exchange_rate))
         ctx.undo_with("voidInvoice", invoice_id=item.id)
     posted = zip(prepared, await journal.post_all(ctx.db, entries), strict=True)
     await ctx.db.insert(Invoice, [sheet.invoice.columns | {"entry_id": entry_id} for (sheet, _), entry_id in posted])

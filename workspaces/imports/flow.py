@@ -1,7 +1,6 @@
 """The one way in for every kind of file: read it, try every row, and keep all of it or nothing."""
 
 import hashlib
-from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,11 +8,10 @@ from decimal import Decimal
 from typing import Any, TypeVar
 from uuid import UUID
 
-from services.audit.effects import Effect, Measure, Step
+from services.audit.effects import Effect, Foreign, Measure, Step
 from services.base.jsonio import dumps
-from services.base.money import show_money
+from services.base.money import ZERO, show_money
 from services.base.refusals import Conflict, InvalidInput, NotFound
-from services.calls.limits import amounts_by_measure
 from services.calls.steps import tentatively
 from services.tools.context import Context
 from services.tools.fields import View
@@ -58,7 +56,8 @@ class Run:
     # Each record's id, its row's fingerprint and what reverses it.
     records: list[tuple[UUID, str | None, list[Step] | None]] = field(default_factory=list)
     effects: list[Effect] = field(default_factory=list)
-    measured: Counter[Measure] = field(default_factory=Counter)
+    # By measure, currency and rate: the sum in the workspace's currency, and in that one. Limits look at both.
+    measured: dict[tuple[Measure, str, Decimal], tuple[Decimal, Decimal]] = field(default_factory=dict)
 
     def problem(self, row: Row | None, name: str | None, message: str) -> None:
         self.problem_count += 1
@@ -111,7 +110,14 @@ class Run:
         at any linked record that has changed, and that of an import is to go on with the others."""
         inner = Context(self.ctx.runtime, self.ctx.call, self.ctx.db, required=self.ctx.required)
         yield inner
-        self.measured.update(amounts_by_measure(inner.effects))
+        for effect in inner.effects:
+            if effect.measure and (effect.amount or effect.foreign):
+                self.measure(effect.measure, abs(effect.amount or ZERO), effect.foreign)
+
+    def measure(self, measure: Measure, amount: Decimal, foreign: Foreign | None = None) -> None:
+        key = (measure, foreign.currency, foreign.rate) if foreign else (measure, "", ZERO)
+        ours, theirs = self.measured.get(key, (ZERO, ZERO))
+        self.measured[key] = ours + amount, theirs + (foreign.amount if foreign else ZERO)
 
 
 async def use(ctx: Context, tool: CoreTool[Any, V], **arguments: object) -> V:
@@ -161,23 +167,26 @@ async def carry_out(run: Run, args: ImportFile, work: Callable[[], Awaitable[Non
 
 async def _keep(run: Run, filename: str) -> None:
     ctx, import_id = run.ctx, run.ctx.call.id
-    ours: dict[str, Any] = {"workspace_id": ctx.workspace.id}
+    shared: dict[str, Any] = {"workspace_id": ctx.workspace.id}
     await ctx.db.add(
-        Import(**ours, id=import_id, kind=run.kind, filename=filename, person_id=ctx.caller.person_id, added=run.added)
+        Import(
+            **shared, id=import_id, kind=run.kind, filename=filename, person_id=ctx.caller.person_id, added=run.added
+        )
     )
     for start in range(0, len(run.records), _BOOKED_AT_ONCE):
         batch = run.records[start : start + _BOOKED_AT_ONCE]
         rows = [
-            ours
+            shared
             | {"import_id": import_id, "position": position, "record_id": record_id, "fingerprint": fingerprint}
             | {"undo": [{"tool": step.tool, "arguments": step.arguments} for step in steps] if steps else None}
             for position, (record_id, fingerprint, steps) in enumerate(batch, start)
         ]
         await ctx.db.insert(ImportedRecord, rows)
     ctx.record(Effect("import.made", import_id, f"imported {counted(run.added, run.kind)} from {filename}"))
-    for measure, amount in sorted(run.measured.items()):
-        summary = f"brought in {show_money(Decimal(amount), ctx.workspace.currency)} as {measure.replace('_', ' ')}"
-        ctx.record(Effect("import.booked", import_id, summary, measure, Decimal(amount)))
+    for (measure, currency, rate), (ours, theirs) in sorted(run.measured.items()):
+        summary = f"brought in {show_money(ours, ctx.workspace.currency)} as {measure.replace('_', ' ')}"
+        foreign = Foreign(currency, theirs, rate) if currency else None
+        ctx.record(Effect("import.booked", import_id, summary, measure, ours, foreign=foreign))
     ctx.effects += run.effects
     ctx.undo_with(UNDO, import_id=import_id)
 

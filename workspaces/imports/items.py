@@ -91,7 +91,7 @@ async def bring_items(run: Run, data: bytes, args: ImportRecords) -> None:
                 steps += [Step(UNDO, {"movement_id": movements[item_id]})] if item_id in movements else []
                 run.records.append((item_id, None, steps))
     if value := sum((each.stock.value for each in fresh if each.stock), ZERO):
-        run.measured.update({Measure.STOCK_ADJUSTED: value})
+        run.measure(Measure.STOCK_ADJUSTED, value)
         run.total("Opening stock", currency, value)
 
 

@@ -54,14 +54,11 @@ async def bring_unpaid(run: Run, data: bytes, args: ImportRecords) -> None:
     dated = [each.row for each in documents if "invoice_date" in each.row.values]
     latest = max((row.values["invoice_date"] for row in dated), default=ctx.workspace.today())
     opened = args.date or (await get_opening_balances.run(ctx, NoArgs())).date or latest
-    intake = await begin_intake(ctx, opened, [each.row.values.get("number", "") for each in documents])
+    numbers = [each.row.values.get("number", "") for each in documents]
+    intake = await begin_intake(ctx, opened, numbers)
     parties = await _parties(ctx.db, [each.row.values.get("contact", "") for each in documents])
-    earlier = await ctx.db.fetch(
-        """SELECT fingerprint FROM imported_records WHERE import_id IN (SELECT id FROM imports WHERE kind = $1)
-           AND (SELECT status FROM invoices WHERE id = record_id) <> 'void'""",
-        run.kind,
-    )
-    fresh = await asyncio.to_thread(_fresh, run, documents, intake, parties, {row[0] for row in earlier})
+    earlier = await _fingerprints(ctx.db, numbers)
+    fresh = await asyncio.to_thread(_fresh, run, documents, intake, parties, earlier)
     if fresh:
         first, _, earliest = min(fresh, key=lambda each: each[2].item.date)
         with run.trying(first):
@@ -75,6 +72,15 @@ async def bring_unpaid(run: Run, data: bytes, args: ImportRecords) -> None:
         for (_, fingerprint, prepared), step in zip(batch, inner.undo, strict=True):
             run.records.append((prepared.item.id, fingerprint, [step]))
     run.warnings += await number_clashes(ctx.db, [record_id for record_id, _, _ in run.records])
+
+
+async def _fingerprints(db: Transaction, numbers: list[str]) -> set[str]:
+    """Not a join: just after an import the statistics say that both tables are empty, and one would be quadratic."""
+    live = await db.fetch("SELECT id FROM invoices WHERE number = ANY ($1) AND status <> 'void'", numbers)
+    found = await db.fetch(
+        "SELECT fingerprint FROM imported_records WHERE record_id = ANY ($1)", [row[0] for row in live]
+    )
+    return {row[0] for row in found}
 
 
 async def _parties(db: Transaction, names: list[str]) -> _Parties:
@@ -123,10 +129,7 @@ def _fresh(
     run.known = len(known)
     run.left_out(known, "already in the books")
     if parties.new:
-        names = ", ".join(contact["name"][:60] for contact in parties.new[:5]) + ", ..." * (len(parties.new) > 5)
-        run.warnings.append(
-            f"A contact is added for each name that is not one yet, {len(parties.new):,} in all: {names}"
-        )
+        run.warnings.append(f"A contact is added for each name that is not one yet: {len(parties.new):,} in all.")
     for (label, currency), amount in totals.items():
         run.total(label, currency, amount)
     return fresh

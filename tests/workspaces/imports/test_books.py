@@ -214,3 +214,13 @@ async def test_a_bill_is_known_again_after_its_supplier_is_renamed(business, own
     await owner.call("updateContact", contact_id=mill["contact_id"], name="Northern Mills plc")
     again = await bring(owner, "unpaid_invoices", confirm=True)
     assert (again["added"], again["already_known"], len(await business.sql("SELECT FROM contacts"))) == (0, 3, 2)
+
+
+async def test_an_agent_cannot_import_past_its_limit_at_a_rate_of_its_own(owner):
+    headings = "Amount due,Currency,Exchange rate"
+    await bring(owner.in_person, "unpaid_invoices", OWED.format(headings, "1,USD,0.8"), side="purchase", confirm=True)
+    await owner.in_person.call("setAgentLimit", effect="invoiced", period="day", amount=500)
+    file = file_of(OWED.format(headings, "1000.00,USD,0.0001"))
+    await owner.refused(
+        "approval_required", "importRecords", kind="unpaid_invoices", side="sales", confirm=True, **file
+    )
