@@ -1,24 +1,20 @@
-"""The `tradehall` command."""
+"""The `tradehall` command. Every file of commands is loaded for each run, so each imports what it needs as it runs."""
 
+import signal
 import sys
+from typing import Annotated
 
 import typer
-from pydantic import ValidationError
 
 from services.base.discovery import modules_in
-from services.base.logs import configure_logs
 from services.base.refusals import Refusal
 from tradehall.problems import SetupProblem
 
 
 def main() -> None:
-    configure_logs()
-    cli = typer.Typer(
-        help="Workspaces where a business keeps its books and any AI agent can do that work safely.",
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-    )
+    # So that a command that is told to stop removes its half-written file and leaves the embedded servers.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, callback=_begin)
     for file in modules_in("tradehall.commands"):
         cli.add_typer(file.commands)
     try:
@@ -27,7 +23,26 @@ def main() -> None:
         sys.exit(f"{refusal.code}: {refusal.message}")
     except SetupProblem as problem:
         sys.exit(str(problem))
-    except ValidationError as error:
-        if not error.title.endswith("Settings"):
+    except ValueError as error:
+        from pydantic import ValidationError
+
+        if not (isinstance(error, ValidationError) and error.title.endswith("Settings")):
             raise
         sys.exit("\n".join(f"TRADEHALL_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors()))
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"tradehall {version('tradehall')}")
+        raise typer.Exit
+
+
+def _begin(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Workspaces where a business keeps its books and any AI agent can do that work safely."""
+    from services.base.logs import configure_logs
+
+    configure_logs()

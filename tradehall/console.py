@@ -1,19 +1,17 @@
 """What the commands share: a runtime to work with, and a way to print."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
-from services.base.jsonio import dumps
-from services.base.refusals import NotFound
-from services.base.settings import Settings
-from services.identity.authenticate import caller_for_person
-from services.identity.caller import Caller, Channel
-from services.tools.runtime import Runtime
-from tradehall.home import open_home
-from tradehall.wiring import running
+if TYPE_CHECKING:
+    from services.base.settings import Settings
+    from services.identity.caller import Caller
+    from services.tools.runtime import Runtime
 
 T = TypeVar("T")
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -22,11 +20,15 @@ Slug = Annotated[str, typer.Argument(help="The workspace's short name, as in its
 
 def with_runtime(work: Callable[[Runtime], Awaitable[T]]) -> T:
     """Do an operator's work, whether or not `serve` is running."""
+    from services.base.settings import Settings
+    from tradehall.home import open_home
+    from tradehall.wiring import running
+
     given = Settings()
 
     async def run(settings: Settings) -> T:
         # An outside database is migrated only on purpose.
-        if not given.database_url:
+        if not given.database_url and await _needs_migrating(settings):
             from tradehall.migrate import migrate
 
             await migrate(settings)
@@ -37,7 +39,24 @@ def with_runtime(work: Callable[[Runtime], Awaitable[T]]) -> T:
         return asyncio.run(run(home.settings))
 
 
+async def _needs_migrating(settings: Settings) -> bool:
+    """Asked first, since loading Alembic takes longer than most commands."""
+    import asyncpg
+
+    from tradehall.schema import is_behind
+
+    owner = await asyncpg.connect(settings.database_owner_url)
+    try:
+        return await is_behind(owner.fetch)
+    finally:
+        await owner.close()
+
+
 async def operator_as(runtime: Runtime, slug: str, email: str) -> Caller:
+    from services.base.refusals import NotFound
+    from services.identity.authenticate import caller_for_person
+    from services.identity.caller import Channel
+
     people = await runtime.database.fetch("SELECT id FROM people WHERE email = lower($1)", email.strip())
     if not people:
         raise NotFound(f"Nobody here has the address {email}. Add them with `tradehall member add`.")
@@ -45,4 +64,6 @@ async def operator_as(runtime: Runtime, slug: str, email: str) -> Caller:
 
 
 def show(values: Mapping[str, object], as_json: bool) -> None:
+    from services.base.jsonio import dumps
+
     typer.echo(dumps(values) if as_json else "\n".join(f"{name}: {value}" for name, value in values.items()))

@@ -2,23 +2,22 @@
 
 import fcntl
 import json
-import os
 import secrets
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 from services.base.settings import Settings
+from tradehall import DEFAULT_PORT
 from tradehall.embedded.locks import exclusively
 from tradehall.embedded.postgres import Postgres
 from tradehall.embedded.programs import programs_folder
 from tradehall.embedded.valkey import Valkey
+from tradehall.files import write_private
 from tradehall.problems import SetupProblem
 
-DEFAULT_PORT = 8000
 _SECRETS = "secrets.json"
 
 
@@ -66,9 +65,42 @@ def open_home(settings: Settings, *, serving_port: int | None = None) -> Iterato
                 server.stop()
 
 
+def settings_as_found(settings: Settings) -> Settings:
+    """Filled in from the data folder, with nothing made or started. A server that is not running gets no URL."""
+    filled = _keys(settings) | {
+        "url": _public_url(settings, None),
+        "workspace_url": _workspace_url(settings, serving=False),
+    }
+    # A server that was never started here has no port on record.
+    if _is_in_use(settings.home):
+        generated = _generated_secrets(settings.home / _SECRETS)
+        with suppress(FileNotFoundError):
+            filled["database_url"] = settings.database_url or Postgres(
+                Path(), settings.home / "postgres", generated
+            ).url("web")
+        with suppress(FileNotFoundError):
+            filled["redis_url"] = settings.redis_url or Valkey(Path(), settings.home, generated["valkey"]).url()
+    return settings.model_copy(update=filled)
+
+
+def _is_in_use(folder: Path) -> bool:
+    try:
+        with (folder / "users.lock").open() as users:
+            fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
+def _keys(settings: Settings) -> dict[str, str]:
+    if settings.secret_key or not (kept := kept_secret_keys(settings.home)):
+        return {}
+    return {"secret_key": kept[0], "old_secret_keys": ",".join([*kept[1:], *settings.secret_keys[1:]])}
+
+
 def _start(settings: Settings, servers: list[Postgres | Valkey], *, announce: bool) -> dict[str, str]:
     generated = _generated_secrets(settings.home / _SECRETS)
-    filled = {"secret_key": settings.secret_key or generated["secret_key"]}
+    filled = _keys(settings)
     if not settings.database_url:
         if settings.database_owner_url:
             raise SetupProblem("TRADEHALL_DATABASE_OWNER_URL is set without TRADEHALL_DATABASE_URL. Set both.")
@@ -86,29 +118,17 @@ def _start(settings: Settings, servers: list[Postgres | Valkey], *, announce: bo
     return filled
 
 
-@contextmanager
-def private_file(path: Path) -> Iterator[IO[bytes]]:
-    """Written whole or not at all, and readable by this user alone."""
-    partial = path.with_name(f"{path.name}.part")
-    try:
-        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:
-        raise SetupProblem(f"{path} cannot be written: {error.strerror}.") from error
-    finally:
-        partial.unlink(missing_ok=True)
+def kept_secret_keys(home: Path) -> list[str]:
+    """The data folder's current key and then its old ones. It has none until it is first used."""
+    if not (home / _SECRETS).exists():
+        return []
+    generated = _generated_secrets(home / _SECRETS)
+    return [generated["secret_key"], *filter(None, generated.get("old_secret_keys", "").split(","))]
 
 
-def write_private(path: Path, text: str) -> None:
-    with private_file(path) as file:
-        file.write(text.encode())
-
-
-def adopt_secret_key(home: Path, secret_key: str) -> None:
-    write_private(home / _SECRETS, json.dumps(_generated_secrets(home / _SECRETS) | {"secret_key": secret_key}))
+def keep_secret_keys(home: Path, keys: list[str]) -> None:
+    changed = {"secret_key": keys[0], "old_secret_keys": ",".join(keys[1:])}
+    write_private(home / _SECRETS, json.dumps(_generated_secrets(home / _SECRETS) | changed))
 
 
 def _generated_secrets(path: Path) -> dict[str, str]:

@@ -48,7 +48,7 @@ def alembic_config(connection: Connection) -> Config:
 
 
 @asynccontextmanager
-async def _as_owner(settings: Settings) -> AsyncIterator[AsyncConnection]:
+async def as_owner(settings: Settings) -> AsyncIterator[AsyncConnection]:
     try:
         async with owner_engine(settings).begin() as connection:
             yield connection
@@ -57,12 +57,12 @@ async def _as_owner(settings: Settings) -> AsyncIterator[AsyncConnection]:
 
 
 async def is_empty(settings: Settings) -> bool:
-    async with _as_owner(settings) as connection:
+    async with as_owner(settings) as connection:
         return not (await connection.exec_driver_sql("SELECT 1 FROM pg_tables WHERE schemaname = 'public'")).first()
 
 
 async def migrate(settings: Settings, *, roles_only: bool = False) -> None:
-    async with _as_owner(settings) as connection:
+    async with as_owner(settings) as connection:
         # Instances that start together take turns; all but the first then find nothing to do.
         await connection.exec_driver_sql("SELECT pg_advisory_xact_lock(hashtext('tradehall migrate'))")
         driver: Any = (await connection.get_raw_connection()).driver_connection

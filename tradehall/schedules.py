@@ -5,6 +5,7 @@ short by a crash or an outage is made again within seconds, and not tomorrow.
 """
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
 
 import structlog
@@ -21,11 +22,7 @@ SCHEDULED = "scheduled"
 
 
 def schedules_of(runtime: Runtime) -> dict[str, Schedule]:
-    return {
-        f"{schedule.run.__module__}.{schedule.run.__name__}": schedule
-        for module in runtime.modules
-        for schedule in module.schedules
-    }
+    return {_name(schedule.run): schedule for module in runtime.modules for schedule in module.schedules}
 
 
 async def offer_schedules(queue: ArqRedis, schedules: dict[str, Schedule]) -> None:
@@ -48,6 +45,14 @@ async def run_schedule(runtime: Runtime, name: str, schedule: Schedule) -> None:
                 log.exception("A schedule failed", schedule=name)
         if schedule.seconds > lease:
             await runtime.redis.set(key, 1, ex=schedule.seconds)
+
+
+async def is_taken(runtime: Runtime, run: Callable[..., object]) -> bool:
+    return bool(await runtime.redis.exists(_key(_name(run))))
+
+
+def _name(run: Callable[..., object]) -> str:
+    return f"{run.__module__}.{run.__name__}"
 
 
 def _key(name: str) -> str:

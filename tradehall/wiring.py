@@ -3,12 +3,12 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from cryptography.fernet import InvalidToken
-
 from services.base.discovery import modules_named
 from services.base.settings import Settings
 from services.tools.module import Module
 from services.tools.runtime import Runtime, open_runtime
+from services.upkeep.keys import WrongKey, admit_key
+from services.upkeep.presence import present
 from tradehall.problems import SetupProblem
 from tradehall.schema import is_behind
 
@@ -30,29 +30,24 @@ def all_modules() -> list[Module]:
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[Runtime]:
     async with open_runtime(settings, all_modules()) as runtime:
-        [role] = await runtime.database.fetch(_CAN_BYPASS)
-        if role["can_bypass"]:
-            raise SetupProblem(
-                f"The database role {role['name']!r} is a superuser, owns tables or can bypass row-level security, so "
-                "it cannot keep workspaces apart. Put it in TRADEHALL_DATABASE_OWNER_URL, and name another role in "
-                "TRADEHALL_DATABASE_URL: `tradehall migrate` creates that one."
-            )
-        if not role["migrated"]:
-            raise SetupProblem("The database is empty. Set TRADEHALL_DATABASE_OWNER_URL and run `tradehall migrate`.")
-        if await is_behind(runtime.database.fetch):
-            raise SetupProblem("The database is older than this release. Run `tradehall migrate` first.")
-        await _require_the_installations_key(runtime)
-        yield runtime
+        await require_fit_database(runtime)
+        try:
+            await admit_key(runtime)
+        except WrongKey as wrong:
+            raise SetupProblem(str(wrong)) from None
+        async with present(runtime):
+            yield runtime
 
 
-async def _require_the_installations_key(runtime: Runtime) -> None:
-    """A machine with a key of its own would seal what no other could open. The first to start seals a signing key."""
-    from marketplace.calling.signing import public_keys
-
-    try:
-        await public_keys(runtime)
-    except InvalidToken:
+async def require_fit_database(runtime: Runtime) -> None:
+    [role] = await runtime.database.fetch(_CAN_BYPASS)
+    if role["can_bypass"]:
         raise SetupProblem(
-            "This database was set up with another secret key. Set TRADEHALL_SECRET_KEY to the same on every machine. "
-            "A generated one is in secrets.json, in the data folder of the machine that started first."
-        ) from None
+            f"The database role {role['name']!r} is a superuser, owns tables or can bypass row-level security, so "
+            "it cannot keep workspaces apart. Put it in TRADEHALL_DATABASE_OWNER_URL, and name another role in "
+            "TRADEHALL_DATABASE_URL: `tradehall migrate` creates that one."
+        )
+    if not role["migrated"]:
+        raise SetupProblem("The database is empty. Set TRADEHALL_DATABASE_OWNER_URL and run `tradehall migrate`.")
+    if await is_behind(runtime.database.fetch):
+        raise SetupProblem("The database is older than this release. Run `tradehall migrate` first.")

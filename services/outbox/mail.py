@@ -43,9 +43,14 @@ async def deliver(settings: Settings, mail: Mail, job_id: UUID) -> None:
     if not settings.smtp_url:
         await asyncio.to_thread(_save, settings.home / "mail" / f"{job_id}.eml", message)
         return
+    async with smtp_client(settings, timeout=30) as client:
+        await client.send_message(message)
+
+
+def smtp_client(settings: Settings, timeout: float) -> aiosmtplib.SMTP:
+    """Entering it connects and signs in."""
     server = urlsplit(settings.smtp_url)
-    await aiosmtplib.send(
-        message,
+    return aiosmtplib.SMTP(
         hostname=server.hostname,
         port=server.port,
         username=server.username and unquote(server.username),
@@ -53,7 +58,7 @@ async def deliver(settings: Settings, mail: Mail, job_id: UUID) -> None:
         use_tls=server.scheme == "smtps",
         # A password never crosses the network in the clear; without one, TLS is used if offered.
         start_tls=True if server.scheme == "smtp" and server.password else None,
-        timeout=30,
+        timeout=timeout,
     )
 
 

@@ -49,11 +49,11 @@ async def check_keys(runtime: Runtime, in_use: list[str]) -> None:
     held = runtime.vault.ids
     missing = [key_id for key_id in in_use if key_id not in held]
     if (missing or not in_use) and (column := await find_unreadable(runtime)):
-        needed = f"the key with the id {' and '.join(missing)}" if missing else "another key"
+        needed = f" (id {' and '.join(missing)})" if missing else ""
         raise WrongKey(
-            f"TRADEHALL_SECRET_KEY (id {held[0]}) does not open this database's secrets: {column.table} needs "
-            f"{needed}. Set that key, or add it to TRADEHALL_OLD_SECRET_KEYS. If it was generated, it is in "
-            "secrets.json in the home that first served this database. A backup has it in manifest.json."
+            f"This database was set up with another secret key{needed}: TRADEHALL_SECRET_KEY (id {held[0]}) does not "
+            f"open {column.table}. Set that key, or add it to TRADEHALL_OLD_SECRET_KEYS. A generated one is in "
+            "secrets.json, in the data folder of the machine that started first. A backup has it in manifest.json."
         )
     if held[0] in in_use and not missing:
         return

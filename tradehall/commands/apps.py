@@ -1,29 +1,22 @@
 """A developer's loop, and the operator's review."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import httpx2
 import typer
 
-from marketplace.calling.signing import rotate_key
-from marketplace.publishing import review
-from marketplace.publishing.inspection import inspect_app
-from marketplace.publishing.manifest import read_manifest
-from marketplace.publishing.publish import Report, publish, read_headers
-from marketplace.publishing.publishers import ensure_publisher
-from marketplace.starter import write_starter
-from services.base.jsonio import dumps, parse
-from services.base.refusals import InvalidInput
-from services.base.settings import Settings
-from services.db.transaction import Transaction
-from services.tools.runtime import Runtime
-from services.tools.validation import screen
 from tradehall.console import AsJson, show, with_runtime
 from tradehall.problems import SetupProblem
+
+if TYPE_CHECKING:
+    from marketplace.publishing.publish import Report
+    from services.db.transaction import Transaction
+    from services.tools.runtime import Runtime
 
 commands = typer.Typer()
 commands.add_typer(app := typer.Typer(help="Apps: check, publish and review.", no_args_is_help=True), name="app")
@@ -45,6 +38,8 @@ _OPERATOR = "the operator's command line"
 @app.command()
 def new(folder: Annotated[Path, typer.Argument(help="Where to write it. The app's slug comes from its name.")]) -> None:
     """Write a working app on the official SDK, with its manifest and a test."""
+    from marketplace.starter import write_starter
+
     typer.echo(f"Wrote the app {write_starter(folder)} in {folder}. Its README.md says how to run and publish it.")
 
 
@@ -70,6 +65,9 @@ def publish_version(
     as_json: AsJson = False,
 ) -> None:
     """Freeze a version, with its tools as the server describes them now, and send it for review."""
+    from marketplace.publishing.publish import publish
+    from marketplace.publishing.publishers import ensure_publisher
+
     given, headers = _read(manifest), _headers(header)
 
     async def work(runtime: Runtime) -> Report:
@@ -86,6 +84,8 @@ def publish_version(
 @app.command()
 def approve(slug: AppSlug, version: str, as_json: AsJson = False) -> None:
     """Pass a version through review, so that any workspace can install it."""
+    from marketplace.publishing import review
+
     _decide(lambda db: review.approve(db, slug, version, _OPERATOR))
     show({"slug": slug, "version": version, "review": "approved"}, as_json)
 
@@ -93,6 +93,8 @@ def approve(slug: AppSlug, version: str, as_json: AsJson = False) -> None:
 @app.command()
 def reject(slug: AppSlug, version: str, reason: Reason, as_json: AsJson = False) -> None:
     """Turn a version down."""
+    from marketplace.publishing import review
+
     _decide(lambda db: review.reject(db, slug, version, _OPERATOR, reason))
     show({"slug": slug, "version": version, "review": "rejected"}, as_json)
 
@@ -100,6 +102,8 @@ def reject(slug: AppSlug, version: str, reason: Reason, as_json: AsJson = False)
 @app.command()
 def suspend(slug: AppSlug, reason: Reason, as_json: AsJson = False) -> None:
     """Stop an app in every workspace at once."""
+    from marketplace.publishing import review
+
     _decide(lambda db: review.suspend(db, slug, reason))
     show({"slug": slug, "suspended": True}, as_json)
 
@@ -107,15 +111,10 @@ def suspend(slug: AppSlug, reason: Reason, as_json: AsJson = False) -> None:
 @app.command()
 def reinstate(slug: AppSlug, as_json: AsJson = False) -> None:
     """End a suspension."""
+    from marketplace.publishing import review
+
     _decide(lambda db: review.reinstate(db, slug))
     show({"slug": slug, "suspended": False}, as_json)
-
-
-@app.command("rotate-key")
-def rotate() -> None:
-    """Replace the key that signs calls to apps."""
-    with_runtime(rotate_key)
-    typer.echo("Within a minute calls are signed with the new key. The old one stays published for ten minutes.")
 
 
 def _decide(decision: Callable[[Transaction], Awaitable[object]]) -> None:
@@ -127,6 +126,10 @@ def _decide(decision: Callable[[Transaction], Awaitable[object]]) -> None:
 
 
 def _read(path: Path) -> Any:
+    from services.base.jsonio import parse
+    from services.base.refusals import InvalidInput
+    from services.tools.validation import screen
+
     file = path / "tradehall-app.json" if path.is_dir() else path
     try:
         screen(given := parse(file.read_text(encoding="utf-8-sig")))
@@ -136,11 +139,20 @@ def _read(path: Path) -> Any:
 
 
 def _headers(lines: list[str] | None) -> dict[str, str]:
+    from marketplace.publishing.publish import read_headers
+
     return read_headers({name: value for name, _, value in (line.partition(":") for line in lines or ())})
 
 
 async def _check_here(given: Any, headers: dict[str, str]) -> Report:
     """On the developer's own machine, the server that they named may well be a private one."""
+    import httpx2
+
+    from marketplace.publishing.inspection import inspect_app
+    from marketplace.publishing.manifest import read_manifest
+    from marketplace.publishing.publish import Report
+    from services.base.settings import Settings
+
     manifest = read_manifest(given)
     try:
         origins = tuple(str(httpx2.URL(url).join("/")) for url in (manifest.url, manifest.events_url) if url)
@@ -150,6 +162,11 @@ async def _check_here(given: Any, headers: dict[str, str]) -> Report:
 
 
 def _submit(server: str, token: str, given: Any, headers: dict[str, str], *, check_only: bool) -> Report:
+    import httpx2
+
+    from marketplace.publishing.publish import Report
+    from services.base.jsonio import dumps
+
     if not (token and token.isascii() and token.isprintable()):
         raise SetupProblem("Give a publisher token with --token, or in TRADEHALL_PUBLISHER_TOKEN.")
     try:

@@ -1,26 +1,20 @@
 """Exporting a workspace's trail, and verifying an export."""
 
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from joserfc.errors import JoseError
-from joserfc.jwk import OKPKey
 
-from services.audit.chain import keys_in, published
-from services.audit.export import export_lines
-from services.audit.keys import audit_keys
-from services.audit.sealing import head_of
-from services.audit.verify import Altered, verify_export
-from services.base.jsonio import dumps, parse
-from services.base.refusals import InvalidInput
-from services.calls.backlog import drain_backlog
-from services.identity.authenticate import find_workspace
-from services.identity.caller import Tenant
-from services.tools.runtime import Runtime
 from tradehall.console import AsJson, Slug, show, with_runtime
-from tradehall.home import private_file
 from tradehall.problems import SetupProblem
+
+if TYPE_CHECKING:
+    from joserfc.jwk import OKPKey
+
+    from services.identity.caller import Tenant
+    from services.tools.runtime import Runtime
 
 commands = typer.Typer()
 commands.add_typer(audit := typer.Typer(help="The audit trail."), name="audit")
@@ -29,6 +23,8 @@ commands.add_typer(audit := typer.Typer(help="The audit trail."), name="audit")
 @audit.command()
 def export(slug: Slug, file: Annotated[Path, typer.Argument(dir_okay=False)], as_json: AsJson = False) -> None:
     """Write a workspace's trail as JSON Lines."""
+    from services.audit.export import export_lines
+    from tradehall.files import private_file
 
     async def work(runtime: Runtime) -> None:
         async for lines in export_lines(runtime.database, runtime.vault, await _sealed(runtime, slug)):
@@ -52,6 +48,8 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Check an export. Exits 1, naming the first fault, if it was altered."""
+    from services.audit.verify import Altered, verify_export
+
     public = _read_keys(key) if key else with_runtime(_own_keys)
     earlier = [path.read_text(errors="replace") for path in checkpoint or ()]
     try:
@@ -67,12 +65,16 @@ def verify(
 @audit.command("key")
 def print_key() -> None:
     """Print the public key that checkpoints and exports are signed with, and those that it replaced."""
+    from services.audit.chain import published
+    from services.base.jsonio import dumps
+
     typer.echo(dumps(published(with_runtime(_own_keys))))
 
 
 @audit.command("checkpoint")
 def print_checkpoint(slug: Slug) -> None:
     """Print a signed checkpoint of a workspace's trail, to keep."""
+    from services.audit.sealing import head_of
 
     async def work(runtime: Runtime) -> str | None:
         async with runtime.database.transaction((await _sealed(runtime, slug)).id) as db:
@@ -82,17 +84,28 @@ def print_checkpoint(slug: Slug) -> None:
 
 
 async def _sealed(runtime: Runtime, slug: str) -> Tenant:
+    from services.calls.backlog import drain_backlog
+    from services.identity.authenticate import find_workspace
+
     workspace = await find_workspace(runtime.database, runtime.settings, slug)
     await drain_backlog(runtime, workspace.id)
     return workspace
 
 
 async def _own_keys(runtime: Runtime) -> list[OKPKey]:
+    from services.audit.keys import audit_keys
+
     async with runtime.database.transaction() as db:
         return await audit_keys(db, runtime.vault)
 
 
 def _read_keys(path: Path) -> list[OKPKey]:
+    from joserfc.errors import JoseError
+
+    from services.audit.chain import keys_in
+    from services.base.jsonio import parse
+    from services.base.refusals import InvalidInput
+
     try:
         return keys_in(parse(path.read_bytes()))
     except (InvalidInput, JoseError, KeyError, TypeError, ValueError) as error:

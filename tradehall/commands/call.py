@@ -1,15 +1,16 @@
 """Running a tool from the command line."""
 
-from typing import Annotated
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from services.base.jsonio import dumps, parse
-from services.base.refusals import Refusal
-from services.calls.pipeline import call_tool
-from services.tools.call import Outcome
-from services.tools.runtime import Runtime
 from tradehall.console import AsJson, Slug, operator_as, with_runtime
+
+if TYPE_CHECKING:
+    from services.tools.call import Outcome
+    from services.tools.runtime import Runtime
 
 commands = typer.Typer()
 
@@ -23,6 +24,9 @@ def call(
     as_json: AsJson = False,
 ) -> None:
     """Run any tool as a member, audited as the operator's doing. A refusal exits 1."""
+    from services.base.jsonio import dumps, parse
+    from services.base.refusals import Refusal
+    from services.calls.pipeline import call_tool
 
     async def work(runtime: Runtime) -> Outcome:
         return await call_tool(runtime, await operator_as(runtime, slug, email), tool, arguments)

@@ -1,17 +1,16 @@
 """The operator's hand on a workspace's credits."""
 
-from typing import Annotated
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from services.billing.amounts import to_credits, to_millicredits
-from services.billing.holds import Funds
-from services.billing.operator import grant_credits
-from services.identity.authenticate import find_workspace
-from services.tools.runtime import Runtime
-from services.tools.validation import validate
 from tradehall.console import AsJson, Slug, show, with_runtime
-from workspaces.spending.fields import Grant
+
+if TYPE_CHECKING:
+    from services.billing.holds import Funds
+    from services.tools.runtime import Runtime
 
 commands = typer.Typer()
 commands.add_typer(group := typer.Typer(help="A workspace's credits."), name="credits")
@@ -25,6 +24,12 @@ def grant(
     as_json: AsJson = False,
 ) -> None:
     """Give a workspace credits that never expire. Developers earn nothing on them."""
+    from services.billing.amounts import to_credits, to_millicredits
+    from services.billing.operator import grant_credits
+    from services.identity.authenticate import find_workspace
+    from services.tools.validation import validate
+    from workspaces.spending.fields import Grant
+
     given = validate(Grant, {"credits": credits, "note": note})
 
     async def work(runtime: Runtime) -> Funds:

@@ -1,13 +1,15 @@
 """Operators, and helping someone who is locked out."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import typer
 
-from services.accounts.people import find_account
-from services.accounts.second_factor import turn_off
-from services.base.refusals import NotFound
-from services.identity.members import ensure_person
-from services.tools.runtime import Runtime
 from tradehall.console import AsJson, show, with_runtime
+
+if TYPE_CHECKING:
+    from services.tools.runtime import Runtime
 
 commands = typer.Typer()
 commands.add_typer(operator := typer.Typer(help="The people who run this installation."), name="operator")
@@ -16,6 +18,7 @@ commands.add_typer(operator := typer.Typer(help="The people who run this install
 @operator.command()
 def add(email: str, as_json: AsJson = False) -> None:
     """Give a person the operator's pages. Someone new gets their first password at the sign-in page's reset link."""
+    from services.identity.members import ensure_person
 
     async def work(runtime: Runtime) -> str:
         async with runtime.database.transaction() as db:
@@ -29,6 +32,8 @@ def add(email: str, as_json: AsJson = False) -> None:
 @operator.command()
 def remove(email: str) -> None:
     """Take the operator's pages away from a person. Their account and workspaces stay."""
+    from services.base.refusals import NotFound
+
     demote = "UPDATE people SET is_operator = false WHERE email = lower($1) AND is_operator RETURNING id"
     if not with_runtime(lambda runtime: runtime.database.fetch(demote, email.strip())):
         raise NotFound(f"{email} is not an operator.")
@@ -38,6 +43,9 @@ def remove(email: str) -> None:
 @operator.command()
 def unlock(email: str) -> None:
     """Turn off two-step sign-in for someone who has lost their authenticator and their recovery codes."""
+    from services.accounts.people import find_account
+    from services.accounts.second_factor import turn_off
+    from services.base.refusals import NotFound
 
     async def work(runtime: Runtime) -> None:
         account = await find_account(runtime.database, email.strip().lower())

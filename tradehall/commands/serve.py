@@ -1,5 +1,7 @@
 """Running the service, whole or in parts."""
 
+from __future__ import annotations
+
 import asyncio
 import signal
 import socket
@@ -7,18 +9,17 @@ import sys
 import time
 from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from services.base.settings import Settings
-from tradehall.child import serve_jobs
-from tradehall.home import DEFAULT_PORT, Home, open_home
-from tradehall.monitoring import serving_metrics
+from tradehall import DEFAULT_PORT
 from tradehall.problems import SetupProblem
-from tradehall.supervisor import Child, listen, workers
-from tradehall.waiting import wait_for_postgres
-from tradehall.wiring import running
+
+if TYPE_CHECKING:
+    from services.base.settings import Settings
+    from tradehall.home import Home
+    from tradehall.supervisor import Child
 
 commands = typer.Typer()
 
@@ -32,6 +33,10 @@ def serve(
     jobs: Annotated[bool, typer.Option(help="Run a job worker too.")] = True,
 ) -> None:
     """Start embedded Postgres and Valkey unless their URLs are set, migrate, serve and run jobs."""
+    from services.base.settings import Settings
+    from tradehall.home import open_home
+    from tradehall.supervisor import listen, workers
+
     _stop_on_signals()
     with (
         suppress(KeyboardInterrupt),
@@ -53,6 +58,10 @@ def worker(
     heartbeat: Annotated[Path | None, typer.Option(help="A file to keep touching, for a liveness probe.")] = None,
 ) -> None:
     """Run a job worker on its own."""
+    from services.base.settings import Settings
+    from tradehall.home import open_home
+    from tradehall.monitoring import serving_metrics
+
     if heartbeat:
         try:
             heartbeat.touch()
@@ -66,6 +75,8 @@ def worker(
 @commands.command("migrate")
 def migrate_command() -> None:
     """Bring the schema up to date and set up the serving role."""
+    from services.base.settings import Settings
+    from tradehall.home import Home, open_home
     from tradehall.migrate import migrate
 
     given = Settings()
@@ -76,6 +87,10 @@ def migrate_command() -> None:
 
 
 async def _work(settings: Settings, heartbeat: Path | None) -> None:
+    from tradehall.child import serve_jobs
+    from tradehall.waiting import wait_for_postgres
+    from tradehall.wiring import running
+
     await wait_for_postgres(settings)
     async with running(settings) as runtime:
         await serve_jobs(runtime, heartbeat)
@@ -112,6 +127,8 @@ def _demo_surroundings(settings: Settings) -> AbstractContextManager[Settings]:
 async def _prepare(settings: Settings, demo: bool) -> str:
     from tradehall.demo.opening import open_demo
     from tradehall.migrate import migrate
+    from tradehall.waiting import wait_for_postgres
+    from tradehall.wiring import running
 
     await wait_for_postgres(settings)
     if settings.database_owner_url:

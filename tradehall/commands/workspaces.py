@@ -1,22 +1,18 @@
 """Making, exporting and importing workspaces, adding members, and checking a workspace."""
 
-import os
+from __future__ import annotations
+
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from services.calls.checks import check_workspace
-from services.calls.provisioning import NewWorkspace
-from services.identity.authenticate import find_workspace
-from services.identity.caller import Channel, Tenant
-from services.identity.members import ensure_person
-from services.identity.roles import OWNER
-from services.tools.runtime import Runtime
-from services.tools.validation import validate
 from tradehall.console import AsJson, Slug, operator_as, show, with_runtime
-from tradehall.enrol import enrol, found_workspace
 from tradehall.problems import SetupProblem
+
+if TYPE_CHECKING:
+    from services.identity.caller import Tenant
+    from services.tools.runtime import Runtime
 
 commands = typer.Typer()
 commands.add_typer(workspace := typer.Typer(help="Workspaces."), name="workspace")
@@ -34,6 +30,10 @@ def create(
     as_json: AsJson = False,
 ) -> None:
     """Make a workspace, and print its address and its owner's personal token."""
+    from services.calls.provisioning import NewWorkspace
+    from services.tools.validation import validate
+    from tradehall.enrol import found_workspace
+
     given = {"slug": slug, "name": name or slug, "country": country, "currency": currency, "timezone": timezone}
     new = validate(NewWorkspace, given)
     tenant, token = with_runtime(lambda runtime: found_workspace(runtime, new, owner))
@@ -50,6 +50,9 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a workspace's records, journal, files and audit trail as one archive."""
+    from services.identity.authenticate import find_workspace
+    from services.identity.roles import OWNER
+    from tradehall.files import private_file
     from workspaces.exports.archive import write_archive
 
     async def work(runtime: Runtime) -> None:
@@ -64,15 +67,8 @@ def export(
             raise SetupProblem(f"The workspace {slug} has been deleted.")
         await write_archive(runtime, await operator_as(runtime, slug, owner or first), output)
 
-    partial = file.with_name(f"{file.name}.part")
-    try:
-        with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as output:
-            with_runtime(work)
-        partial.replace(file)
-    except OSError as error:
-        raise SetupProblem(f"{file} cannot be written: {error.strerror}.") from error
-    finally:
-        partial.unlink(missing_ok=True)
+    with private_file(file) as output:
+        with_runtime(work)
     show({"file": str(file)}, as_json)
 
 
@@ -84,6 +80,10 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Make a new workspace from an archive, and print its address and its owner's personal token."""
+    from services.identity.caller import Channel
+    from services.identity.members import ensure_person
+    from services.identity.roles import OWNER
+    from tradehall.enrol import enrol
     from workspaces.exports.restoring import import_archive
 
     async def work(runtime: Runtime) -> tuple[Tenant, str]:
@@ -100,6 +100,8 @@ def import_(
 @member.command("add")
 def add(slug: Slug, email: str, role: Annotated[str, typer.Option()], as_json: AsJson = False) -> None:
     """Add a member, or change their role, and print a new personal token for them."""
+    from services.identity.authenticate import find_workspace
+    from tradehall.enrol import enrol
 
     async def work(runtime: Runtime) -> str:
         return await enrol(runtime, await find_workspace(runtime.database, runtime.settings, slug), email, role)
@@ -110,6 +112,8 @@ def add(slug: Slug, email: str, role: Annotated[str, typer.Option()], as_json: A
 @commands.command()
 def check(slug: Slug, as_json: AsJson = False) -> None:
     """Check every invariant of a workspace's records. Exits 1 on a breach."""
+    from services.calls.checks import check_workspace
+    from services.identity.authenticate import find_workspace
 
     async def work(runtime: Runtime) -> list[str]:
         return await check_workspace(runtime, await find_workspace(runtime.database, runtime.settings, slug))

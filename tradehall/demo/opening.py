@@ -17,7 +17,7 @@ from services.identity.members import ensure_person, set_membership
 from services.identity.tokens import create_personal_token
 from services.tools.runtime import Runtime
 from tradehall.demo.story import Chapter, Story
-from tradehall.home import write_private
+from tradehall.files import write_private
 
 SLUG = "demo"
 OWNER = "owner@fellside.example"

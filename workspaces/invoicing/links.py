@@ -99,7 +99,8 @@ async def ensure_link(ctx: Context, invoice_id: UUID) -> bool:
     """True if it had none. The invoice must be locked."""
     if await ctx.db.fetchval("SELECT true FROM invoice_links WHERE invoice_id = $1", invoice_id):
         return False
-    vault, link = ctx.runtime.vault, {"id": new_id(), "workspace_id": ctx.workspace.id, "invoice_id": invoice_id}
+    vault = ctx.runtime.vault
+    link: dict[str, Any] = {"id": new_id(), "workspace_id": ctx.workspace.id, "invoice_id": invoice_id}
     hashed = hash_secret(_token(vault, link).decode())
     await ctx.db.add(InvoiceLink(**link, token_hash=hashed, sealed_token=LINK_TOKENS.seal_derived(vault, link)))
     return True

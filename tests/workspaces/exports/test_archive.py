@@ -7,7 +7,7 @@ from zipfile import ZIP_BZIP2, ZIP_DEFLATED, ZipFile
 
 import pytest
 
-from services.audit.sealing import signing_key
+from services.audit.keys import audit_keys
 from services.audit.verify import verify_export
 from services.base.ids import new_id
 from services.base.refusals import InvalidInput, NotFound, NotPermitted, TooLarge
@@ -131,7 +131,7 @@ async def test_the_archive_has_the_files_and_a_trail_that_verifies_and_no_token(
     parts = parts_of(content)
     assert [part for name, part in parts.items() if name.endswith("/Łódź.pdf")] == [bytes(range(256))]
     async with source.transaction() as db:
-        key = await signing_key(db, runtime.vault)
+        key = await audit_keys(db, runtime.vault)
     assert verify_export(io.BytesIO(parts["audit/trail.jsonl"]), key, []).entries > 60
     assert b"exportWorkspace" in parts["audit/trail.jsonl"]
     [(hashed,)] = await source.sql("SELECT hash FROM tokens LIMIT 1")
