@@ -20,10 +20,14 @@ from services.base.ids import first_id_at
 from services.base.jsonio import dumps
 from services.base.outages import persist
 from services.base.refusals import AppFailed, Conflict, Refusal, Unavailable
+from services.billing.amounts import show_credits
 from services.billing.holds import Price, hold, release, settle
 from services.billing.monthly import require_month_paid
 from services.calls.entries import entry_for, measure, refusal_entry
-from services.calls.idempotency import Earlier, claim
+from services.calls.guard import MustWait, always_asks, require_as_approved
+from services.calls.holding import earlier_call
+from services.calls.holding import hold as hold_call
+from services.calls.idempotency import Earlier
 from services.calls.outside import sharing
 from services.db.transaction import Transaction
 from services.tools.call import Call
@@ -51,7 +55,7 @@ class Account:
     _opened: bool = False
 
     async def open(self, seconds: int) -> Earlier | None:
-        """Claim the idempotency key and hold the price. For a repeat, the call that it repeats."""
+        """Claim the idempotency key and hold the price, or keep the call for approval. A repeat gets its first."""
         self._life = seconds + _MARGIN_SECONDS
         with self._or_later(self._give_up):
             earlier = await self._open()
@@ -92,21 +96,35 @@ class Account:
     async def _open(self) -> Earlier | None:
         call, release = self.call, self.installed.release
         monthly = release.manifest.monthly_credits and not self.installed.free
-        if not (self.key or self.millicredits or monthly):
+        waits = call.caller.is_agent and call.tool.writes and call.tool.name in call.caller.workspace.held_tools
+        if not (self.key or self.millicredits or monthly or waits or call.approval_id or call.dialogue.answers):
             return None
         async with self.runtime.database.transaction(call.caller.workspace.id) as db:
-            if self.key and (earlier := await self._claim(db, self.key)):
+            if call.approval_id:
+                approved = await db.fetchval("SELECT effects FROM held_calls WHERE id = $1", call.approval_id)
+                require_as_approved([self._effect()], approved or "[]")
+            elif earlier := await self._claim(db):
                 entry = entry_for(call, dumps({"replay_of": earlier.call_id}))
                 entry.replayed = True
                 await write_entry(db, entry)
                 return earlier
-            if monthly:
-                await require_month_paid(db, call.caller.workspace, release.slug)
-            price = Price(self.millicredits, call.tool.name, release.slug, release.publisher_id)
-            await hold(db, call.caller, call.id, price, timedelta(seconds=self._life))
-            # From here the commit may succeed though its answer is lost.
-            self._opened = True
-        return None
+            if call.approval_id or not waits:
+                if monthly:
+                    await require_month_paid(db, call.caller.workspace, release.slug)
+                price = Price(self.millicredits, call.tool.name, release.slug, release.publisher_id)
+                await hold(db, call.caller, call.id, price, timedelta(seconds=self._life))
+                # From here the commit may succeed though its answer is lost.
+                self._opened = True
+                return None
+            wait = MustWait([always_asks(f"“{call.tool.title}”")], [self._effect()], [call.tool.permission])
+            refusal = await hold_call(db, call, self.arguments, self.key, wait)
+        raise refusal
+
+    def _effect(self) -> Effect:
+        """For whoever approves. What the app will do cannot be rehearsed, so they agree to its input and its price."""
+        price = f", for {show_credits(self.millicredits)}" if self.millicredits else ""
+        terms = f"installation {self.installed.id}{price}"
+        return Effect("app.used", self.installed.id, f"used “{self.call.tool.title}”{price}", terms=terms)
 
     async def _settle(self, result: Json) -> int:
         kept = pydantic_core.to_json(result, inf_nan_mode="null")
@@ -134,12 +152,12 @@ class Account:
         if isinstance(error, Refusal):
             error.call_id = str(call.id)
 
-    async def _claim(self, db: Transaction, key: str) -> Earlier | None:
-        earlier = await claim(db, self.call, key, self.arguments)
+    async def _claim(self, db: Transaction) -> Earlier | None:
+        earlier = await earlier_call(db, self.call, self.arguments, self.key)
         if earlier is None or earlier.result is not None:
             return earlier
         if await db.fetchval("SELECT true FROM audit_details WHERE id = $1", earlier.call_id):
-            return await self._claim(db, key)  # It ended just now.
+            return await self._claim(db)  # It ended just now.
         if await db.fetchval("SELECT call_has_ended($1, $2)", db.workspace_id, earlier.call_id):
             raise Conflict(f"This was already done by call {earlier.call_id}, whose result has since been erased.")
         # Its hold may last longer, if an upgrade has shortened the tool's time-out since.
@@ -150,7 +168,7 @@ class Account:
                 details={"retry_after": 1},
             )
         await self._free_key(db, earlier.call_id)  # Its worker died.
-        return await self._claim(db, key)
+        return await self._claim(db)
 
     async def _free_key(self, db: Transaction, call_id: UUID) -> None:
         await db.execute(

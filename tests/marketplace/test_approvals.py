@@ -1,11 +1,78 @@
 """An app's tool that always waits, and an app's own calls that were held."""
 
+import asyncio
 from uuid import UUID
 
+import pytest
+from mcp_types import ElicitResult
+
+from services.calls import approved as running
+from services.calls.approved import run_approved
 from tests.marketplace.test_callbacks import CONTACTS, TOOLS
 from tests.support import books
 from tests.support.apps import install_app
-from tests.workspaces.safety.test_limits_and_approvals import approve
+from tests.support.business import eventually
+from tests.support.credits import balance, grant, move_clock, spend_key
+from tests.workspaces.safety.test_limits_and_approvals import approve, held
+
+
+async def always_ask(business, sample, name, terms="write"):
+    tool = f"{await install_app(business, sample.manifest({name: terms}))}_{name}"
+    await business.owner.in_person.call("setHeldTools", tools=[tool])
+    return tool
+
+
+async def test_it_reaches_the_app_once_approved_and_is_paid_with_its_own_key(business, owner, sample, http):
+    await grant(business, 10)
+    tool = await always_ask(business, sample, "add", {"access": "write", "credits": 2})
+    headers = owner.headers | await spend_key(owner)
+
+    async def send():
+        asked = {"a": 1, "b": 2, "idempotency_key": "k"}
+        return (await http.post(f"{owner.workspace.address}/api/tools/{tool}", json=asked, headers=headers)).json()
+
+    approval_id = (await send())["approval_id"]
+    assert ((await send())["approval_id"], sample.calls, await balance(business)) == (approval_id, [], (10, 0, 0))
+    decided = await approve(business, UUID(approval_id))
+    assert (decided["outcome"], decided["title"], decided["arguments"]["b"]) == ("ok", "Sample: add", 2)
+    assert "for 2 credits" in decided["effects"][0]["summary"]
+    await owner.in_person.call("setHeldTools", tools=[])
+    assert (await send(), len(sample.calls), await balance(business)) == ({"result": 3}, 1, (8, 0, 0))
+    assert await business.breaches() == []
+
+
+async def test_a_person_does_not_wait_and_a_rejected_call_is_never_sent(business, owner, sample):
+    tool = await always_ask(business, sample, "add")
+    approval_id = await held(owner, tool, a=1, b=2)
+    assert await held(owner, tool, a=1, b=2) == approval_id
+    await (await business.member("finance")).in_person.refused(
+        "not_permitted", "decideApproval", approval_id=approval_id, decision="approve"
+    )
+    await owner.in_person.call("decideApproval", approval_id=approval_id, decision="reject")
+    await run_approved(business.runtime, business.workspace.id, approval_id)
+    assert sample.calls == []
+    assert await owner.in_person.call(tool, a=1, b=2) == {"result": 3}
+
+
+async def test_the_apps_failure_is_the_approvals_outcome(business, owner, sample):
+    decided = await approve(business, await held(owner, await always_ask(business, sample, "fail")))
+    assert (decided["outcome"], len(sample.calls)) == ("app_failed", 1)
+
+
+async def test_a_call_whose_worker_died_is_not_sent_again(business, owner, sample, monkeypatch):
+    approval_id = await held(owner, await always_ask(business, sample, "wait"))
+    await owner.in_person.call("decideApproval", approval_id=approval_id, decision="approve")
+    await business.sql("DELETE FROM outbox")
+    worker = asyncio.create_task(run_approved(business.runtime, business.workspace.id, approval_id))
+    await eventually(lambda: asyncio.sleep(0, sample.calls))
+    worker.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await worker
+    assert await business.sql("SELECT FROM outbox WHERE kind = $1", running.RUN_JOB)
+    move_clock(monkeypatch, minutes=6)
+    await run_approved(business.runtime, business.workspace.id, approval_id)
+    decided = await owner.call("getApproval", approval_id=approval_id)
+    assert ("may or may not" in decided["outcome_message"], len(sample.calls)) == (True, 1)
 
 
 async def test_a_callback_in_a_chain_runs_under_the_grant_that_it_was_held_under(business, owner, sample):
@@ -21,3 +88,15 @@ async def test_a_callback_in_a_chain_runs_under_the_grant_that_it_was_held_under
     decided = await approve(business, UUID(answer["body"]["body"]["approval_id"]))
     [step] = decided["result"]["steps"]
     assert (step["result"]["name"], "4321" in str(step)) == ("Acme Ltd", False)
+
+
+async def test_a_client_that_is_sent_to_approve_gets_the_apps_result(business, owner, sample):
+    tool = await always_ask(business, sample, "add")
+
+    async def open_link(context, params):
+        await approve(business, UUID(params.url.rpartition("/")[2]))
+        return ElicitResult(action="accept")
+
+    async with owner.mcp(elicitation_callback=open_link) as client:
+        result = await client.call_tool(tool, {"a": 1, "b": 2})
+    assert (result.structured_content, len(sample.calls)) == ({"result": 3}, 1)

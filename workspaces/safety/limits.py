@@ -188,7 +188,7 @@ def can_be_held(found: Tool) -> bool:
     """Not askAgent: each call that its run makes is held in its own right, and cancelling a run must never wait."""
     if not found.writes or found.people_only:
         return False
-    return found.app is None and not isinstance(found, OutsideTool)
+    return found.app is not None or not isinstance(found, OutsideTool)
 
 
 async def _scope(ctx: Context, args: SetAgentLimit) -> tuple[UUID | None, str | None, str | None]:
