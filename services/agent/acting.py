@@ -1,14 +1,15 @@
 """Making one of the model's calls, through the pipeline, and deciding what its outcome means for the run."""
 
 from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 from uuid import UUID
 
-from services.agent.caution import question_before
+from services.agent.caution import caution_before
 from services.agent.lease import Lease, try_later
 from services.agent.models import AgentRun, AgentStep, Stage, Status
 from services.agent.prompt import ASK_USER
-from services.agent.runs import as_agent, rest, storable
+from services.agent.runs import as_agent, require_within_cap, rest, storable, wake
 from services.base.jsonio import dumps, loads, parse
 from services.base.refusals import (
     ApprovalRequired,
@@ -22,58 +23,67 @@ from services.base.refusals import (
     Unauthorised,
     Unavailable,
 )
-from services.billing.amounts import to_millicredits
 from services.calls.outside import SHARED
 from services.calls.pipeline import call_tool
 from services.db.transaction import Transaction
 from services.identity.caller import Caller
 from services.tools.call import Outcome
-from services.tools.tool import IDEMPOTENCY_KEY
+from services.tools.tool import IDEMPOTENCY_KEY, Tool
 
 MAX_RESULT_CHARACTERS = 40_000
+IN_FLIGHT_WAIT = timedelta(seconds=5)
 _KEPT_EFFECTS = 20
 # The model is not given the chance to look for a way round these.
 _FINAL = (NotPermitted, Unauthorised, BudgetExceeded, InsufficientCredits)
 
 
 async def act(lease: Lease, asker: Caller, step: AgentStep) -> None:
-    runtime, agent = lease.runtime, as_agent(asker, lease.run_id)
-    tool = None
+    runtime, agent, name = lease.runtime, as_agent(asker, lease.run_id), ""
     try:
         name, arguments = _unwrapped(step)
         if name == ASK_USER:
             await _wait_for_user(lease, step, Status.NEEDS_ANSWER, _question_in(arguments))
             return
-        tool = await runtime.find_tool(agent.workspace, name)
-        if step.stage == Stage.PLANNED:
-            if tool and (question := await question_before(runtime, agent, tool, arguments)):
-                await _wait_for_user(lease, step, Status.NEEDS_CONFIRMATION, question)
+        if tool := await runtime.find_tool(agent.workspace, name):
+            if step.stage != Stage.CLEARED and not await _clear(lease, agent, step, tool, arguments):
                 return
-            async with lease.locked() as (db, run):
-                if run.status != Status.WORKING:
-                    return
-                await _update(db, step, stage=Stage.CLEARED, title=tool.title if tool else step.title)
-        if tool and IDEMPOTENCY_KEY in tool.input_schema["properties"]:
-            arguments[IDEMPOTENCY_KEY] = f"agent/{step.run_id}/{step.number}"
-        if tool and tool.app and asker.connection_id:
-            # Whether a priced tool needs a spend key or a budget is decided by the connection's own channel.
-            agent = replace(agent, channel=asker.channel)
+            if tool.allows(agent) and IDEMPOTENCY_KEY in tool.input_schema["properties"]:
+                arguments[IDEMPOTENCY_KEY] = _key(step)
+            if tool.app and asker.connection_id:
+                # Whether a priced tool needs a spend key or a budget is decided by the connection's own channel.
+                agent = replace(agent, channel=asker.channel)
         outcome = await call_tool(runtime, agent, name, arguments)
     except Refusal as refusal:
-        # An app may still be working on what a dead worker sent it.
-        in_flight = bool(tool and tool.app) and step.stage == Stage.CLEARED and type(refusal) is Conflict
         async with lease.locked() as (db, run):
-            if in_flight or isinstance(refusal, RateLimited | Unavailable):
-                await try_later(db, run, refusal.message, refusal.code, refusal.details.get("retry_after"))
-            else:
-                await _refused(db, run, step, refusal)
+            await _refused(db, run, step, name, refusal)
         return
     async with lease.locked() as (db, run):
         call_id = outcome.meta.get("tradehall/replay_of", outcome.call_id)
         effects = await _effects(db, call_id)
         await _update(db, step, stage=Stage.DONE, text="", content=_result(outcome), call_id=call_id, effects=effects)
-        run.millicredits += to_millicredits(outcome.meta.get("tradehall/credits", 0))
+        # From the trail, since after an approval or a crash this outcome is a free repeat of the call that was charged.
+        run.millicredits += await db.fetchval("SELECT millicredits FROM audit_entries WHERE id = $1", call_id)
         run.failures, run.approval_id = 0, None
+
+
+async def _clear(lease: Lease, agent: Caller, step: AgentStep, tool: Tool, arguments: dict[str, Any]) -> bool:
+    """False if the user must be asked first, or has cancelled the run."""
+    if caution := await caution_before(lease.runtime, agent, tool, arguments):
+        if step.stage == Stage.PLANNED:
+            await _wait_for_user(lease, step, Status.NEEDS_CONFIRMATION, caution.question, content=caution.terms)
+            return False
+        if caution.terms != step.content:
+            raise Conflict("Things have changed since the user said yes, so this was not done. A new call asks again.")
+    async with lease.locked() as (db, run):
+        if run.status != Status.WORKING:
+            return False
+        require_within_cap(run, tool.millicredits)
+        await _update(db, step, stage=Stage.CLEARED, title=tool.title)
+    return True
+
+
+def _key(step: AgentStep) -> str:
+    return f"agent/{step.run_id}/{step.number}"
 
 
 def _unwrapped(step: AgentStep) -> tuple[str, dict[str, Any]]:
@@ -94,22 +104,42 @@ def _question_in(arguments: dict[str, Any]) -> str:
     return question
 
 
-async def _wait_for_user(lease: Lease, step: AgentStep, status: Status, question: str) -> None:
+async def _wait_for_user(lease: Lease, step: AgentStep, status: Status, question: str, content: str = "") -> None:
     async with lease.locked() as (db, run):
-        await _update(db, step, text=storable(question))
+        await _update(db, step, text=storable(question), content=content)
         await rest(db, run, status, question)
 
 
-async def _refused(db: Transaction, run: AgentRun, step: AgentStep, refusal: Refusal) -> None:
+async def _refused(db: Transaction, run: AgentRun, step: AgentStep, tool: str, refusal: Refusal) -> None:
+    details, message = refusal.details, storable(refusal.message)
+    call_id, was_held = UUID(refusal.call_id) if refusal.call_id else None, "approval_id" in details
+    sent = await _sent_before(db, run, step, tool) if isinstance(refusal, Conflict) and not was_held else None
     if isinstance(refusal, ApprovalRequired):
-        run.approval_id = refusal.details["approval_id"]
-        reasons = " ".join(refusal.details["reasons"])
+        run.approval_id, reasons = details["approval_id"], " ".join(details["reasons"])
         await rest(db, run, Status.NEEDS_APPROVAL, f"“{step.title}” waits for a person's approval. {reasons}")
-        return
-    message, call_id = storable(refusal.message), UUID(refusal.call_id) if refusal.call_id else None
-    await _update(db, step, stage=Stage.REFUSED, text=message, content=f"{refusal.code}: {message}", call_id=call_id)
-    if isinstance(refusal, _FINAL) or "approval_id" in refusal.details:
-        await rest(db, run, Status.STOPPED, message, refusal.code)
+    elif sent and "retry_after" in details:
+        # An app may still be working on what a dead worker sent it. The key is freed when that call's time is up.
+        if run.status == Status.WORKING:
+            await wake(db, run, IN_FLIGHT_WAIT)
+    elif sent or details.get("outcome") == "unknown":
+        # The model would try again, as a new step with a new key.
+        await _update(db, step, call_id=sent or call_id)
+        doubt = f"“{step.title}” may have been done, but its result did not come back. Check before you ask again."
+        await rest(db, run, Status.STOPPED, doubt, refusal.code)
+    elif isinstance(refusal, RateLimited | Unavailable) or "retry_after" in details:
+        await try_later(db, run, message, refusal.code, details.get("retry_after"))
+    else:
+        told = f"{refusal.code}: {message}"
+        await _update(db, step, stage=Stage.REFUSED, text=message, content=told, call_id=call_id)
+        if isinstance(refusal, _FINAL) or was_held:
+            await rest(db, run, Status.STOPPED, message, refusal.code)
+
+
+async def _sent_before(db: Transaction, run: AgentRun, step: AgentStep, tool: str) -> UUID | None:
+    """A refusal frees its key, so one that is taken belongs to an earlier sending of this step."""
+    taken = "SELECT call_id FROM idempotency_keys WHERE (person_id, tool, key) = ($1, $2, $3)"
+    call_id: UUID | None = await db.fetchval(taken, run.person_id, tool, _key(step))
+    return call_id
 
 
 async def _update(db: Transaction, step: AgentStep, **changes: Any) -> None:

@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from uuid import UUID
@@ -12,6 +12,7 @@ from uuid import UUID
 from services.agent.models import AgentRun, Status
 from services.agent.runs import rest, storable, wake
 from services.base.ids import new_id
+from services.base.refusals import Unavailable
 from services.billing.holds import release
 from services.db.transaction import Transaction
 from services.tools.runtime import Runtime
@@ -69,15 +70,23 @@ class Lease:
         while not finished.is_set():
             if self.draft != written or time.monotonic() - renewed > _RENEW_SECONDS:
                 renewed = time.monotonic()
-                async with self.runtime.database.transaction(self.workspace_id) as db:
-                    # The draft is read under the lock, or it could come back after its reply was stored.
-                    mine = "SELECT true FROM agent_runs WHERE id = $1 AND lease = $2 FOR NO KEY UPDATE"
-                    if not await db.fetchval(mine, self.run_id, self.id):
+                # The lease outlasts a few missed renewals, and losing it would waste the request under way.
+                with suppress(Unavailable):
+                    if (stored := await self._renew()) is None:
                         return
-                    written = self.draft
-                    renew = "UPDATE agent_runs SET wake_at = now() + $2, draft = $3 WHERE id = $1"
-                    await db.execute(renew, self.run_id, LEASE, written)
+                    written = stored
             await asyncio.sleep(_DRAFT_SECONDS)
+
+    async def _renew(self) -> str | None:
+        """The draft that was stored. None if the run is no longer this worker's."""
+        async with self.runtime.database.transaction(self.workspace_id) as db:
+            # The draft is read under the lock, or it could come back after its reply was stored.
+            mine = "SELECT true FROM agent_runs WHERE id = $1 AND lease = $2 FOR NO KEY UPDATE"
+            if not await db.fetchval(mine, self.run_id, self.id):
+                return None
+            renew = "UPDATE agent_runs SET wake_at = now() + $2, draft = $3 WHERE id = $1"
+            await db.execute(renew, self.run_id, LEASE, draft := self.draft)
+        return draft
 
 
 async def try_later(db: Transaction, run: AgentRun, problem: str, code: str, after: float | None = None) -> None:

@@ -24,6 +24,8 @@ ENDED = (Status.DONE, Status.STOPPED, Status.CANCELLED)
 
 class Stage(StrEnum):
     PLANNED = "planned"
+    # The user has said yes to what it was then going to do.
+    CONFIRMED = "confirmed"
     # Nothing stands in its way, and it may have been sent already.
     CLEARED = "cleared"
     DONE = "done"
@@ -31,7 +33,8 @@ class Stage(StrEnum):
     SKIPPED = "skipped"
 
 
-OPEN = (Stage.PLANNED, Stage.CLEARED)
+UNSENT = (Stage.PLANNED, Stage.CONFIRMED)
+OPEN = (*UNSENT, Stage.CLEARED)
 
 
 class AgentRun(Record, table=True):
@@ -83,7 +86,7 @@ class AgentStep(InWorkspace, table=True):
     stage: str
     # For people: what the model said or asked, or why the call was refused.
     text: str = ""
-    # For the model: its whole reply as JSON, or what the call returned.
+    # For the model: its whole reply as JSON, or what the call returned. Until then, a `Caution`'s terms.
     content: str = ""
     tool: str | None = None
     title: str = ""

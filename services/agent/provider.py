@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Callable
 
 import httpx2
@@ -41,6 +42,7 @@ from services.tools.runtime import Runtime
 
 log = structlog.get_logger()
 _LASTING = (errors.ModelQuotaExceededError, errors.ModelRequestRejectedError)
+_OPENAIS_OWN = re.compile(r"(gpt-|o)\d")
 
 
 def _http_client(_: Runtime) -> httpx2.AsyncClient:
@@ -83,9 +85,13 @@ def _model(settings: AgentSettings, http: httpx2.AsyncClient) -> tuple[Model, Mo
         return AnthropicModel(name, provider=AnthropicProvider(anthropic_client=anthropic)), caching
     provider = OpenAIProvider(openai_client=AsyncOpenAI(api_key=key, base_url=url, http_client=http, max_retries=0))
     if url:
-        # By default a stream that breaks off passes for a whole reply.
-        whole = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
-        return OpenAIChatModel(name, provider=provider, profile=whole), ModelSettings(max_tokens=most)
+        profile = OpenAIModelProfile(
+            # By default a stream that breaks off passes for a whole reply.
+            openai_chat_streaming_requires_finish_reason=True,
+            # Ollama and others ignore this name for the cap, and OpenAI's reasoning models refuse the older one.
+            openai_chat_supports_max_completion_tokens=bool(_OPENAIS_OWN.match(name)),
+        )
+        return OpenAIChatModel(name, provider=provider, profile=profile), ModelSettings(max_tokens=most)
     return OpenAIResponsesModel(name, provider=provider), OpenAIResponsesModelSettings(
         max_tokens=most, openai_store=False
     )

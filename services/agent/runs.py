@@ -7,15 +7,34 @@ from uuid import UUID
 
 from sqlmodel import col, select
 
-from services.agent.models import ENDED, OPEN, AgentRun, AgentStep, Stage, Status
+from services.agent.models import ENDED, OPEN, UNSENT, AgentRun, AgentStep, Stage, Status
 from services.agent.notices import announce
+from services.agent.settings import agent_settings
+from services.base.refusals import BudgetExceeded, NotPermitted
+from services.billing.amounts import show_credits
 from services.db.transaction import Transaction
-from services.identity.caller import Caller, Channel
+from services.identity.caller import Caller, Channel, Tenant
 from services.outbox.queue import enqueue
 
 RUN_JOB = "agent.run"
 # The tool under whose name reasoning is audited and charged.
 ASK_AGENT = "askAgent"
+NO_MODEL = "This installation has no model for its agent. The operator of this service must set TRADEHALL_MODEL."
+
+
+def require_running(workspace: Tenant) -> None:
+    if not agent_settings().model:
+        raise NotPermitted(NO_MODEL)
+    if workspace.agents_paused or workspace.suspended:
+        raise NotPermitted("Agents are paused in this workspace, or it is suspended. Ask an owner or admin.")
+
+
+def require_within_cap(run: AgentRun, millicredits: int) -> None:
+    if millicredits and run.millicredits + millicredits > run.max_millicredits:
+        raise BudgetExceeded(
+            f"This run may cost {show_credits(run.max_millicredits)}. It has used {show_credits(run.millicredits)}, "
+            f"and its next step could cost {show_credits(millicredits)}."
+        )
 
 
 def as_agent(asker: Caller, run_id: UUID) -> Caller:
@@ -63,11 +82,11 @@ async def resume(db: Transaction, run: AgentRun, words: str, confirmed: bool) ->
     if run.status == Status.NEEDS_ANSWER:
         step.stage, step.content = Stage.DONE, words
     elif confirmed:
-        step.stage = Stage.CLEARED
+        step.stage = Stage.CONFIRMED
     else:
         step.stage, step.text = Stage.SKIPPED, "You said no."
         step.content = f"The user said no, so this was not done. Do not try it another way. {words}".strip()
-    if step.stage != Stage.CLEARED:
+    if step.stage != Stage.CONFIRMED:
         # The calls behind it were chosen before the reply was known.
         await _skip_planned(db, run)
     await wake(db, run)
@@ -75,9 +94,9 @@ async def resume(db: Transaction, run: AgentRun, words: str, confirmed: bool) ->
 
 async def _skip_planned(db: Transaction, run: AgentRun) -> None:
     await db.execute(
-        "UPDATE agent_steps SET stage = $2, content = $3 WHERE run_id = $1 AND stage = $4",
+        "UPDATE agent_steps SET stage = $2, content = $3 WHERE run_id = $1 AND stage = ANY ($4)",
         run.id,
         Stage.SKIPPED,
         "Not run. Call it again if it still fits what the user said.",
-        Stage.PLANNED,
+        UNSENT,
     )

@@ -14,13 +14,12 @@ from services.agent.models import AgentRun, AgentStep, Stage, Status
 from services.agent.prices import cost_of
 from services.agent.prompt import ASK_USER, Prompt, prompt_for
 from services.agent.replies import REQUEST_SECONDS, ModelFailed, Reply
-from services.agent.runs import ASK_AGENT, as_agent, rest, storable
+from services.agent.runs import ASK_AGENT, as_agent, require_within_cap, rest, storable
 from services.agent.settings import agent_settings
 from services.audit.record import Entry, write_entry
 from services.base.ids import new_id
 from services.base.jsonio import dumps
-from services.base.refusals import BudgetExceeded, Conflict
-from services.billing.amounts import show_credits
+from services.base.refusals import Conflict
 from services.billing.holds import Price, hold, release, settle
 from services.db.transaction import Transaction
 from services.identity.caller import Caller
@@ -39,11 +38,7 @@ async def hold_for(db: Transaction, run: AgentRun, asker: Caller, prompt: Prompt
     if sum(step.tool is None for step in prompt.steps) >= settings.agent_max_steps:
         raise CapReached(f"A run may take {settings.agent_max_steps} steps. Ask again for what is left.")
     most = prompt.greatest_cost()
-    if run.millicredits + most > run.max_millicredits:
-        raise BudgetExceeded(
-            f"This run may cost {show_credits(run.max_millicredits)}. It has used {show_credits(run.millicredits)}, "
-            f"and its next step could cost {show_credits(most)}."
-        )
+    require_within_cap(run, most)
     hold_id = new_id()
     # As the asker, so that a token needs its spend key and a connection its budget.
     await hold(db, asker, hold_id, Price(most, ASK_AGENT), _HOLD_LIFE)

@@ -10,13 +10,14 @@ import structlog
 from services.agent.acting import act
 from services.agent.lease import Lease, LeaseLost, try_later
 from services.agent.models import AgentRun, Status
-from services.agent.runs import RUN_JOB, next_call, rest, wake
+from services.agent.runs import RUN_JOB, next_call, require_running, rest, wake
 from services.agent.settings import agent_settings
 from services.agent.thinking import CapReached, think
 from services.base.refusals import InternalError, NotPermitted, Refusal, Unavailable
 from services.billing.holds import release
 from services.identity.authenticate import caller_for_connection, caller_for_person, find_workspace
-from services.identity.caller import Caller, Channel, Tenant
+from services.identity.caller import Caller, Channel
+from services.identity.narrowing import last_narrowed
 from services.outbox.queue import enqueue
 from services.tools.module import Job
 from services.tools.runtime import Runtime
@@ -24,14 +25,6 @@ from services.tools.runtime import Runtime
 log = structlog.get_logger()
 # A job starts no step after this, so that even a slow one ends within the job's time-out.
 _SHIFT_SECONDS = 30
-NO_MODEL = "This installation has no model for its agent. The operator of this service must set TRADEHALL_MODEL."
-
-
-def require_running(workspace: Tenant) -> None:
-    if not agent_settings().model:
-        raise NotPermitted(NO_MODEL)
-    if workspace.agents_paused or workspace.suspended:
-        raise NotPermitted("Agents are paused in this workspace, or it is suspended. Ask an owner or admin.")
 
 
 async def advance(runtime: Runtime, job: Job) -> None:
@@ -84,8 +77,13 @@ async def _asker_now(runtime: Runtime, run: AgentRun) -> Caller:
     workspace = await find_workspace(runtime.database, runtime.settings, run.workspace_id)
     where = (runtime.database, runtime.settings, workspace.slug)
     if run.connection_id:
-        return replace(await caller_for_connection(*where, run.connection_id), spend_key=run.spend_key)
-    return await caller_for_person(*where, run.person_id, Channel(run.channel))
+        asker = replace(await caller_for_connection(*where, run.connection_id), spend_key=run.spend_key)
+    else:
+        asker = await caller_for_person(*where, run.person_id, Channel(run.channel))
+    async with runtime.database.transaction(workspace.id) as db:
+        if run.created_at <= await last_narrowed(db, asker):
+            raise NotPermitted("This was asked under a role that could see more. Ask again.")
+    return asker
 
 
 async def sweep(runtime: Runtime) -> None:

@@ -1,7 +1,9 @@
 """One call, and what came of it."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
@@ -28,6 +30,12 @@ class Dialogue:
     progress: Progress | None = None
     # The request's `_meta`, where a client says which trace the call belongs to.
     meta: Mapping[str, Any] | None = None
+
+    async def report(self, done: float, total: float | None, message: str | None) -> None:
+        if self.progress:
+            # A client that has stopped reading must not keep the call, or its transaction, open.
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.progress(done, total, message), 0.2)
 
 
 NO_DIALOGUE = Dialogue()

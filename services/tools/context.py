@@ -1,7 +1,5 @@
 """What a running tool is given."""
 
-import asyncio
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from uuid import UUID
@@ -75,10 +73,7 @@ class Context:
         raise question
 
     async def progress(self, done: float, total: float | None = None, message: str | None = None) -> None:
-        if report := self.call.dialogue.progress:
-            # A client that has stopped reading must not keep the transaction open.
-            with suppress(TimeoutError):
-                await asyncio.wait_for(report(done, total, message), 0.2)
+        await self.call.dialogue.report(done, total, message)
 
 
 def not_found(noun: str, record_id: object) -> NotFound:

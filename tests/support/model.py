@@ -23,15 +23,18 @@ MODELS = {"anthropic": "anthropic:claude-sonnet-5", "openai": "openai:gpt-4o"}
 class Turn:
     text: str = ""
     calls: list = field(default_factory=list)
-    # Tokens: not cached, read from the cache, written.
+    # Tokens: not cached, read from the cache, written to it (Anthropic only), and of the reply.
     fresh: int = 1000
     cached: int = 0
+    written: int = 0
     output: int = 100
     # If given, the stream halts after its first word until this is set.
     gate: asyncio.Event | None = None
     cut_short: bool = False
     # The stream ends after the calls, with neither a reason nor a count of tokens.
     breaks_off: bool = False
+    # The stream ends after the calls with the provider's own word of an error.
+    fails: bool = False
 
 
 def call(tool, /, **arguments):
@@ -106,6 +109,7 @@ async def _words(turn):
 
 async def _anthropic(turn, model):
     usage = {"input_tokens": turn.fresh, "cache_read_input_tokens": turn.cached, "output_tokens": 1}
+    usage["cache_creation_input_tokens"] = turn.written
     message = {"id": "msg_1", "type": "message", "role": "assistant", "model": model, "content": [], "usage": usage}
     yield event("message_start", message=message)
     if turn.text:
@@ -119,7 +123,9 @@ async def _anthropic(turn, model):
         delta = {"type": "input_json_delta", "partial_json": json.dumps(arguments)}
         yield event("content_block_delta", index=index, delta=delta)
         yield event("content_block_stop", index=index)
-    if turn.breaks_off:
+    if turn.fails:
+        yield event("error", error={"type": "overloaded_error", "message": "Overloaded"})
+    if turn.breaks_off or turn.fails:
         return
     reason = "max_tokens" if turn.cut_short else "tool_use" if turn.calls else "end_turn"
     yield event("message_delta", delta={"stop_reason": reason}, usage={"output_tokens": turn.output})
@@ -139,7 +145,9 @@ async def _openai(turn, model):
         function = {"name": name, "arguments": json.dumps(arguments)}
         wanted = {"index": index, "id": f"call_{secrets.token_hex(8)}", "type": "function", "function": function}
         yield chunk({"tool_calls": [wanted]})
-    if turn.breaks_off:
+    if turn.fails:
+        yield f"data: {json.dumps({'error': {'type': 'server_error', 'message': 'Scripted.'}})}\n\n"
+    if turn.breaks_off or turn.fails:
         return
     yield chunk({}, "length" if turn.cut_short else "tool_calls" if turn.calls else "stop")
     prompt = turn.fresh + turn.cached
@@ -159,12 +167,17 @@ async def _responses(turn, model):
         yield event("response.output_item.added", output_index=index, item=item)
         delta = {"item_id": item["id"], "output_index": index, "delta": json.dumps(arguments)}
         yield event("response.function_call_arguments.delta", **delta)
-    if turn.breaks_off:
+    if turn.fails:
+        failed = {"status": "failed", "error": {"code": "server_error", "message": "Scripted."}}
+        yield event("response.failed", response=head | failed)
+    if turn.breaks_off or turn.fails:
         return
     prompt = turn.fresh + turn.cached
     usage = {"input_tokens": prompt, "output_tokens": turn.output, "total_tokens": prompt + turn.output}
     usage |= {"input_tokens_details": {"cached_tokens": turn.cached}, "output_tokens_details": {"reasoning_tokens": 0}}
-    yield event("response.completed", response=head | {"status": "completed", "usage": usage})
+    ending = {"status": "incomplete", "incomplete_details": {"reason": "max_output_tokens"}} if turn.cut_short else {}
+    response = head | {"status": "completed", "usage": usage} | ending
+    yield event(f"response.{response['status']}", response=response)
 
 
 _FORMATS = {"/v1/messages": _anthropic, "/v1/chat/completions": _openai, "/v1/responses": _responses}

@@ -6,16 +6,18 @@ from typing import Literal
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
+import structlog
 from pydantic import Field
 from sqlmodel import col, select
 
-from services.agent.models import AgentSchedule
+from services.agent.models import AgentRun, AgentSchedule, Status
 from services.agent.notices import mail_about_schedule
-from services.agent.worker import require_running
+from services.agent.runs import require_running, rest
 from services.audit.effects import Effect
 from services.base import clock
 from services.base.refusals import Conflict, NotFound, RateLimited, Refusal, Unavailable
 from services.calls.pipeline import run_tool
+from services.db.transaction import Transaction
 from services.identity.authenticate import caller_for_person, tenant_of
 from services.identity.caller import Channel
 from services.identity.permissions import Permission
@@ -25,6 +27,7 @@ from services.tools.runtime import Runtime
 from services.tools.tool import Kind, tool
 from workspaces.asking.tools import ask_agent
 
+log = structlog.get_logger()
 MAX_SCHEDULES = 20
 Repeat = Literal[
     "day", "weekday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "month"
@@ -111,7 +114,10 @@ async def remove_scheduled_task(ctx: Context, args: ScheduleId) -> ScheduleView:
 
 async def start_due_tasks(runtime: Runtime) -> None:
     for due in await runtime.database.fetch("SELECT * FROM due_agent_schedules($1)", clock.now()):
-        await _start(runtime, *due)
+        try:
+            await _start(runtime, *due)
+        except Exception:
+            log.exception("A scheduled task could not be started", schedule_id=str(due["id"]))
 
 
 async def _start(runtime: Runtime, workspace_id: UUID, schedule_id: UUID) -> None:
@@ -142,6 +148,14 @@ async def _start(runtime: Runtime, workspace_id: UUID, schedule_id: UUID) -> Non
             return
         if problem and not schedule.problem:
             await mail_about_schedule(db, workspace, schedule.person_id, "could not start", "/ask/schedules")
+        if schedule.last_run_id and schedule.last_run_id != run_id:
+            await _give_way(db, schedule.last_run_id)
         schedule.last_run_id, schedule.problem = run_id, problem
         # From now, so that times missed while the service was down are not made up one by one.
         schedule.next_at = next_time(schedule.repeat, schedule.hour, workspace.timezone, clock.now())
+
+
+async def _give_way(db: Transaction, run_id: UUID) -> None:
+    """Or each day would add another request to approve the same work, and each approval would do it."""
+    if (run := await db.get(AgentRun, run_id, lock=True)) and run.status.startswith("needs_"):
+        await rest(db, run, Status.CANCELLED, "The task's next run took its place.", Status.CANCELLED)

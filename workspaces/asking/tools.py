@@ -11,10 +11,9 @@ from sqlmodel import col, select
 from services.agent.models import ENDED, AgentRun, Status
 from services.agent.notices import WEBHOOK_SECRET
 from services.agent.prompt import prompt_for
-from services.agent.runs import as_agent, rest, resume, wake
+from services.agent.runs import as_agent, require_running, rest, resume, wake
 from services.agent.settings import agent_settings
 from services.agent.thinking import hold_for
-from services.agent.worker import require_running
 from services.base import clock
 from services.base.ids import hide_secrets
 from services.base.outbound import Blocked, check_url
@@ -22,6 +21,7 @@ from services.base.refusals import Conflict, InvalidInput, RateLimited
 from services.billing.amounts import to_millicredits
 from services.billing.holds import release
 from services.db.paging import cut_page, read_cursor
+from services.db.transaction import Transaction
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Page, Paging, Secret, Text, View
@@ -91,32 +91,38 @@ async def ask_agent(ctx: Context, args: AskAgent) -> RunView:
     elif run and run.status == Status.NEEDS_CONFIRMATION:
         if args.confirm is None:
             raise InvalidInput.at("confirm", f"Give true or false. The run asks: {run.message}")
+        await _require_a_place(ctx.db)
         await resume(ctx.db, run, words, args.confirm)
     elif args.confirm is not None:
         raise Conflict("This run is not waiting for a confirmation.")
     elif not words:
         raise InvalidInput.at("request", "Say what you want.")
     elif run and run.status == Status.NEEDS_ANSWER:
+        await _require_a_place(ctx.db)
         await resume(ctx.db, run, words, confirmed=False)
     else:
         run = await _start(ctx, args, words, run)
-    return await view_of(ctx.db, ctx.workspace, run)
+    return await view_of(ctx.db, ctx.caller, run)
 
 
 async def _require_still_asked(ctx: Context, run: AgentRun, question_id: int) -> None:
-    if (await view_of(ctx.db, ctx.workspace, run)).question_id != question_id:
+    if (await view_of(ctx.db, ctx.caller, run)).question_id != question_id:
         raise Conflict("That question has been answered already. Look at the run again.")
+
+
+async def _require_a_place(db: Transaction) -> None:
+    await db.lock("agent runs")
+    if await db.fetchval("SELECT count(*) FROM agent_runs WHERE status = 'working'") >= MAX_WORKING:
+        raise RateLimited(f"{MAX_WORKING} runs are at work already. Try again soon.", details={"retry_after": 10})
 
 
 async def _start(ctx: Context, args: AskAgent, request: str, earlier: AgentRun | None) -> AgentRun:
     caller, db = ctx.caller, ctx.db
     require_running(ctx.workspace)
-    await db.lock("agent runs")
+    await _require_a_place(db)
     unfinished = "SELECT true FROM agent_runs WHERE conversation_id = $1 AND status <> ALL ($2)"
     if earlier and await db.fetchval(unfinished, earlier.conversation_id, list(ENDED)):
         raise Conflict("The last request in this conversation has not ended. Wait for it, or cancel it.")
-    if await db.fetchval("SELECT count(*) FROM agent_runs WHERE status = 'working'") >= MAX_WORKING:
-        raise RateLimited(f"{MAX_WORKING} runs are at work already. Try again soon.", details={"retry_after": 10})
     cap = Decimal(agent_settings().agent_max_credits)
     run = AgentRun(
         workspace_id=db.workspace_id,
@@ -161,7 +167,7 @@ async def get_agent_run(ctx: Context, args: GetAgentRun) -> RunView:
 
     Example: getAgentRun({"run_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
-    return await view_of(ctx.db, ctx.workspace, await own_run(ctx.db, ctx.caller, args.run_id))
+    return await view_of(ctx.db, ctx.caller, await own_run(ctx.db, ctx.caller, args.run_id))
 
 
 @tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True, varies_by_role=True)
@@ -173,7 +179,7 @@ async def get_conversation(ctx: Context, args: RunId) -> Conversation:
     run = await own_run(ctx.db, ctx.caller, args.run_id)
     query = select(AgentRun).where(AgentRun.conversation_id == run.conversation_id)
     runs = await ctx.db.all(query.order_by(col(AgentRun.id).desc()).limit(_SHOWN_RUNS))
-    return Conversation(runs=[await view_of(ctx.db, ctx.workspace, each) for each in reversed(runs)])
+    return Conversation(runs=[await view_of(ctx.db, ctx.caller, each) for each in reversed(runs)])
 
 
 @tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True, varies_by_role=True)

@@ -8,14 +8,16 @@ from uuid import UUID
 
 from pydantic import Field
 
-from services.agent.models import AgentRun, AgentStep, Stage, Status
+from services.agent.models import ENDED, AgentRun, Stage, Status
 from services.agent.prompt import ASK_USER
-from services.agent.runs import steps_of
 from services.billing.amounts import to_credits
 from services.calls.holding import approval_url
 from services.db.transaction import Transaction
-from services.identity.caller import Tenant
+from services.identity.caller import Caller
+from services.identity.narrowing import last_narrowed
 from services.tools.fields import Bulky, View
+
+_WITHHELD = "This was asked under a role that could see more than yours now can, so it is no longer shown."
 
 
 class Change(View):
@@ -27,7 +29,7 @@ class Change(View):
 class StepView(View):
     tool: str | None = Field(description="Null for something that the agent said along the way.")
     title: str
-    stage: Literal["planned", "cleared", "done", "refused", "skipped"]
+    stage: Literal["planned", "confirmed", "cleared", "done", "refused", "skipped"]
     text: str
     reply: str | None
     call_id: UUID | None
@@ -52,50 +54,51 @@ class RunView(View):
     url: str
 
 
-async def view_of(db: Transaction, workspace: Tenant, run: AgentRun) -> RunView:
-    steps = [step for step in await steps_of(db, run.id) if step.tool or step.text]
-    answer = run.message if run.status == Status.DONE else None
-    if run.status in (Status.STOPPED, Status.CANCELLED):
-        answer = f"{run.message}\n\n{_account(steps)}"
+async def view_of(db: Transaction, caller: Caller, run: AgentRun) -> RunView:
+    workspace, shown = caller.workspace, run.created_at > await last_narrowed(db, caller)
+    # Without what the calls returned, which is large, and this is read several times a second.
+    rows = await db.fetch(
+        """SELECT number, tool, title, stage, text, call_id, effects AS changes,
+                  CASE WHEN (tool, stage) = ($2, $3) THEN content END AS reply
+           FROM agent_steps WHERE run_id = $1 AND (tool IS NOT NULL OR text <> '') ORDER BY number""",
+        run.id,
+        ASK_USER,
+        Stage.DONE,
+    )
+    steps = [StepView(**row) for row in rows if shown]
+    message = run.message if shown else _WITHHELD
+    if shown and run.status in (Status.STOPPED, Status.CANCELLED):
+        message += f"\n\n{_account(steps)}"
     approval_id = run.approval_id if run.status == Status.NEEDS_APPROVAL else None
-    asking = next((step.number for step in steps if step.stage == Stage.PLANNED), None)
+    asking = next((row["number"] for row in rows if row["stage"] == Stage.PLANNED), None)
     return RunView(
         run_id=run.id,
         conversation_id=run.conversation_id,
         status=run.status,
         request=run.request,
-        answer=answer,
-        question=run.message if run.status.startswith("needs_") else None,
+        answer=message if run.status in ENDED else None,
+        question=message if run.status.startswith("needs_") else None,
         question_id=asking if run.status in (Status.NEEDS_ANSWER, Status.NEEDS_CONFIRMATION) else None,
-        partial_answer=run.draft if run.draft and run.status == Status.WORKING else None,
+        partial_answer=run.draft if shown and run.draft and run.status == Status.WORKING else None,
         stop_code=run.stop_code,
         approval_id=approval_id,
         approval_url=approval_url(workspace, approval_id) if approval_id else None,
         credits=to_credits(run.millicredits),
-        steps=[_step(step) for step in steps],
+        steps=steps,
         asked_at=run.created_at,
         url=f"{workspace.address}/ask/{run.id}",
     )
 
 
-def _step(step: AgentStep) -> StepView:
-    reply = step.content if step.tool == ASK_USER and step.stage == Stage.DONE else None
-    return StepView(
-        **step.model_dump(include={"tool", "title", "stage", "text", "call_id"}), reply=reply, changes=step.effects
-    )
-
-
-def _account(steps: Sequence[AgentStep]) -> str:
+def _account(steps: Sequence[StepView]) -> str:
     """From the record and not from the model, which a stopped run cannot ask."""
     calls = [step for step in steps if step.tool and step.tool != ASK_USER]
     done = [
-        "; ".join(effect["summary"] for effect in step.effects) or step.title
-        for step in calls
-        if step.stage == Stage.DONE
+        "; ".join(change.summary for change in step.changes) or step.title for step in calls if step.stage == "done"
     ]
-    last_done = max((step.number for step in calls if step.stage == Stage.DONE), default=-1)
-    left = [step.title for step in calls if step.stage in (Stage.REFUSED, Stage.SKIPPED) and step.number > last_done]
+    last_done = max((place for place, step in enumerate(calls) if step.stage == "done"), default=-1)
+    left = [step.title for step in calls[last_done + 1 :] if step.stage in ("refused", "skipped")]
     account = f"Done: {'; '.join(done) or 'nothing'}.\n\nNot done: {'; '.join([*left, 'the rest of the request'])}."
-    if unsure := [step.title for step in calls if step.stage == Stage.CLEARED]:
+    if unsure := [step.title for step in calls if step.stage == "cleared"]:
         account += f"\n\nUnder way or waiting for approval when it ended: {unsure[0]}. Its outcome is in the trail."
     return account

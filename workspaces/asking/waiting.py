@@ -9,10 +9,10 @@ from uuid import UUID
 from pydantic import Field
 
 from services.agent.models import AgentRun
+from services.agent.runs import NO_MODEL
 from services.agent.settings import agent_settings
-from services.agent.worker import NO_MODEL
 from services.base.jsonio import dumps
-from services.base.refusals import NotFound
+from services.base.refusals import NotFound, Unavailable
 from services.calls.execution import execute
 from services.calls.idempotency import split_key
 from services.db.transaction import Transaction
@@ -51,14 +51,23 @@ class WaitingTool(CoreTool[A, RunView], OutsideTool):
         view, workspace = cast(RunView, outcome.view), call.caller.workspace
         until = time.monotonic() + validate(self.args, split_key(call.arguments)[0]).wait_seconds
         reported, stale = 0, "tradehall/replay_of" in outcome.meta
-        while stale or (view.status == "working" and time.monotonic() < until):
-            await asyncio.sleep(0 if stale else _POLL_SECONDS)
-            async with runtime.database.transaction(workspace.id, snapshot=True) as db:
-                run = await own_run(db, call.caller, view.run_id)
-                view, stale = await view_of(db, workspace, run), False
-            if call.dialogue.progress and len(view.steps) > reported:
-                reported = len(view.steps)
-                await call.dialogue.progress(reported, None, view.steps[-1].title)
+        try:
+            while stale or (view.status == "working" and time.monotonic() < until):
+                await asyncio.sleep(0 if stale else _POLL_SECONDS)
+                async with runtime.database.transaction(workspace.id, snapshot=True) as db:
+                    run = await own_run(db, call.caller, view.run_id)
+                    view, stale = await view_of(db, call.caller, run), False
+                if len(view.steps) > reported:
+                    reported = len(view.steps)
+                    await call.dialogue.report(reported, None, view.steps[-1].title)
+        except Unavailable:
+            # Told that a run that has begun failed, its caller would have no handle, and would begin another.
+            if stale:
+                raise
+        except NotFound as refusal:
+            # It is another connection's, or has been erased. This call has its entry already.
+            refusal.call_id = str(call.id)
+            raise
         return replace(outcome, body=dumps(view.model_dump()), view=view)
 
 

@@ -11,7 +11,9 @@ CREATE VIEW expiry_rules (name, target, dated_by, kept, only_if, emptied) AS VAL
     ('invitations', 'invitations', 'expires_at', '90 days', 'true', NULL),
     ('arguments of held calls', 'held_calls', 'expires_at', '30 days', 'request IS NOT NULL', 'request'),
     ('deliveries', 'deliveries', 'created_at', '30 days', $$status <> 'pending'$$, NULL),
-    ('agent runs', 'agent_runs', 'created_at', '90 days', $$status <> 'working'$$, NULL),
+    ('agent runs', 'agent_runs', 'created_at', '90 days', $$status <> 'working' AND NOT EXISTS (
+        SELECT FROM agent_runs l WHERE l.created_at >= now() - interval '90 days'
+           AND (l.workspace_id, l.conversation_id) = (agent_runs.workspace_id, agent_runs.conversation_id))$$, NULL),
     ('Stripe events', 'stripe_events', 'received_at', '90 days', 'handled_at IS NOT NULL', NULL),
     ('retired keys for apps', 'app_signing_keys', 'retired_at', '1 day', 'true', NULL),
     ('notes of backups', 'backups', 'taken_at', '400 days', 'true', NULL),

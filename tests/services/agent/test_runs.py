@@ -72,6 +72,12 @@ async def test_the_charge_is_the_reported_tokens_at_their_prices_with_the_margin
     assert await balance(business) == (1000 - credits, 0, 0)
 
 
+@pytest.mark.parametrize("model", ["anthropic"], indirect=True)
+async def test_tokens_written_to_the_cache_cost_a_quarter_more(model, owner):
+    model.script(Turn("Hello.", fresh=0, written=10_000, output=0))
+    assert (await ask(owner))["credits"] == Decimal("2.5") * Decimal("1.2")
+
+
 async def test_a_model_without_a_price_is_refused_until_the_operator_sets_one(model, owner, monkeypatch):
     configure(monkeypatch, TRADEHALL_MODEL="openai:home-made")
     refusal = await owner.in_person.refused("not_permitted", "askAgent", request="Hello")
@@ -224,7 +230,7 @@ async def test_provider_errors_are_retried_if_they_may_pass_and_cost_nothing(mod
     assert await balance(business) == (1000 - run["credits"], 0, 0)
 
 
-@both_formats
+@every_format
 async def test_a_reply_that_was_cut_off_is_not_acted_on(model, owner):
     model.script(Turn(calls=[("createContact", {"name": "Bir"})], cut_short=True))
     assert (await ask(owner))["stop_code"] == "model_failed"
@@ -234,7 +240,8 @@ async def test_a_reply_that_was_cut_off_is_not_acted_on(model, owner):
 @every_format
 async def test_a_stream_that_breaks_off_is_free_and_asked_for_again(model, business, owner, monkeypatch):
     monkeypatch.setattr(lease, "FIRST_RETRY_SECONDS", 0.01)
-    model.script(Turn(calls=[("createContact", {"name": "Bir"})], breaks_off=True), "Hello.")
+    calls = [("createContact", {"name": "Bir"})]
+    model.script(Turn(calls=calls, breaks_off=True), Turn(calls=calls, fails=True), "Hello.")
     assert (await ask(owner))["answer"] == "Hello."
     assert (await owner.call("searchContacts"))["items"] == []
     assert len(await business.sql("SELECT FROM credit_charges")) == 1
