@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from services.audit.effects import Measure, Step
 from services.base.ids import new_id
-from services.base.money import ZERO
+from services.base.money import ZERO, plain
 from services.base.refusals import InvalidInput
 from services.db.transaction import Row as Stored
 from services.identity.permissions import Permission
@@ -119,7 +119,9 @@ def _fresh(run: Run, rows: list[Row], skus: list[Stored], taxes: list[Stored]) -
                 raise InvalidInput.at("sku", f"Row {first} has this SKU too.")
             columns = {name: value for name, value in item if name not in _NOT_STORED} | _NO_STOCK
             columns |= {"workspace_id": run.ctx.workspace.id, "id": new_id(), "archived": False}
-            fresh.append(_New(columns, _stock(run, row, item) if values.get("quantity") else None))
+            if stock := _stock(run, row, item) if values.get("quantity") else None:
+                columns |= {"on_hand": plain(stock.quantity), "value": stock.value}
+            fresh.append(_New(columns, stock))
             run.add(given | {"stocked": "yes" if item.stocked else "no", "quantity": values.get("quantity")})
     if any(row.values.keys() & {"sku", "name"} == {"sku"} for row in rows):
         run.warnings.append("An item without a name is called by its SKU.")

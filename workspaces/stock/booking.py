@@ -73,7 +73,7 @@ async def book(ctx: Context, movement: Movement, moves: Sequence[NewMove], items
 
 
 async def book_first_stock(ctx: Context, day: date, stock: Mapping[UUID, Heap]) -> dict[UUID, UUID]:
-    """Opening stock for items made in this transaction, which have no other moves to value it by or to revalue.
+    """Opening stock for items that were just inserted with these totals, and so have no other moves to revalue.
 
     Each gets a movement of its own, so that it can be reversed alone. Gives those by item.
     """
@@ -95,10 +95,6 @@ async def book_first_stock(ctx: Context, day: date, stock: Mapping[UUID, Heap]) 
             postings = [Posting(Use.STOCK, heap.value), Posting(ACCOUNTS[kind], -heap.value)]
             entries.append(NewEntry(day, f"Stock {kind.noun}", SOURCE, movements[item_id], postings))
     await db.insert(Move, moves)
-    await db.driver.executemany(
-        "UPDATE items SET on_hand = $2, value = $3 WHERE id = $1",
-        [(item_id, plain(heap.quantity), heap.value) for item_id, heap in stock.items()],
-    )
     await journal.post_all(db, entries)
     return movements
 
