@@ -1,11 +1,10 @@
 """The audit trail, in sentences."""
 
-from decimal import Decimal
 from uuid import UUID
 
-import orjson
 from fastapi import Response
 
+from services.base.jsonio import indented
 from services.base.refusals import NotFound
 from web.pages.desk import record_path
 from web.pages.kit import Link, Section, WorkspacePage, workspace_router
@@ -32,11 +31,4 @@ async def entry(page: WorkspacePage, call_id: UUID) -> Response:
     if not (found := (await page.run(search_audit_log, {"call_id": call_id})).items):
         raise NotFound("There is no such entry, or it is another member's and your role sees only your own.")
     inner = await page.run(search_audit_log, {"parent_call_id": call_id})
-    return page.render("activity/entry.html", entry=found[0], inner=inner, record_path=record_path, indented=_indented)
-
-
-def _indented(value: object) -> str:
-    def exactly(number: Decimal) -> orjson.Fragment:
-        return orjson.Fragment(str(number))
-
-    return orjson.dumps(value, exactly, orjson.OPT_INDENT_2).decode()
+    return page.render("activity/entry.html", entry=found[0], inner=inner, record_path=record_path, indented=indented)
