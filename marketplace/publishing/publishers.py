@@ -60,6 +60,19 @@ async def ensure_publisher(db: Transaction, email: str) -> Publisher:
     return await publisher_of(db, person_id) or await save_publisher(db, person_id, Profile(name=name))
 
 
+async def close_publisher(db: Transaction, person_id: UUID) -> None:
+    """For someone who is deleting their account. The profile stays, since apps and earnings point to it."""
+    if publisher := await publisher_of(db, person_id):
+        live = await db.fetch(
+            "SELECT slug FROM apps WHERE publisher_id = $1 AND suspended_reason IS NULL", publisher.id
+        )
+        if live:
+            slugs = ", ".join(row[0] for row in live)
+            raise Conflict(f"You publish {slugs}, which workspaces may rely on. Ask the operator to suspend it first.")
+        await db.execute("DELETE FROM publisher_tokens WHERE publisher_id = $1", publisher.id)
+        await db.execute("UPDATE publishers SET website = '', support_email = '' WHERE id = $1", publisher.id)
+
+
 async def create_publisher_token(db: Transaction, publisher_id: UUID, name: str, key: str = "") -> str | None:
     """None for a repeat with the same key, as a token is shown only once."""
     await db.lock(f"publisher tokens {publisher_id}")

@@ -30,7 +30,7 @@ from services.outbox.queue import enqueue
 
 LINK_JOB = "account_link"
 LIFETIME = timedelta(hours=1)
-_GONE = "This link has expired or was used already. Ask for a new one."
+GONE = "This link has expired or was used already. Ask for a new one."
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,7 +87,7 @@ async def open_link(installation: Installation, token: str) -> OpenLink:
         clock.now(),
     )
     if not rows or not await may_have_account(installation, rows[0]["email"]):
-        raise NotFound(_GONE)
+        raise NotFound(GONE)
     return OpenLink(**rows[0], account=await find_account(installation.database, rows[0]["email"]))
 
 
@@ -99,7 +99,7 @@ async def redeem_link(installation: Installation, link: OpenLink, password: str,
     hashed = await hash_password(password)
     async with installation.database.transaction() as db:
         if not await db.fetchval("DELETE FROM mailed_links WHERE hash = $1 RETURNING true", link.hash):
-            raise NotFound(_GONE)
+            raise NotFound(GONE)
         person_id = await store_password(db, link.email, hashed)
     if link.account:
         await tell_of_change(installation, link.email, "The password was changed")

@@ -55,6 +55,11 @@ class Transaction:
             self._session = _Session(bind=connection, expire_on_commit=False)
         return self._session
 
+    async def bind(self, workspace_id: UUID) -> None:
+        """Go on in another workspace, for the rare change that must commit in several at once."""
+        await self.execute("SELECT set_config('tradehall.workspace', $1, true)", workspace_id.hex)
+        self._workspace_id = workspace_id
+
     async def flush(self) -> None:
         if self._session is not None:
             await self._session.flush()

@@ -102,3 +102,31 @@ async def test_a_person_turns_on_two_step_sign_in_and_signs_out_on_a_phone(brows
     await press(tab, "Sign out")
     await expect(tab.get_by_role("heading")).to_have_text("Sign in")
     await check_page(tab, "sign-in")
+
+
+async def test_a_person_changes_their_address_and_then_deletes_their_account(browse, runtime):
+    old, new = new_address(), new_address()
+    tab = await browse(path="/sign-up")
+    await tab.get_by_label("Email").fill(old)
+    await press(tab, "Continue")
+    await expect(tab.get_by_role("heading")).to_have_text("Check your email")
+    await set_up_account(tab, await last_link(runtime, old), "Leaver")
+    await tab.goto(f"{runtime.settings.url}/account")
+    dialog = tab.get_by_role("dialog")
+
+    await press(tab, "Change email")
+    await dialog.get_by_label("New email").fill(new)
+    await dialog.get_by_label("Current password").fill(PASSWORD)
+    await press(tab, "Send the link")
+    await expect(tab.get_by_text("To finish, open the link")).to_be_visible()
+    await tab.goto(await last_link(runtime, new))
+    await check_page(tab, "new-address")
+    await press(tab, "Use this address")
+    await expect(tab.get_by_text(f"Your address is now {new}")).to_be_visible()
+
+    await press(tab, "Delete account")
+    await dialog.get_by_label("Type your email").fill(new)
+    await dialog.get_by_label("Current password").fill(PASSWORD)
+    await check_page(tab, "delete-account")
+    await press(tab, "Delete my account")
+    await expect(tab.get_by_text("Your account is deleted.")).to_be_visible()

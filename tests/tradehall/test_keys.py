@@ -42,6 +42,7 @@ SEALED_IN = {
     "marketplace/events/tools.py": "webhooks",
     "marketplace/installing/settings.py": "installations",
     "marketplace/publishing/publishers.py": "apps",
+    "services/accounts/addresses.py": None,
     "services/accounts/second_factor.py": "logins",
     "services/audit/keys.py": "audit_keys",
     "web/pages/apps/running.py": None,

@@ -1,5 +1,6 @@
 from collections.abc import AsyncIterator
 
+from services.accounts.addresses import ADDRESS_JOB, send_address_link
 from services.accounts.links import LINK_JOB, send_requested_link
 from services.accounts.second_factor import TOTP_SECRETS
 from services.db.transaction import Transaction
@@ -12,6 +13,10 @@ from workspaces.admin import invitations, members, roles
 
 async def send_account_link(runtime: Runtime, job: Job) -> None:
     await send_requested_link(runtime, job.id, **job.payload)
+
+
+async def send_new_address_link(runtime: Runtime, job: Job) -> None:
+    await send_address_link(runtime, job.id, **job.payload)
 
 
 async def someone_owns_it(db: Transaction, _: Tenant) -> AsyncIterator[str]:
@@ -36,6 +41,10 @@ MODULE = Module(
         roles.delete_role,
     ],
     checks=[someone_owns_it],
-    jobs={LINK_JOB: send_account_link, invitations.INVITATION_JOB: invitations.send_invitation},
+    jobs={
+        LINK_JOB: send_account_link,
+        ADDRESS_JOB: send_new_address_link,
+        invitations.INVITATION_JOB: invitations.send_invitation,
+    },
     sealed=[TOTP_SECRETS],
 )

@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter
 
-from web.pages.account import mailed_links, security, sign_in, workspaces
+from web.pages.account import changes, mailed_links, security, sign_in, workspaces
 from web.pages.kit import Link, Section
 
 router = APIRouter()
-for part in (sign_in, mailed_links, security, workspaces):
+for part in (sign_in, mailed_links, security, changes, workspaces):
     router.include_router(part.router)
 
 LINKS = [

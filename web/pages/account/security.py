@@ -78,7 +78,7 @@ async def turn_on(page: PersonalPage) -> Response:
 @router.post("/two-step/off")
 async def turn_off(page: PersonalPage) -> Response:
     async def work() -> Response:
-        await second_factor.turn_off(page.runtime, await _confirmed_twice(page))
+        await second_factor.turn_off(page.runtime, await confirmed_twice(page))
         return page.redirect("/account", "Two-step sign-in is off.")
 
     return await page.attempt(work(), lambda: overview(page))
@@ -87,7 +87,7 @@ async def turn_off(page: PersonalPage) -> Response:
 @router.post("/two-step/codes")
 async def renew_codes(page: PersonalPage) -> Response:
     async def work() -> Response:
-        codes = await second_factor.renew_recovery_codes(page.runtime, (await _confirmed_twice(page)).person_id)
+        codes = await second_factor.renew_recovery_codes(page.runtime, (await confirmed_twice(page)).person_id)
         return page.render("account/recovery_codes.html", codes=codes)
 
     return await page.attempt(work(), lambda: overview(page))
@@ -109,7 +109,7 @@ async def _confirmed(page: PersonalPage) -> Account:
     return await confirm_identity(page.runtime, page.person, page.text("current_password"), page.ip_address)
 
 
-async def _confirmed_twice(page: PersonalPage) -> Account:
+async def confirmed_twice(page: PersonalPage) -> Account:
     account = await _confirmed(page)
     await second_factor.spend_code(page.runtime, account, page.text("code"))
     return account

@@ -1,0 +1,97 @@
+"""Changing an account's address, and deleting an account."""
+
+import pytest
+
+from marketplace.publishing.publishers import create_publisher_token, ensure_publisher, publisher_for_token
+from services.base.refusals import Unauthorised
+from tests.support.accounts import PASSWORD, fill, is_signed_in, last_link, mail_to, new_address, sign_in, sign_up
+from tests.support.books import customer
+from tests.support.business import Member
+from tradehall.enrol import enrol
+
+
+@pytest.fixture
+async def member(runtime, business, address):
+    return Member(runtime, business.workspace, address, await enrol(runtime, business.workspace, address, "admin"))
+
+
+async def ask_to_move(browser, email, password=PASSWORD):
+    return await fill(browser, "/account", {"email": email, "current_password": password}, "/account/email")
+
+
+async def delete(browser, address, password=PASSWORD):
+    return await fill(browser, "/account", {"address": address, "current_password": password}, "/account/delete")
+
+
+async def trail_of(business, tool):
+    [entry] = (await business.owner.call("searchAuditLog", tool=tool))["items"]
+    [details] = await business.sql("SELECT effects FROM audit_details WHERE id = $1", entry["call_id"])
+    return entry["person"], details["effects"]
+
+
+async def test_an_address_changes_only_with_the_password_and_the_link(runtime, business, member, browser, other):
+    old, new = member.email, new_address()
+    assert (await ask_to_move(browser, new, "not the password")).status_code == 422
+    assert await mail_to(runtime, new) == []
+    await ask_to_move(browser, new.upper())
+    link = await last_link(runtime, new)
+    assert (await other.get(link)).url.path == "/sign-in"
+    await sign_up(other, runtime)
+    assert (await other.get(link)).status_code == 404
+    other.cookies.clear()
+    await sign_in(other, old)
+
+    assert f"Your address is now {new}" in (await fill(browser, link)).text
+    assert [await is_signed_in(each) for each in (browser, other)] == [True, False]
+    assert (await browser.get(link)).status_code == 404
+    assert new in (await mail_to(runtime, old))[-1].get_content()
+    assert (await sign_in(other, old)).status_code == 422
+    assert (await sign_in(other, new)).status_code == 200
+    assert (await member.caller()).email == new
+    person, effects = await trail_of(business, "changeEmail")
+    assert (person, old in effects, await business.breaches()) == (new, True, [])
+
+
+async def test_a_taken_address_is_refused_and_a_new_password_voids_the_link(runtime, address, browser, other):
+    taken = await sign_up(other, runtime)
+    assert (await ask_to_move(browser, taken)).status_code == 200
+    link = await last_link(runtime, taken)
+    refused = await fill(browser, link)
+    assert (refused.status_code, "belongs to another account" in refused.text) == (409, True)
+    await fill(browser, "/account", {"current_password": PASSWORD, "password": PASSWORD + "!"}, "/account/password")
+    assert (await browser.get(link)).status_code == 404
+
+
+async def test_the_last_owner_cannot_delete_their_account(runtime, business, member, new_business, browser):
+    own = await new_business(name="Solo Ltd")
+    await enrol(runtime, own.workspace, member.email, "owner")
+    await own.owner.in_person.call("leaveWorkspace")
+    refused = await delete(browser, member.email)
+    assert (refused.status_code, "only owner of Solo Ltd" in refused.text) == (409, True)
+    assert (await member.caller()).role == "admin"
+
+
+async def test_a_deleted_account_opens_nothing_and_the_trail_says_who_it_was(runtime, business, member, browser):
+    address = member.email
+    await customer(member)
+    async with runtime.database.transaction() as db:
+        publisher = await ensure_publisher(db, address)
+        token = await create_publisher_token(db, publisher.id, "Publishing")
+        await db.execute("INSERT INTO apps VALUES ($1, $2, NULL, $2)", publisher.id.hex, publisher.id)
+    assert publisher.id.hex in (await delete(browser, address)).text
+    await business.sql("UPDATE apps SET suspended_reason = 'Withdrawn' WHERE publisher_id = $1", publisher.id)
+    for wrong in (("someone@else.example",), (address, "not the password")):
+        assert (await delete(browser, *wrong)).status_code == 422
+
+    assert "Your account is deleted" in (await delete(browser, address)).text
+    assert (await is_signed_in(browser), (await sign_in(browser, address)).status_code) == (False, 422)
+    with pytest.raises(Unauthorised):
+        await member.caller()
+    async with runtime.database.transaction() as db:
+        assert await db.fetch("SELECT FROM people WHERE email = $1", address) == []
+        with pytest.raises(Unauthorised):
+            await publisher_for_token(db, token)
+    assert (await mail_to(runtime, address))[-1]["Subject"] == "Your account was deleted"
+    person, effects = await trail_of(business, "deleteAccount")
+    assert (person.endswith("@deleted.invalid"), address in effects) == (True, True)
+    assert ((await trail_of(business, "createContact"))[0], await business.breaches()) == (person, [])
