@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+import atexit
+import gc
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -10,6 +12,8 @@ import typer
 
 if TYPE_CHECKING:
     from services.base.settings import Settings
+    from services.base.vault import Vault
+    from services.db.transaction import Transaction
     from services.identity.caller import Caller
     from services.tools.runtime import Runtime
 
@@ -20,9 +24,27 @@ Slug = Annotated[str, typer.Argument(help="The workspace's short name, as in its
 
 def with_runtime(work: Callable[[Runtime], Awaitable[T]]) -> T:
     """Do an operator's work, whether or not `serve` is running."""
+    return _run(work, bare=False)
+
+
+def with_transaction(work: Callable[[Transaction, Vault], Awaitable[T]]) -> T:
+    """Quicker, for work on the installation's own tables that needs no tool, job or check."""
+
+    async def in_one(runtime: Runtime) -> T:
+        async with runtime.database.transaction() as db:
+            return await work(db, runtime.vault)
+
+    return _run(in_one, bare=True)
+
+
+def _run(work: Callable[[Runtime], Awaitable[T]], *, bare: bool) -> T:
+    # Loading the product makes objects that last until the end, which the collector would walk again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
     from services.base.settings import Settings
     from tradehall.home import open_home
-    from tradehall.wiring import running
+    from tradehall.wiring import running, running_bare
 
     given = Settings()
 
@@ -32,7 +54,7 @@ def with_runtime(work: Callable[[Runtime], Awaitable[T]]) -> T:
             from tradehall.migrate import migrate
 
             await migrate(settings)
-        async with running(settings) as runtime:
+        async with (running_bare if bare else running)(settings) as runtime:
             return await work(runtime)
 
     with open_home(given) as home:

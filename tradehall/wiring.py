@@ -7,7 +7,7 @@ from services.base.discovery import modules_named
 from services.base.settings import Settings
 from services.tools.module import Module
 from services.tools.runtime import Runtime, open_runtime
-from services.upkeep.keys import WrongKey, admit_key
+from services.upkeep.keys import WrongKey, admit_key, is_admitted, keys_in_use
 from services.upkeep.presence import present
 from tradehall.problems import SetupProblem
 from tradehall.schema import is_behind
@@ -37,6 +37,18 @@ async def running(settings: Settings) -> AsyncIterator[Runtime]:
             raise SetupProblem(str(wrong)) from None
         async with present(runtime):
             yield runtime
+
+
+@asynccontextmanager
+async def running_bare(settings: Settings) -> AsyncIterator[Runtime]:
+    """Without the features, which take seconds to load, unless a new secret key needs their stored secrets checked."""
+    async with open_runtime(settings, []) as runtime:
+        await require_fit_database(runtime)
+        if is_admitted(runtime.vault, await keys_in_use(runtime)):
+            yield runtime
+            return
+    async with running(settings) as runtime:
+        yield runtime
 
 
 async def require_fit_database(runtime: Runtime) -> None:

@@ -28,6 +28,7 @@ UNTIMED = {
     "askAgent": _MODEL,
     **dict.fromkeys(("exportWorkspace", "exportTrail"), _WHOLE),
     **dict.fromkeys(("/sign-in/oidc", "/sign-in/oidc/callback"), "It needs an outside identity provider."),
+    "/account/email/{token}": "It is opened once, from a mailed link, after a password hash.",
     "/sign-in/code": "It is a step of signing in, whose time is the password hash's.",
     **dict.fromkeys(
         (

@@ -105,6 +105,3 @@ async def chain_breaches(db: Transaction, vault: Vault) -> AsyncIterator[str]:
                 return
     if (seq, running) != (head.seq, head.hash):
         yield f"the chain has {seq} entries and does not end at its signed checkpoint, entry {head.seq}."
-
-
-signing_key = audit_keys

@@ -7,6 +7,7 @@ from redis.exceptions import RedisError
 
 from services.audit.keys import AUDIT_KEYS, audit_keys
 from services.base.refusals import Unavailable
+from services.base.vault import Vault
 from services.tools.runtime import Runtime
 from services.upkeep.presence import PRESENT_SECONDS, Process, running_processes
 from services.upkeep.sealed import count_by_key, find_unreadable, rewrap, sealed_columns, store_derived
@@ -55,7 +56,7 @@ async def check_keys(runtime: Runtime, in_use: list[str]) -> None:
             f"open {column.table}. Set that key, or add it to TRADEHALL_OLD_SECRET_KEYS. A generated one is in "
             "secrets.json, in the data folder of the machine that started first. A backup has it in manifest.json."
         )
-    if held[0] in in_use and not missing:
+    if is_admitted(runtime.vault, in_use):
         return
     with suppress(RedisError):
         for other in await _writing_with(runtime, in_use):
@@ -68,12 +69,16 @@ async def check_keys(runtime: Runtime, in_use: list[str]) -> None:
                 )
 
 
+def is_admitted(vault: Vault, in_use: list[str]) -> bool:
+    return vault.ids[0] in in_use and set(in_use) <= set(vault.ids)
+
+
 async def admit_key(runtime: Runtime) -> None:
     """Every process does this before it writes. With no change of key it is one query."""
     vault, in_use = runtime.vault, await keys_in_use(runtime)
-    await check_keys(runtime, in_use)
-    if vault.ids[0] in in_use and set(in_use) <= set(vault.ids):
+    if is_admitted(vault, in_use):
         return
+    await check_keys(runtime, in_use)
     try:
         # So there is always one secret to tell the right key by, even if two processes start at once with two keys.
         async with runtime.database.transaction() as db:

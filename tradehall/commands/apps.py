@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tradehall.console import AsJson, show, with_runtime
+from tradehall.console import AsJson, show, with_runtime, with_transaction
 from tradehall.problems import SetupProblem
 
 if TYPE_CHECKING:
     from marketplace.publishing.publish import Report
-    from services.db.transaction import Transaction
     from services.tools.runtime import Runtime
 
 commands = typer.Typer()
@@ -86,7 +84,7 @@ def approve(slug: AppSlug, version: str, as_json: AsJson = False) -> None:
     """Pass a version through review, so that any workspace can install it."""
     from marketplace.publishing import review
 
-    _decide(lambda db: review.approve(db, slug, version, _OPERATOR))
+    with_transaction(lambda db, _: review.approve(db, slug, version, _OPERATOR))
     show({"slug": slug, "version": version, "review": "approved"}, as_json)
 
 
@@ -95,7 +93,7 @@ def reject(slug: AppSlug, version: str, reason: Reason, as_json: AsJson = False)
     """Turn a version down."""
     from marketplace.publishing import review
 
-    _decide(lambda db: review.reject(db, slug, version, _OPERATOR, reason))
+    with_transaction(lambda db, _: review.reject(db, slug, version, _OPERATOR, reason))
     show({"slug": slug, "version": version, "review": "rejected"}, as_json)
 
 
@@ -104,7 +102,7 @@ def suspend(slug: AppSlug, reason: Reason, as_json: AsJson = False) -> None:
     """Stop an app in every workspace at once."""
     from marketplace.publishing import review
 
-    _decide(lambda db: review.suspend(db, slug, reason))
+    with_transaction(lambda db, _: review.suspend(db, slug, reason))
     show({"slug": slug, "suspended": True}, as_json)
 
 
@@ -113,16 +111,8 @@ def reinstate(slug: AppSlug, as_json: AsJson = False) -> None:
     """End a suspension."""
     from marketplace.publishing import review
 
-    _decide(lambda db: review.reinstate(db, slug))
+    with_transaction(lambda db, _: review.reinstate(db, slug))
     show({"slug": slug, "suspended": False}, as_json)
-
-
-def _decide(decision: Callable[[Transaction], Awaitable[object]]) -> None:
-    async def work(runtime: Runtime) -> None:
-        async with runtime.database.transaction() as db:
-            await decision(db)
-
-    with_runtime(work)
 
 
 def _read(path: Path) -> Any:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tradehall.console import AsJson, Slug, show, with_runtime
+from tradehall.console import AsJson, Slug, show, with_runtime, with_transaction
 from tradehall.problems import SetupProblem
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def verify(
     """Check an export. Exits 1, naming the first fault, if it was altered."""
     from services.audit.verify import Altered, verify_export
 
-    public = _read_keys(key) if key else with_runtime(_own_keys)
+    public = _read_keys(key) if key else _own_keys()
     earlier = [path.read_text(errors="replace") for path in checkpoint or ()]
     try:
         with file.open("rb") as lines:
@@ -68,7 +68,7 @@ def print_key() -> None:
     from services.audit.chain import published
     from services.base.jsonio import dumps
 
-    typer.echo(dumps(published(with_runtime(_own_keys))))
+    typer.echo(dumps(published(_own_keys())))
 
 
 @audit.command("checkpoint")
@@ -92,11 +92,10 @@ async def _sealed(runtime: Runtime, slug: str) -> Tenant:
     return workspace
 
 
-async def _own_keys(runtime: Runtime) -> list[OKPKey]:
+def _own_keys() -> list[OKPKey]:
     from services.audit.keys import audit_keys
 
-    async with runtime.database.transaction() as db:
-        return await audit_keys(db, runtime.vault)
+    return with_transaction(audit_keys)
 
 
 def _read_keys(path: Path) -> list[OKPKey]:

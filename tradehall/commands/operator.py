@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from tradehall.console import AsJson, show, with_runtime
+from tradehall.console import AsJson, show, with_runtime, with_transaction
 
 if TYPE_CHECKING:
     from services.tools.runtime import Runtime
@@ -35,7 +35,7 @@ def remove(email: str) -> None:
     from services.base.refusals import NotFound
 
     demote = "UPDATE people SET is_operator = false WHERE email = lower($1) AND is_operator RETURNING id"
-    if not with_runtime(lambda runtime: runtime.database.fetch(demote, email.strip())):
+    if not with_transaction(lambda db, _: db.fetch(demote, email.strip())):
         raise NotFound(f"{email} is not an operator.")
     typer.echo(f"{email} is no longer an operator.")
 
