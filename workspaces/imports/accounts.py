@@ -38,7 +38,7 @@ _TYPES = [
     (AccountType.LIABILITY, "liabilit payable creditcard unpaidexpense accruedexpense deferredincome deferredrevenue"),
     (AccountType.ASSET, "asset receivable prepaid prepayment accumulated accruedincome"),
     (AccountType.EQUITY, "equity retained"),
-    (AccountType.EXPENSE, "expense overhead cost depreciation charges fees"),
+    (AccountType.EXPENSE, "expense overhead cost depreciation bankcharges bankfees"),
     (AccountType.LIABILITY, "vat salestax gst rounding tracking historical bankloan"),
     (AccountType.INCOME, "income revenue sales"),
     (AccountType.ASSET, "bank inventory fixed current"),

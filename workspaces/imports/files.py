@@ -57,8 +57,8 @@ def as_text(data: bytes, warnings: list[str]) -> str:
         raise InvalidInput("This is not a workbook, nor text in an encoding that can be read. Save it as CSV UTF-8.")
     if found.encoding == "cp1252" and (examples := _beyond_ascii(text)):
         warnings.append(
-            f"The file is not UTF-8, so it was read as Windows-1252, which has only Western European letters: "
-            f"{examples}. If that looks garbled, save the file as CSV UTF-8 and use that."
+            "The file is not UTF-8, so it was read as Windows-1252, which has only Western European letters. "
+            f"Words from it: {examples}. If they look garbled, save the file as CSV UTF-8 and use that."
         )
     return text
 
