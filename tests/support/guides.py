@@ -24,10 +24,11 @@ class Guide:
         self.unread = blocks_of(ROOT / "docs/guides" / name)
         self._results = []
 
-    def take(self, language):
+    def take(self, language, **replacements):
         found, text = self.unread.pop(0)
         assert found == language, text
-        return text
+        # In one pass, or a port that was put in could itself be replaced.
+        return re.sub("|".join(map(re.escape, replacements)) or "(?!)", lambda old: replacements[old[0]], text)
 
     async def call(self, client):
         """The next block, over MCP."""
@@ -46,9 +47,7 @@ class Guide:
 
     async def shell(self, environment, cwd=None, **replacements):
         """The next block, in bash. Returns what it printed."""
-        script = self.take("sh")
-        for written, meant in replacements.items():
-            script = script.replace(written, meant)
+        script = self.take("sh", **replacements)
         path = f"{Path(COMMAND).parent}{os.pathsep}{environment['PATH']}"
         options = {"env": environment | {"PATH": path}, "cwd": cwd, "capture_output": True, "text": True}
         done = await asyncio.to_thread(subprocess.run, ["bash", "-ec", script], **options)
