@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from services.base.jsonio import dumps
@@ -34,17 +33,13 @@ async def render_pdf(
 def _compile(template: Path, data: object, files: Mapping[str, bytes], archival: bool) -> bytes:
     import typst
 
+    sources: Any = {"main.typ": template.read_bytes(), **files}
     inputs = {"data": dumps(data).decode(), "fonts": dumps(_FAMILIES).decode()}
     standards: Any = ["a-3b"] if archival else []
     try:
-        # On disk, because files that Typst is handed in memory must be text, and a logo is not.
-        with TemporaryDirectory(prefix="tradehall-pdf-") as folder:
-            for name, content in {"main.typ": template.read_bytes(), **files}.items():
-                Path(folder, name).write_bytes(content)
-            main = str(Path(folder, "main.typ"))
-            pdf: bytes = typst.compile(
-                main, root=folder, format="pdf", font_paths=_fonts(), sys_inputs=inputs, pdf_standards=standards
-            )
+        pdf: bytes = typst.compile(
+            sources, format="pdf", font_paths=_fonts(), sys_inputs=inputs, pdf_standards=standards
+        )
     except typst.TypstError as error:
         # An ordinary PDF shows a box for a character that no font has. PDF/A forbids that.
         if "PDF/A" in str(error):
