@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
 from functools import cache
 from typing import Any, TypeVar
 
@@ -25,7 +26,10 @@ def read_cursor(cursor: str | None, shape: type[K]) -> K | None:
         if b"\\u0000" in text:
             raise ValueError("NUL")
         key: K = _adapter(shape).validate_json(text)
-    except ValueError:
+        for part in key if isinstance(key, tuple) else ():
+            if isinstance(part, datetime):
+                part.astimezone(UTC)  # As the driver will, which overflows at either end of the calendar.
+    except (ValueError, OverflowError):
         raise InvalidInput.at("cursor", "Pass the next_cursor of the page before, or leave it out.") from None
     return key
 

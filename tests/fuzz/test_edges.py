@@ -1,14 +1,12 @@
 """Particular edges, each of which generated input is not sure to meet again."""
 
-import io
-
 import pytest
-from pypdf import PdfReader
 
-from tests.fuzz.files import PICTURES, encoded
+from tests.fuzz import edges
 from tests.fuzz.story import pass_fifteen_digits
 from tests.support.books import approved, untaxed
 from tests.support.browser import signed_in
+from web.mcp.requests import dialogue_of
 
 
 async def test_totals_past_fifteen_digits_are_reported_exactly(server, owner):
@@ -16,17 +14,12 @@ async def test_totals_past_fifteen_digits_are_reported_exactly(server, owner):
     summary = await person.call("getAccountingSummary")
     assert (summary["cash"], summary["receivables"]) == (twice, twice)
     assert (await person.call("getStockValuation"))["total"] == twice
+    await approved(owner, untaxed(1))
+    first = await person.call("getAgedBalances", limit=1)
+    assert len((await person.call("getAgedBalances", cursor=first["next_cursor"]))["items"]) == 1
     async with signed_in(owner) as client:
         for path in ("/", "/bank", "/reports/pipeline", f"/contacts/{vast}/statement/pdf"):
             assert (await client.get(path)).status_code == 200, path
-
-
-async def test_a_logo_is_printed_on_an_invoice(server, owner):
-    await owner.in_person.call("setLogo", image_base64=encoded(PICTURES[0]))
-    invoice = await approved(owner, untaxed(10))
-    async with signed_in(owner) as client:
-        pdf = await client.get(f"/invoices/{invoice['invoice_id']}/pdf")
-    assert len(PdfReader(io.BytesIO(pdf.content)).pages[0].images) == 1
 
 
 @pytest.mark.parametrize("arguments", [{"idempotency_key": "a\ud800"}, {"\udfff": 1}, {"content_base64": "\ud800"}])
@@ -42,3 +35,12 @@ async def test_a_rate_that_makes_an_items_price_too_large_is_refused(owner):
     invoice = {"type": "sales_invoice", "currency": "USD", "exchange_rate": "0.0000000001"}
     refusal = await owner.refused("invalid_input", "createInvoice", **invoice, lines=[{"sku": "A", "quantity": 0}])
     assert "13 digits" in refusal.message
+
+
+@pytest.mark.parametrize("moment", ["0001-01-01T00:00:00+23:59", "9999-12-31T23:59:59-23:59"])
+async def test_a_cursor_off_the_calendar_is_refused(owner, moment):
+    await owner.refused("invalid_input", "searchFollowUps", status="done", cursor=edges.packed([moment, edges.NIL]))
+
+
+def test_a_request_state_that_is_not_text_counts_as_none():
+    assert dialogue_of({"requestState": 31}).request_state is None

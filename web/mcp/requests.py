@@ -56,10 +56,11 @@ def read_tool_request(exchange: Exchange, body: bytes) -> ToolRequest | None:
 def dialogue_of(params: Mapping[str, Any], progress: Progress | None = None) -> Dialogue:
     meta = params.get("_meta") or {}
     capabilities = meta.get(CLIENT_CAPABILITIES_META_KEY)
-    answers = params.get("inputResponses")
+    # The older revisions do not know these two, so the SDK has not checked them.
+    answers, state = params.get("inputResponses"), params.get("requestState")
     return Dialogue(
         answers=answers if isinstance(answers, dict) else {},
-        request_state=params.get("requestState"),
+        request_state=state if isinstance(state, str) else None,
         capabilities=capabilities if isinstance(capabilities, dict) else {},
         progress=progress,
         meta=meta,

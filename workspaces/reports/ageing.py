@@ -13,7 +13,7 @@ from services.db.transaction import Transaction
 from services.identity.caller import Tenant
 from services.identity.permissions import Permission
 from services.tools.context import Context
-from services.tools.fields import Amount, Page, Paging, View
+from services.tools.fields import Page, Paging, View
 from services.tools.tool import Kind, tool
 from workspaces.contacts.queries import surviving_id
 from workspaces.ledger.terms import Side
@@ -111,9 +111,10 @@ async def get_aged_balances(ctx: Context, args: GetAgedBalances) -> AgedBalances
         *values,
     )
     totals, contacts = rows[0], rows[1:]
-    if after := read_cursor(args.cursor, tuple[Amount, UUID]):
+    if after := read_cursor(args.cursor, tuple[Decimal, UUID]):
         contacts = [row for row in contacts if (row["total"], row["contact_id"]) < after]
-    shown, cursor = cut_page(contacts, args.limit, lambda row: (row["total"], row["contact_id"]))
+    # As text, since a total may have more digits than a JSON number keeps.
+    shown, cursor = cut_page(contacts, args.limit, lambda row: (str(row["total"]), row["contact_id"]))
     named = await ctx.db.fetch(
         "SELECT id, name FROM contacts WHERE id = ANY ($1)", [row["contact_id"] for row in shown]
     )
