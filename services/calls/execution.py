@@ -10,7 +10,7 @@ from services.calls.guard import MustWait, guard
 from services.calls.holding import earlier_call, hold
 from services.calls.idempotency import Earlier, split_key
 from services.calls.steps import record
-from services.db.database import sqlstate
+from services.db.database import may_go_again
 from services.db.transaction import Transaction
 from services.tools.call import Call, Outcome
 from services.tools.context import Context
@@ -19,7 +19,6 @@ from services.tools.runtime import Runtime
 from services.tools.tool import CoreTool
 from services.tools.validation import validate
 
-_DEADLOCK = "40P01"
 _ATTEMPTS = 3
 
 
@@ -38,8 +37,7 @@ async def execute(runtime: Runtime, call: Call, tool: CoreTool[Any, Any]) -> Out
         except MustWait as wait:
             return await _hold(runtime, call, tool, args, key, wait)
         except Exception as error:
-            # Postgres has rolled the loser back whole, so it can simply go again.
-            if sqlstate(error) != _DEADLOCK or attempt == _ATTEMPTS:
+            if not may_go_again(error) or attempt == _ATTEMPTS:
                 raise
             attempt += 1
 

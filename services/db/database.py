@@ -4,11 +4,18 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from uuid import UUID
 
+import asyncpg
+
+from services.base.refusals import Unavailable
 from services.db.pool import Pool, unreachable
 from services.db.transaction import Row, Transaction
 
 # Rows that belong to the installation itself, such as sign-up mail, are filed under this workspace.
 PLATFORM = UUID(int=0)
+
+
+class SchemaChanged(Unavailable):
+    """A migration gave new columns to a statement that was prepared. The connection has now forgotten it."""
 
 
 def plain_url(url: str) -> str:
@@ -46,6 +53,8 @@ class Database:
             ended = True
             if status != "COMMIT":
                 raise RuntimeError("A database error was swallowed, and the transaction was rolled back.")
+        except asyncpg.InvalidCachedStatementError as error:
+            raise SchemaChanged("The database was being upgraded, and nothing was changed. Try again.") from error
         except Exception as error:
             if db.driver.is_closed() or _is_outage(error):
                 raise unreachable() from error
@@ -77,6 +86,11 @@ class Database:
 def sqlstate(error: BaseException) -> str:
     """Postgres's code for an error that came from the driver or through the ORM."""
     return getattr(getattr(error, "orig", error), "sqlstate", None) or ""
+
+
+def may_go_again(error: Exception) -> bool:
+    """Whether a transaction was rolled back whole through no fault of its own, as a deadlock's loser is."""
+    return isinstance(error, SchemaChanged) or sqlstate(error) == "40P01"
 
 
 def _is_outage(error: Exception) -> bool:

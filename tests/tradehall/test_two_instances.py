@@ -17,7 +17,7 @@ from mcp_types import ElicitResult
 
 from tests.browser.test_connecting import Storage
 from tests.marketplace.sample import Sample
-from tests.support.accounts import is_signed_in, sign_in, sign_up
+from tests.support.accounts import PASSWORD, ask_for_link, fill, is_signed_in, new_address, sign_in
 from tests.support.apps import install_app, publish_app, serving
 from tests.support.balancer import NGINX, Traffic, balancing
 from tests.support.books import customer, draft, untaxed
@@ -100,7 +100,9 @@ def outcomes(answers):
 async def test_a_person_signs_up_and_connects_an_agent_which_refreshes_and_is_revoked(installation, business, traffic):
     storage, url, returned = Storage(), business.workspace.mcp_url, {}
     async with traffic.client(follow_redirects=True) as person, traffic.client() as http:
-        email = await sign_up(person, installation)
+        link = await ask_for_link(person, installation, email := new_address(), "/sign-up")
+        # The test run's own job worker, which has another address, may have written the mail.
+        await fill(person, urlsplit(link).path, {"name": "New", "password": PASSWORD})
         await enrol(installation, business.workspace, email, "bookkeeper")
         person.cookies.clear()
 

@@ -106,6 +106,17 @@ async def test_a_newer_schema_is_served_unless_it_says_that_this_release_is_too_
             await step(own)
 
 
+async def test_calls_go_on_when_a_migration_adds_a_column_under_them(own, db):
+    await migrate(own)
+    async with running(own) as runtime:
+        owner = (await open_business(runtime)).owner.in_person
+        for column in ("first", "second"):
+            # Its statement selects every column.
+            found = await asyncio.gather(*(owner.call("searchConnections") for _ in range(4)))
+            assert [len(each["items"]) for each in found] == [1] * 4
+            await db.execute(f"ALTER TABLE connections ADD COLUMN {column} text")
+
+
 async def test_a_machine_that_made_a_secret_key_of_its_own_does_not_start(runtime, tmp_path):
     outside = {name: getattr(runtime.settings, name) for name in ("database_url", "redis_url")}
     with open_home(Settings(home=tmp_path, **outside)) as home, pytest.raises(SetupProblem, match="another secret key"):
