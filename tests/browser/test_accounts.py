@@ -70,9 +70,9 @@ async def test_a_business_signs_up_and_invites_its_bookkeeper(browse, runtime, s
 
 async def test_the_grid_previews_an_agents_tools_and_saves_the_role(browse, owner):
     tab = await browse(owner, "/settings/roles/new")
-    await expect(tab.locator("#preview")).not_to_contain_text("createContact")
+    await expect(tab.locator("#preview")).not_to_contain_text("Create contact")
     await tab.get_by_label("Add, change and archive contacts").check()
-    await expect(tab.locator("#preview")).to_contain_text("createContact")
+    await expect(tab.locator("#preview")).to_contain_text("Create contact")
     await tab.get_by_label("Name", exact=True).fill("Front desk")
     await check_page(tab, "role")
     await press(tab, "Save role")

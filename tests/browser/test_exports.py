@@ -24,6 +24,6 @@ async def test_a_report_and_the_archive_are_downloaded_and_a_deletion_is_cancell
     await tab.get_by_role("link", name="Make a new workspace from an archive").click()
     await check_page(tab, "import-workspace")
     await tab.get_by_label("Archive").set_input_files(await (await archive.value).path())
-    await tab.get_by_label("Short name").fill(f"{slug}-2")
+    await tab.get_by_label("Web address").fill(f"{slug}-2")
     await tab.get_by_role("button", name="Import").click()
     await expect(tab).to_have_url(f"{server}/w/{slug}-2")

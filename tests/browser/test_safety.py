@@ -34,7 +34,7 @@ async def test_a_payment_is_held_approved_on_a_phone_and_the_afternoon_undone(br
     await tab.get_by_role("link", name="Record payment").click()
     await check_page(tab, "approval")
     await tab.set_viewport_size(PHONE)
-    await expect(tab.get_by_text("payment of GBP 800.00 to <b>x</b>")).to_contain_text("GB00 1234")
+    await expect(tab.get_by_text("payment of £800.00 to <b>x</b>")).to_contain_text("GB00 1234")
     await tab.get_by_role("button", name="Approve and run").click()
     await expect(tab.get_by_text("Approved, and done.")).to_be_visible()
     assert await amount_due(owner, bill) == 0

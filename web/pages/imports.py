@@ -4,7 +4,6 @@ from uuid import UUID
 
 from fastapi import Response
 
-from services.identity.permissions import Permission
 from web.pages.kit import Link, Section, WorkspacePage, workspace_router
 from workspaces.imports.files import MAX_BYTES
 from workspaces.imports.flow import counted
@@ -15,7 +14,7 @@ from workspaces.ledger.account_tools import list_accounts
 
 router = workspace_router()
 HERE = "/settings/import"
-LINKS = [Link(Section.WORKSPACE, 90, "Import", HERE, "upload", Permission.CONTACTS_READ)]
+LINKS = [Link(Section.WORKSPACE, 90, "Import", HERE, "upload", tuple(PERMISSIONS.values()))]
 _KINDS = {
     FileKind.CONTACTS: ("Contacts", "From Xero, QuickBooks, Google, Outlook or a list of your own"),
     FileKind.STATEMENT: ("Bank statement", "Also as camt.053, MT940 or OFX"),

@@ -22,7 +22,7 @@ from workspaces.spending.fields import Grant
 
 router = APIRouter(prefix="/operator")
 LINKS = [
-    Link(Section.OPERATOR, 10, "Workspaces", "/operator", "building-2"),
+    Link(Section.OPERATOR, 10, "All workspaces", "/operator", "building-2"),
     Link(Section.OPERATOR, 30, "Failed jobs", "/operator/jobs", "wrench"),
     Link(Section.OPERATOR, 40, "Stripe", "/operator/stripe", "credit-card"),
 ]

@@ -5,6 +5,7 @@ from fastapi import Response
 from web.pages.desk import Hit
 from web.pages.desk.extensions import finders, shortcuts_for
 from web.pages.kit import Link, WorkspacePage, workspace_router
+from web.pages.kit.navigation import allowed
 
 router = workspace_router()
 _MOST_CHARACTERS = 100
@@ -13,7 +14,7 @@ _MOST_CHARACTERS = 100
 @router.get("/search")
 async def search(page: WorkspacePage) -> Response:
     query = page.text("query").strip()[:_MOST_CHARACTERS]
-    pages = [link for link in page.site.workspace_links if not link.permission or page.may(link.permission)]
+    pages = allowed(page.site.workspace_links, page.may)
     groups = [("Pages", _matching(pages, query)), ("Start", _matching(shortcuts_for(page), query))]
     for finder in finders() if query else ():
         if page.may(finder.permission):

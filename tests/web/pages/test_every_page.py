@@ -39,6 +39,7 @@ async def test_a_role_is_shown_no_link_that_it_may_not_follow_and_nothing_meant_
             assert page.status_code == 200, path
             if not page.headers["content-type"].startswith("text/html"):
                 continue
+            assert "Your role cannot" not in page.text, path
             assert "<b>x" not in page.text, path
             if not path.startswith(f"{home}/activity/"):
                 assert not _FOR_AGENTS.findall(_CODE.sub(" ", page.text)), path

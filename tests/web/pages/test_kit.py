@@ -79,6 +79,11 @@ def test_money_keeps_its_currencys_scale():
     assert show(amount=Decimal("13.58"), currency="KWD") == "KWD\N{NO-BREAK SPACE}13.580"
 
 
+def test_a_price_finer_than_its_currency_keeps_its_digits_and_its_symbol():
+    show = environment().from_string("{{ amount|price('GBP') }}").render
+    assert [show(amount=Decimal(each)) for each in ("7.5", "0.0425", "1200.1250")] == ["£7.50", "£0.0425", "£1,200.125"]
+
+
 def test_bars_stand_on_zero_or_on_each_other():
     drawn = plot(["a", "b"], [Series("x", [3000, -1000])])
     assert [label for label, _ in drawn.ticks] == ["3k", "2k", "1k", "0", "-1k"]

@@ -53,13 +53,16 @@ async def set_budget(page: WorkspacePage, connection_id: UUID) -> Response:
 async def _show(page: WorkspacePage, made: PersonalToken | None = None) -> Response:
     page.path = PATH  # A refused form is shown at the address that it posted to.
     guides = guides_for(page.workspace)
+    # Start on a client that can reach this installation.
+    first = "claude" if page.workspace.mcp_url.startswith("https:") else "claude-code"
     return page.render(
         "connections/agents.html",
         found=await page.run(search_connections, page.query("ended", "cursor")),
         budgets={budget.connection_id: budget for budget in (await page.run(search_spend_keys)).connection_budgets},
         policy=await page.run(get_client_policy),
         clients=[(key, guide.label) for key, guide in guides.items()],
-        guide=guides.get(page.text("client"), guides["claude"]),
+        guide=guides.get(page.text("client"), guides[first]),
+        first=first,
         modules=module_choices(page),
         limits=limit_choices(page),
         module_titles=MODULE_TITLES,

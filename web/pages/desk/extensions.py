@@ -8,7 +8,7 @@ from uuid import UUID
 
 from services.base.discovery import modules_in
 from web.pages.kit import Link, WorkspacePage
-from web.pages.kit.navigation import in_order
+from web.pages.kit.navigation import allowed, in_order
 
 Place = Literal["dashboard", "contact", "invoice", "payment"]
 
@@ -60,7 +60,7 @@ def _shortcuts() -> list[Link]:
 
 def shortcuts_for(page: WorkspacePage) -> list[Link]:
     """Things to start, such as a new invoice."""
-    return [link for link in _shortcuts() if not link.permission or page.may(link.permission)]
+    return allowed(_shortcuts(), page.may)
 
 
 @cache

@@ -59,8 +59,24 @@ def money(context: Context, amount: Decimal | int | None, currency: str | None =
     return _signed(amount < 0, currency, digits)
 
 
+@pass_context
+def price(context: Context, amount: Decimal | None, currency: str | None = None) -> str:
+    """As `money`, but never rounded: the price of one unit may be finer than the currency."""
+    if amount is None:
+        return ""
+    currency = currency or context["page"].workspace.currency
+    if amount == amount.quantize(UNITS[currency]):
+        return money(context, amount, currency)
+    return _signed(amount < 0, currency, number(abs(amount)))
+
+
+def padded(amount: object) -> object:
+    """A price in a field reads 7.50, not 7.5."""
+    return f"{amount}0" if re.fullmatch(r"-?[0-9]+\.[0-9]", str(amount)) else amount
+
+
 def number(value: Decimal | float | None) -> str:
-    return "—" if value is None else f"{plain(Decimal(str(value))):,f}"
+    return "—" if value is None else f"{plain(Decimal(str(value))):,f}".replace("-", "\N{MINUS SIGN}")
 
 
 def _local(context: Context, at: datetime) -> datetime:

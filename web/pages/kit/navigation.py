@@ -1,6 +1,6 @@
 """The sidebar, made of the `LINKS` that page files declare."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache, lru_cache
@@ -49,7 +49,15 @@ class Link:
     # From the workspace's address, or in the personal area from the installation's.
     path: str
     icon: str
-    permission: str | None = None
+    # Of several, any one will do.
+    permission: str | tuple[str, ...] = ()
+
+
+def allowed(links: Iterable[Link], may: Callable[[str], bool]) -> list[Link]:
+    def allows(needed: str | tuple[str, ...]) -> bool:
+        return may(needed) if isinstance(needed, str) else not needed or any(map(may, needed))
+
+    return [link for link in links if allows(link.permission)]
 
 
 @cache

@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 from services.base.formats import countries, timezones
 from services.base.money import UNITS
 from web.pages.kit.charts import Series, plot
-from web.pages.kit.figures import ago, day, figures, moment, money, number
+from web.pages.kit.figures import ago, day, figures, moment, money, number, padded, price
 
 STATIC = Path(__file__).parents[2] / "static"
 _ICONS: dict[str, str] = orjson.loads((STATIC / "vendor/lucide/icons.json").read_bytes())
@@ -44,6 +44,7 @@ def environment() -> Environment:
     jinja.globals.update(plot=plot, Series=Series)
     jinja.globals.update(country_choices=country_choices(), currency_choices=sorted(UNITS), timezones=timezones)
     jinja.filters.update(money=money, number=number, day=day, moment=moment, ago=ago, figures=figures)
+    jinja.filters.update(price=price, padded=padded, country=country)
     jinja.filters.update(words=words, tool_words=tool_words, sentence=sentence, initials=initials, pairs=pairs)
     return jinja
 
@@ -86,8 +87,12 @@ def _option(value: str, label: str, selected: bool) -> str:
     return f'<option value="{escape(value)}"{" selected" if selected else ""}>{escape(label)}</option>'
 
 
+def country(code: str | None) -> str | None:
+    return countries().get(code or "", code)
+
+
 def country_choices() -> list[tuple[str, str]]:
-    return sorted(countries().items(), key=lambda country: country[1])
+    return sorted(countries().items(), key=lambda choice: choice[1])
 
 
 def words(code: str) -> str:

@@ -16,7 +16,7 @@ from services.tools.call import Dialogue
 from services.tools.fields import View
 from services.tools.tool import CoreTool, Kind
 from web.pages.kit.arguments import Arguments, clearable, nest
-from web.pages.kit.navigation import link_for, menu_of, shown_at
+from web.pages.kit.navigation import allowed, link_for, menu_of, shown_at
 from web.pages.kit.visit import PersonalVisit
 
 V = TypeVar("V", bound=View)
@@ -96,6 +96,6 @@ class WorkspaceVisit(PersonalVisit):
         return self._arguments.name_of(argument_path) if self._arguments else argument_path
 
     def menu(self, path: str) -> Markup:
-        links = [link for link in self.site.workspace_links if not link.permission or self.may(link.permission)]
+        links = allowed(self.site.workspace_links, self.may)
         current = link_for(links, path)
         return menu_of(self.base, shown_at(current, links), current)
