@@ -15,6 +15,7 @@ import uvloop
 from services.base.logs import configure_logs
 from services.base.settings import Settings
 from services.tools.runtime import Runtime, open_runtime
+from services.upkeep.presence import present
 from tradehall.monitoring import sampling
 from tradehall.wiring import all_modules
 
@@ -45,7 +46,7 @@ async def serve_jobs(runtime: Runtime, heartbeat: Path | None = None) -> None:
 
 async def _serve(role: str, descriptor: str = "") -> None:
     # The supervisor has checked the database. A worker does not, so that it can start and answer during an outage.
-    async with open_runtime(Settings(), all_modules()) as runtime:
+    async with open_runtime(Settings(), all_modules()) as runtime, present(runtime):
         await (serve_web(runtime, socket.socket(fileno=int(descriptor))) if role == "web" else serve_jobs(runtime))
 
 

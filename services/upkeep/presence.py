@@ -46,7 +46,9 @@ async def present(runtime: Runtime) -> AsyncIterator[None]:
         yield
     finally:
         leaving.set()
-        await announcing
+        # An entry that is left behind lapses by itself, so a Valkey that hangs need not hold up a shutdown.
+        await asyncio.wait([announcing], timeout=2)
+        announcing.cancel()
 
 
 async def running_processes(runtime: Runtime) -> list[Process]:

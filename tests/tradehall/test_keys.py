@@ -23,7 +23,7 @@ from tests.support.browser import session_of
 from tests.support.business import eventually, open_business
 from tests.support.installations import fernet_tokens, furnish, with_keys
 from tests.support.oauth import granted, register
-from tests.support.processes import environment_for
+from tests.support.processes import Launcher, environment_for
 from tests.workspaces.safety.test_proof import exported
 from tradehall.commands.keys import commands
 from tradehall.home import kept_secret_keys, open_home
@@ -107,8 +107,6 @@ async def test_two_machines_change_key_in_turn_and_nothing_is_lost(own, db):
         furnished = await furnish(first)
         kept, sealed_before = await furnished.secrets(first), await fernet_tokens(db)
         name, cookie, csrf = await session_of(furnished.business.owner)
-        await announced(first)
-        assert "could not read what the other writes" in await refusal_to_start(with_keys(own, NEW, OLD))
     assert Vault(OLD).ids[0] in await refusal_to_start(with_keys(own, NEW))
 
     async with running(with_keys(own, NEW, OLD)) as ahead, client_of(ahead) as at_ahead:
@@ -145,6 +143,18 @@ async def test_two_machines_change_key_in_turn_and_nothing_is_lost(own, db):
         granted(await program.refresh(once))
         pages = [await browser.get("/account", headers={"cookie": f"{name}={each}"}) for each in (renewed, cookie)]
         assert [page.status_code for page in pages] == [200, 303]
+
+
+async def test_a_new_key_is_refused_while_a_server_runs_that_could_not_read_it(own, db):
+    await migrate(own)
+    launcher = Launcher(with_keys(own, OLD))
+    try:
+        await launcher.serve()
+        assert "could not read what the other writes" in await refusal_to_start(with_keys(own, NEW, OLD))
+    finally:
+        await launcher.stop_all()
+    async with running(with_keys(own, NEW, OLD)) as runtime:
+        assert (await rewrap_all(runtime)).settled
 
 
 async def test_a_rewrap_that_is_cut_short_goes_on_and_overwrites_no_change(own, db, monkeypatch):
