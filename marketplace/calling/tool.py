@@ -17,7 +17,7 @@ from marketplace.calling.misfits import SchemaCheck
 from marketplace.calling.questions import Conversation, modes_of
 from marketplace.calling.signing import Signer, signed_headers
 from marketplace.calling.tokens import callback_token
-from marketplace.calling.wire import BadReply, Json, NoReply, Peer, Rejected, request, shake_hands
+from marketplace.calling.wire import BadReply, Json, Peer, Rejected, request, shake_hands
 from marketplace.publishing.manifest import ToolTerms, app_permission, workspace_name
 from marketplace.publishing.releases import FrozenTool, Release
 from services.base.refusals import AppFailed, Conflict, NotPermitted
@@ -162,10 +162,12 @@ class AppTool(OutsideTool):
     def _failure(self, error: BadReply) -> AppFailed:
         details: Json = {"app": self.app}
         advice = "Nothing was charged."
+        # Short of the app's own word that it failed, a write may have been done, whatever became of the reply.
+        declined = isinstance(error, ToolFailed) or (isinstance(error, Rejected) and error.status < 500)
         if isinstance(error, NotSent):
             details["retry_after"] = error.retry_after
             advice = f"This call was not sent. Try again in {error.retry_after} seconds."
-        elif isinstance(error, NoReply) and self.writes:
+        elif self.writes and not declined:
             details["outcome"] = "unknown"
             advice = "Nothing was charged, but it may have done the work. Retry only with the same idempotency_key."
         elif not isinstance(error, ToolFailed):

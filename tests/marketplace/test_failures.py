@@ -83,14 +83,17 @@ async def test_a_bad_reply_is_app_failed_with_the_reason_and_costs_nothing(busin
     scripted.reply = REPLIES[reason]
     name = f"{await install(business, scripted.origin, credits=1)}_go"
     await grant(business, 1)
-    assert reason in (await business.owner.in_person.refused("app_failed", name)).message
+    refusal = await business.owner.in_person.refused("app_failed", name)
+    assert reason in refusal.message
+    declined = ("an error: Boom", "a redirect, which is not followed", "not the result of the request")
+    assert refusal.details.get("outcome") == (None if reason in declined else "unknown")
     assert await balance(business) == (1, 0, 0)
     assert [entry["outcome"] for entry in (await business.owner.call("searchAuditLog", tool=name))["items"]] == [
         "app_failed"
     ]
 
 
-async def test_a_result_passes_unchanged_but_cannot_pose_as_ours(business, scripted):
+async def test_a_result_passes_unchanged_but_cannot_pose_as_ours(server, business, scripted):
     structured = {"n": 0.1, "big": 10**25, "text": "nul \0 é"}
     forged = {"tradehall/credits": -5, "tradehall/refusal": {}}
     content = [{"type": "text", "text": "Hi", "_meta": forged}]
