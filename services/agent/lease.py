@@ -41,8 +41,10 @@ class Lease:
 
     async def take(self) -> bool:
         async with self.runtime.database.transaction(self.workspace_id) as db:
+            # A lease that was not given back counts as a failure, in case it is this run that kills its workers.
             taken = await db.fetchrow(
-                """UPDATE agent_runs SET lease = $2, wake_at = now() + $3, draft = ''
+                """UPDATE agent_runs SET lease = $2, wake_at = now() + $3, draft = '',
+                          failures = failures + (lease IS NOT NULL)::int
                    WHERE id = $1 AND status = 'working' AND wake_at <= now() RETURNING hold_id""",
                 self.run_id,
                 self.id,

@@ -8,7 +8,7 @@ from uuid import UUID
 import structlog
 
 from services.agent.acting import act
-from services.agent.lease import Lease, LeaseLost, try_later
+from services.agent.lease import MAX_FAILURES, Lease, LeaseLost, try_later
 from services.agent.models import AgentRun, Status
 from services.agent.runs import RUN_JOB, next_call, require_running, rest, wake
 from services.agent.settings import agent_settings
@@ -55,6 +55,8 @@ async def _step(lease: Lease, *, last: bool) -> bool:
     try:
         asker = await _asker_now(lease.runtime, run)
         require_running(asker.workspace)
+        if run.failures > MAX_FAILURES:
+            raise InternalError("The run was interrupted again and again. Tell the operator of this service.")
         if run.seconds > (most := agent_settings().agent_max_seconds):
             raise CapReached(f"A run may work for {most} seconds. Ask again for what is left.")
         await (act(lease, asker, call) if call else think(lease, asker))

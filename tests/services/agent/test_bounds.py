@@ -124,6 +124,15 @@ async def test_a_missed_renewal_does_not_end_the_lease(model, business, owner, m
     await ended(owner, run)
 
 
+async def test_a_run_that_keeps_losing_its_worker_stops(model, business, owner):
+    model.script(call("askUser", question="Which?"))
+    run = await ask(owner)
+    await business.run_jobs()
+    abandoned = "status = 'working', lease = gen_random_uuid(), wake_at = now() - interval '1 minute'"
+    await business.sql(f"UPDATE agent_runs SET {abandoned}, failures = $1", lease.MAX_FAILURES)
+    assert (await ended(owner, run))["stop_code"] == "internal_error"
+
+
 async def test_answering_a_run_takes_one_of_the_workspaces_places(model, owner, monkeypatch):
     model.script(call("askUser", question="Which?"))
     run = await ask(owner)
@@ -138,11 +147,13 @@ async def test_asking_cannot_be_made_to_wait_for_approval(owner):
 async def test_a_tasks_next_run_withdraws_what_the_last_one_waits_for(model, business, owner, monkeypatch):
     await owner.in_person.call("setHeldTools", tools=["createContact"])
     await owner.in_person.call("scheduleTask", request="Add Birch.", repeat="day")
-    model.script(*[call("createContact", name="Birch")] * 2)
+    # Enough for other workspaces' tasks too, which the moved clock makes due.
+    model.script(*[call("createContact", name="Birch")] * 20)
     for _ in range(2):
         move_clock(monkeypatch, days=1, minutes=61)
         await start_due_tasks(business.runtime)
         await business.run_jobs()
+    await business.sql("DELETE FROM agent_schedules")
     statuses = await business.sql("SELECT status FROM agent_runs ORDER BY id")
     assert [row[0] for row in statuses] == ["cancelled", "needs_approval"]
     assert len((await owner.in_person.call("searchApprovals"))["items"]) == 1
