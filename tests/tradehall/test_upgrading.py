@@ -2,45 +2,22 @@
 
 import asyncio
 
-import asyncpg
 import httpx2
 import pytest
-from alembic import command
 
 from services.base.settings import Settings
 from tests.support.business import eventually, open_business
+from tests.support.installations import migrate_to
 from tests.support.processes import Launcher, environment_for, tradehall
 from tradehall import migrate as migrating
 from tradehall.home import open_home
-from tradehall.migrate import alembic_config, migrate, owner_engine
+from tradehall.migrate import migrate
 from tradehall.problems import SetupProblem
 from tradehall.schema import OWN_REVISION
 from tradehall.wiring import running
 from web.pages.kit.templates import static
 
 TURNS = "hashtext('tradehall migrate')"
-
-
-@pytest.fixture(scope="module")
-def own(tmp_path_factory, settings):
-    """Its settings. Nothing here runs jobs, so it can share Valkey."""
-    with open_home(Settings(home=tmp_path_factory.mktemp("upgrading"), redis_url=settings.redis_url)) as home:
-        yield home.settings
-
-
-@pytest.fixture
-async def db(own):
-    """The owner's connection to it, emptied."""
-    connection = await asyncpg.connect(own.database_owner_url)
-    await connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
-    yield connection
-    await connection.close()
-
-
-async def migrate_to(settings, revision):
-    await migrate(settings, roles_only=True)
-    async with owner_engine(settings).begin() as connection:
-        await connection.run_sync(lambda sync: command.upgrade(alembic_config(sync), revision))
 
 
 async def start(settings):
