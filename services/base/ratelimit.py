@@ -58,7 +58,8 @@ class RateLimiter:
             self._sending = asyncio.create_task(self._try_again() if self._valkey_down else self._send_waiting())
         if self._valkey_down:
             return None
-        self._waiting.append((name, seconds, answer := asyncio.get_running_loop().create_future()))
+        answer: asyncio.Future[Count] = asyncio.get_running_loop().create_future()
+        self._waiting.append((name, seconds, answer))
         return await answer
 
     async def _send_waiting(self) -> None:
