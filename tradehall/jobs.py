@@ -116,7 +116,9 @@ class _JobWorker:
             self._running.discard(job_id)
 
     async def _scheduled(self, ctx: dict[Any, Any], name: str) -> None:
-        await run_schedule(self._runtime, name, self.schedules[name])
+        # During an upgrade, the other release may have offered one that this one lacks.
+        if schedule := self.schedules.get(name):
+            await run_schedule(self._runtime, name, schedule)
 
 
 async def _forever(step: Callable[[], Awaitable[None]]) -> None:

@@ -33,6 +33,7 @@ async def offer_schedules(queue: ArqRedis, schedules: dict[str, Schedule]) -> No
 
 
 async def run_schedule(runtime: Runtime, name: str, schedule: Schedule) -> None:
+    """A fault of its own waits for the next period, like a success. Only an outage is worth a prompt repeat."""
     key, lease = _key(name), min(schedule.seconds, LEASE_SECONDS)
     with suppress(Unavailable):
         async with renewing(lambda: runtime.redis.expire(key, lease), LEASE_SECONDS):

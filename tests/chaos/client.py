@@ -11,7 +11,7 @@ from tests.chaos.shops import Write
 
 OK, UNAVAILABLE, UNDER_WAY, APP_FAILED, CUT_OFF = "ok", "unavailable", "under way", "app failed", "cut off"
 _RETRYABLE = (UNAVAILABLE, UNDER_WAY, APP_FAILED, CUT_OFF)
-_GIVES_UP = 0.15
+_GIVES_UP = 0.3
 _MODERN = "2026-07-28"
 
 

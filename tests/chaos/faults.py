@@ -57,6 +57,12 @@ def _freeze(name):
     return inflict
 
 
+async def _kill_while_frozen(fleet, partner, seconds):
+    """Their replacements have to start without Postgres."""
+    arguments = (fleet, partner, seconds)
+    await asyncio.gather(_freeze("postgres")(*arguments), _kill_web(*arguments), _kill_jobs(*arguments))
+
+
 async def _hang_app(fleet, partner, seconds):
     partner.seconds = 10 * TIMEOUT_SECONDS
     await asyncio.sleep(seconds)
@@ -81,6 +87,7 @@ FAULTS = {
     "kill-postgres": Fault(_kill("postgres"), (UNAVAILABLE, UNDER_WAY)),
     "freeze-valkey": Fault(_freeze("valkey")),
     "freeze-postgres": Fault(_freeze("postgres"), (UNAVAILABLE, UNDER_WAY)),
+    "kill-while-frozen": Fault(_kill_while_frozen, (CUT_OFF, UNAVAILABLE, UNDER_WAY)),
     "hang-app": Fault(_hang_app, (APP_FAILED,)),
     "sigterm": Fault(_replace),
 }

@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
 
 import pytest
+from arq import Worker
 
 from services.base.refusals import Unavailable
 from services.calls import jobs
@@ -104,6 +105,27 @@ async def test_a_worker_that_stops_hands_back_its_jobs_at_once(business, held, s
             offered.append((business.workspace.id, await enqueue(db, "held", {}), 0))
         await held.reaches(1)
     assert await business.sql("DELETE FROM outbox WHERE run_after <= now() AND attempts = 1 RETURNING id")
+
+
+async def test_a_valkey_that_fails_while_jobs_are_taken_costs_the_worker_no_slots(settings, monkeypatch):
+    failed, ran, start_jobs = asyncio.Event(), asyncio.Event(), Worker.start_jobs
+
+    async def failing_once(worker, job_ids):
+        if failed.is_set() or worker.pool.connection_pool.connection_kwargs["db"] == 0:
+            return await start_jobs(worker, job_ids)
+        # arq counts a job before it asks Valkey for it, and does not count it back. Enough failures leave this.
+        worker.job_counter = worker.max_jobs
+        failed.set()
+        raise ConnectionError
+
+    async def often(_):
+        ran.set()
+
+    monkeypatch.setattr(Worker, "start_jobs", failing_once)
+    monkeypatch.setattr(job_worker, "due_jobs", lambda _: asyncio.sleep(0, []))
+    async with own_worker(settings, Module(title="Often", schedules=[Schedule(often, 1)])):
+        await asyncio.wait_for(ran.wait(), 20)
+    assert failed.is_set()
 
 
 async def test_a_daily_schedule_that_meets_an_outage_runs_again_soon_and_then_rests(runtime, settings, monkeypatch):

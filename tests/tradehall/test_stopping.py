@@ -12,8 +12,9 @@ from tests.support.business import eventually
 from tests.support.processes import COMMAND, environment_for
 
 
-async def test_a_call_under_way_is_answered_and_its_app_can_still_call_back(business, owner, runtime, launch):
-    app, arrived, go_on = MCPServer("slow", log_level="CRITICAL"), asyncio.Event(), asyncio.Event()
+async def test_streams_end_and_a_call_under_way_is_answered_though_its_app_calls_back(business, owner, runtime, launch):
+    app = MCPServer("slow", log_level="CRITICAL")
+    hears, arrived, go_on = asyncio.Event(), asyncio.Event(), asyncio.Event()
 
     @app.tool()
     async def look(ctx: Context) -> int:
@@ -21,6 +22,11 @@ async def test_a_call_under_way_is_answered_and_its_app_can_still_call_back(busi
         arrived.set()
         await go_on.wait()
         return (await call_back(ctx.request_context.request.headers, address, "searchContacts", {}))["status"]
+
+    async def listen_until_it_ends():
+        async with owner.mcp(f"{address}/api/mcp") as client, client.listen(tools_list_changed=True) as changes:
+            hears.set()
+            return [change async for change in changes]
 
     async def is_not_ready():
         return (await http.get(f"{served.url}/readyz")).status_code == 503
@@ -38,6 +44,8 @@ async def test_a_call_under_way_is_answered_and_its_app_can_still_call_back(busi
         slug = await install_app(business, manifest)
         served = await launch(TRADEHALL_PRIVATE_APP_ORIGINS=origin, TRADEHALL_DRAIN_SECONDS="2")
         address = f"{served.url}/w/{business.workspace.slug}"
+        listening = asyncio.create_task(listen_until_it_ends())
+        await hears.wait()
         call = asyncio.create_task(http.post(f"{address}/api/tools/{slug}_look"))
         await arrived.wait()
         served.process.terminate()
@@ -45,6 +53,7 @@ async def test_a_call_under_way_is_answered_and_its_app_can_still_call_back(busi
         go_on.set()
         assert (await call).json() == {"result": 200}
         await eventually(is_told_to_reconnect)
+        assert await asyncio.wait_for(listening, 60) == []
         assert await served.process.wait() == 0
         with pytest.raises(httpx2.ConnectError):
             await http.get(f"{served.url}/healthz")
