@@ -10,7 +10,7 @@ import psutil
 
 from tests.chaos.client import APP_FAILED, CUT_OFF, UNAVAILABLE, UNDER_WAY
 from tests.chaos.fleet import DRAIN_SECONDS
-from tests.chaos.partner import TIMEOUT_SECONDS, USUAL_SECONDS
+from tests.chaos.partner import USUAL_SECONDS
 
 
 @dataclass(frozen=True)
@@ -64,19 +64,19 @@ async def _kill_while_frozen(fleet, partner, seconds):
 
 
 async def _hang_app(fleet, partner, seconds):
-    partner.seconds = 10 * TIMEOUT_SECONDS
+    partner.answering.clear()
     await asyncio.sleep(seconds)
-    partner.seconds = USUAL_SECONDS
+    partner.answering.set()
 
 
 async def _replace(fleet, partner, seconds):
-    """A rolling update, with app calls that outlast the old instance's drain."""
+    """A rolling update, with app calls under way that take longer than the drain."""
     await fleet.add()
     old, partner.seconds = fleet.instances[0], DRAIN_SECONDS + 0.5
     await asyncio.sleep(1)
+    partner.seconds = USUAL_SECONDS
     status = await old.stop()
     fleet.instances.remove(old)
-    partner.seconds = USUAL_SECONDS
     assert status == 0, f"The old instance exited with {status}."
 
 

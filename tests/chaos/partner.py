@@ -19,6 +19,8 @@ class Partner:
     def __init__(self):
         self.origin = self.slug = ""
         self.seconds = USUAL_SECONDS
+        self.answering = asyncio.Event()
+        self.answering.set()
         # The ids of the invoices whose approval it has heard of.
         self.heard = set()
         self._mcp = MCPServer("partner", log_level="CRITICAL")
@@ -27,6 +29,7 @@ class Partner:
 
     async def book(self, reference: str) -> str:
         """Book a courier."""
+        await self.answering.wait()
         await asyncio.sleep(self.seconds)
         return reference
 
