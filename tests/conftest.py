@@ -15,6 +15,7 @@ import structlog
 from services.base.settings import Settings
 from tests.support.business import open_business
 from tests.support.processes import Launcher
+from tradehall.collector import end_loading
 from tradehall.home import open_home
 from tradehall.jobs import work
 from tradehall.migrate import migrate
@@ -45,6 +46,7 @@ def settings(listener):
 async def runtime(settings):
     await migrate(settings)
     async with running(settings) as runtime:
+        end_loading()
         yield runtime
 
 

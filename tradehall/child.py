@@ -1,7 +1,6 @@
 """A web or job worker, as `tradehall serve` starts it: `python -m tradehall.child web FD`, or `jobs`."""
 
 import asyncio
-import gc
 import os
 import signal
 import socket
@@ -16,6 +15,7 @@ from services.base.logs import configure_logs
 from services.base.settings import Settings
 from services.tools.runtime import Runtime, open_runtime
 from services.upkeep.presence import present
+from tradehall.collector import begin_loading, end_loading
 from tradehall.monitoring import sampling
 from tradehall.wiring import all_modules
 
@@ -25,8 +25,7 @@ async def serve_web(runtime: Runtime, listener: socket.socket) -> None:
 
     async with sampling(runtime, "web"):
         server = web_server(runtime)
-        # What start-up built lasts for good, so the collector need not walk it again.
-        gc.freeze()
+        end_loading()
         # uvicorn raises the signal again once it has stopped, which must not cut short the calls under way.
         signal.signal(signal.SIGTERM, server.handle_exit)
         await server.serve([listener])
@@ -36,6 +35,7 @@ async def serve_jobs(runtime: Runtime, heartbeat: Path | None = None) -> None:
     from tradehall.jobs import work
 
     async with sampling(runtime, "jobs"):
+        end_loading()
         task = asyncio.create_task(work(runtime, heartbeat))
         for number in (signal.SIGINT, signal.SIGTERM):
             # A second signal must not interrupt the handing back of jobs.
@@ -57,6 +57,7 @@ def _leave_with_parent() -> None:
 
 
 if __name__ == "__main__":
+    begin_loading()
     configure_logs()
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     uvloop.run(_serve(*sys.argv[1:]))

@@ -8,10 +8,12 @@ import typer
 
 from services.base.discovery import modules_in
 from services.base.refusals import Refusal
+from tradehall.collector import begin_loading
 from tradehall.problems import SetupProblem
 
 
 def main() -> None:
+    begin_loading()
     # So that a command that is told to stop removes its half-written file and leaves the embedded servers.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, callback=_begin)

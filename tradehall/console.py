@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import atexit
-import gc
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
@@ -38,10 +36,6 @@ def with_transaction(work: Callable[[Transaction, Vault], Awaitable[T]]) -> T:
 
 
 def _run(work: Callable[[Runtime], Awaitable[T]], *, bare: bool) -> T:
-    # Loading the product makes objects that last until the end, which the collector would walk again and again.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
-
     from services.base.settings import Settings
     from tradehall.home import open_home
     from tradehall.wiring import running, running_bare
