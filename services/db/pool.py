@@ -20,7 +20,11 @@ log = structlog.get_logger()
 _SESSION_SETTINGS = {
     "application_name": "tradehall",
     "timezone": "UTC",
+    # Plans are made for the largest workspace (migrations/versions/0002/00_plans.sql) and run for all. These would
+    # suit only that one: a small workspace would read its rows too, or wait for a compiler or for workers to start.
+    "enable_seqscan": "off",
     "jit": "off",
+    "max_parallel_workers_per_gather": "0",
     "lock_timeout": "20s",
     "statement_timeout": "120s",
     "idle_in_transaction_session_timeout": "120s",
