@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import signal
 import socket
 import sys
 import tempfile
@@ -52,6 +53,8 @@ if unknown := set(options.suites) - set(SUITES):
 if options.record and (options.only or options.cpu or options.keep):
     parser.error("--record takes whole tables, by the clock, from fresh data")
 
+# So that the servers are stopped and the data removed, as after Ctrl-C.
+signal.signal(signal.SIGTERM, signal.default_int_handler)
 for variable in [name for name in os.environ if name.startswith("TRADEHALL_")]:
     del os.environ[variable]
 with (

@@ -22,6 +22,7 @@ ORDER = 95
 _MOST_RATIO, _MOST_CALLS = 2, 5
 # Postgres settles on a statement's plan at its sixth run.
 _WARM_UPS, _LEAST_SAMPLES, _SAMPLES, _ENOUGH_SECONDS = 6, 3, 9, 1.5
+_TOO_LONG_TO_REPEAT_MS = 3000
 _FILE = re.compile(r"pdf$|\.(csv|xlsx|png)|/e-invoice/")
 
 Clock = Callable[[], float]
@@ -74,6 +75,7 @@ async def run(bench: Bench) -> None:
         if re.search(bench.options.only, row.name):
             try:
                 results.append(await _time(bench, row, subjects))
+                print(f"{row.name}: {results[-1].ratio:.1f}, {results[-1].calls:.1f}", file=sys.stderr)
             except (Failed, Refusal, LookupError) as error:
                 print(f"{row.name} failed: {error!r}", file=sys.stderr)
                 bench.expect(False, f"an answer to {row.name}")
@@ -87,7 +89,7 @@ async def send(connection: Connection, row: Row, way: Way, subject: Subject, clo
     """Milliseconds, not counting what is made beforehand."""
     redis, values = subject.shop.runtime.redis, Values(subject)
     # Mail, exports and public links have low limits of their own.
-    if counted := await redis.keys("LIMITS*"):
+    if counted := await redis.keys("LIMITER/*"):
         await redis.delete(*counted)
     request = await row.request(values, way)
     started = clock()
@@ -100,12 +102,15 @@ async def send(connection: Connection, row: Row, way: Way, subject: Subject, clo
 async def _time(bench: Bench, row: Row, subjects: Sequence[Subject]) -> Timed:
     timed, unit = Timed(row), subjects[1].shop.get_contact
     async with connect(unit.url) as connection:
+        # A row with several ways in has their samples together behind its ratio.
+        wanted = max(_LEAST_SAMPLES, _SAMPLES - len(row.ways) + 1)
         for turn in range(_WARM_UPS):
-            if await send(connection, row, row.ways[turn % len(row.ways)], subjects[turn % 2]) > 1000 and turn:
+            taken = await send(connection, row, row.ways[turn % len(row.ways)], subjects[turn % 2])
+            if turn and taken > _TOO_LONG_TO_REPEAT_MS:
+                wanted = 1
                 break
         clock = await _cpu_clock(bench) if bench.options.cpu else time.perf_counter
-        # A row with several ways in has their samples together behind its ratio.
-        wanted, started = max(_LEAST_SAMPLES, _SAMPLES - len(row.ways) + 1), time.perf_counter()
+        started = time.perf_counter()
         for turn in range(wanted):
             for way in row.ways:
                 for size in (0, 1) if turn % 2 else (1, 0):

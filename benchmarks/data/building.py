@@ -46,6 +46,7 @@ class DataSet:
     large: Shop
     # The model of the workspaces crowd-1, crowd-2 and so on.
     crowd: Shop
+    copies: int = WORKSPACES - 3
 
 
 async def open_data_set(runtime: Runtime) -> DataSet:

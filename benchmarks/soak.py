@@ -1,0 +1,117 @@
+"""Memory as workspaces and minutes mount up, and what the schedules cost while every workspace is idle."""
+
+import asyncio
+import itertools
+import random
+import statistics
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from benchmarks.cases.catalogue import Row, all_rows
+from benchmarks.cases.values import Subject, subject_of
+from benchmarks.data.building import DataSet, open_data_set
+from benchmarks.harness import Bench, Shop, browser_of, print_table
+from benchmarks.load import Request, connect
+from benchmarks.sweep import send
+from services.identity.authenticate import find_workspace
+
+ORDER, ON_REQUEST = 99, True
+_FEW, _READINGS = 10, 10
+_MOST_MB, _MOST_GROWTH, _MOST_SCHEDULE_MS = 250, 1.05, 50
+_WORK = [{"description": "Work", "unit_price": 100, "tax_rate": 20}]
+
+
+async def run(bench: Bench) -> None:
+    data = await open_data_set(bench.runtime)
+    await _schedules(bench, data)
+    await _workspaces(bench, data)
+    await _minutes(bench, data)
+
+
+def _memory(bench: Bench) -> list[float]:
+    """With any processes that a worker has started."""
+    families = ([worker, *worker.children(recursive=True)] for worker in (bench.worker, bench.job_worker))
+    return [sum(process.memory_info().rss for process in family) / 2**20 for family in families]
+
+
+async def _schedules(bench: Bench, data: DataSet) -> None:
+    rows = []
+    for schedule in (schedule for module in bench.runtime.modules for schedule in module.schedules):
+        times = []
+        for _ in range(5):
+            started = time.perf_counter()
+            await schedule.run(bench.runtime)
+            times.append((time.perf_counter() - started) * 1000)
+        rows.append([schedule.run.__name__, f"{schedule.seconds:,}", taken := statistics.median(times)])
+        bench.expect(taken < _MOST_SCHEDULE_MS, f"{schedule.run.__name__} under {_MOST_SCHEDULE_MS} ms when idle")
+    note = f"Among {data.copies + 3:,} workspaces, with nothing to do."
+    print_table("What the schedules cost", ["Schedule", "Seconds between runs", "Milliseconds a run"], rows, note)
+
+
+async def _visit(data: DataSet, numbers: Iterable[int]) -> None:
+    """In each of these copies: list the tools, read, write, call an app and open a page."""
+    runtime = data.crowd.runtime
+    async with connect(runtime.settings.url) as connection:
+        for number in numbers:
+            workspace = await find_workspace(runtime.database, runtime.settings, f"crowd-{number}")
+            shop: Shop = replace(data.crowd, workspace=workspace)
+            for request in (
+                shop.call(None),
+                shop.get_contact,
+                shop.call("createInvoice", {"type": "sales_invoice", "contact_id": shop.contact_id, "lines": _WORK}),
+                shop.call("bench_check", {"number": "GB123456789"}),
+                # A copy's owner has its id.
+                Request(f"{workspace.address}/contacts", await browser_of(runtime, workspace.id)),
+            ):
+                await connection.send(request)
+
+
+async def _workspaces(bench: Bench, data: DataSet) -> None:
+    rows = []
+    for count in (_FEW, data.copies // 10, data.copies):
+        # The few are visited often enough for every connection of the pool to be in use.
+        numbers = itertools.islice(itertools.cycle(range(1, count + 1)), max(count, 30 * _FEW))
+        await asyncio.gather(*(_visit(data, numbers) for _ in range(4)))
+        rows.append(_memory(bench))
+        rows[-1].insert(0, count)
+    for name, few, many in zip(("web", "job"), rows[0][1:], rows[-1][1:], strict=True):
+        bench.expect(many < _MOST_GROWTH * few, f"the {name} worker's memory independent of the number of workspaces")
+    shown = [[f"{count:,}", *memory] for count, *memory in rows]
+    print_table("Memory by workspaces served", ["Workspaces", "Web worker, MB", "Job worker, MB"], shown)
+
+
+async def _repeat(rows: Sequence[Row], subject: Subject, until: float) -> int:
+    async with connect(subject.shop.runtime.settings.url) as connection:
+        for count, row in enumerate(itertools.cycle(rows)):
+            if time.monotonic() > until:
+                return count
+            await send(connection, row, random.choice(row.ways), subject)
+    raise ValueError("There are no rows.")
+
+
+async def _minutes(bench: Bench, data: DataSet) -> None:
+    rows, seconds = all_rows(bench.runtime), bench.options.minutes * 60
+    small, large = await subject_of(data.small), await subject_of(data.large)
+    until = time.monotonic() + seconds
+    crowd = itertools.takewhile(lambda _: time.monotonic() < until, itertools.cycle(range(1, data.copies + 1)))
+    readings = []
+    async with asyncio.TaskGroup() as group:
+        # A workspace's writes take turns, since some undo what others need.
+        clients = [group.create_task(_repeat(rows, subject, until)) for subject in (small, large)]
+        group.create_task(_visit(data, crowd))
+        for _ in range(_READINGS):
+            await asyncio.sleep(seconds / _READINGS)
+            readings.append(_memory(bench))
+    # By then every library has been loaded.
+    settled = readings[_READINGS // 3]
+    for name, before, after in zip(("web", "job"), settled, readings[-1], strict=True):
+        bench.expect(after < _MOST_GROWTH * before, f"the {name} worker's memory flat")
+        bench.expect(after < _MOST_MB, f"the {name} worker under {_MOST_MB} MB")
+    passes = sum(client.result() for client in clients) / len(rows)
+    print_table(
+        "Memory under mixed load",
+        ["Minute", "Web worker, MB", "Job worker, MB"],
+        [[(place + 1) * seconds / 60 / _READINGS, *memory] for place, memory in enumerate(readings)],
+        f"Every tool and page, {passes:.0f} times over, beside visits to one workspace after another.",
+    )
