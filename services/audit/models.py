@@ -13,8 +13,16 @@ class AuditEntry(InWorkspace, table=True):
     __table_args__ = (
         indexed("person_id", "id"),
         indexed("connection_id", "id"),
-        indexed("tool", "id"),
-        indexed("outcome", "id", where="outcome <> 'ok'"),
+        indexed("tool", "id", "person_id", "connection_id", name="audit_entries_tool_idx"),
+        indexed(
+            "id",
+            "outcome",
+            "tool",
+            "person_id",
+            "connection_id",
+            where="outcome <> 'ok'",
+            name="audit_entries_refused_idx",
+        ),
         indexed("parent_id", where="parent_id IS NOT NULL"),
     )
 

@@ -85,7 +85,11 @@ class Connection(Record, table=True):
     """One agent, script or app that acts as a member, and how far it may go."""
 
     __tablename__ = "connections"
-    __table_args__ = (refers("person_id", "memberships", "person_id"), indexed("person_id"))
+    __table_args__ = (
+        refers("person_id", "memberships", "person_id"),
+        indexed("person_id", "id"),
+        indexed("id", where="revoked_at IS NULL", name="connections_unrevoked_idx"),
+    )
 
     person_id: UUID
     channel: str

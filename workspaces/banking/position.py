@@ -40,14 +40,15 @@ async def position_of(ctx: Context, bank: ChartAccount, day: dt.date | None = No
         day,
     )
     day = stated["date"] if stated else day or ctx.workspace.today()
+    # `+ 0` keeps the last part to the index of the few entries that were booked after the bank showed them.
     [(waiting, unreconciled, uncleared, cleared_later, booked_later)] = await ctx.db.fetch(
         """SELECT count(*), coalesce(sum(amount), 0),
                   (SELECT coalesce(sum(amount), 0) FROM bank_movements
                    WHERE account_id = $1 AND cleared_on IS NULL AND date <= $2),
                   (SELECT coalesce(sum(amount), 0) FROM bank_movements
                    WHERE account_id = $1 AND cleared_on > $2 AND date <= $2),
-                  (SELECT coalesce(sum(amount) FILTER (WHERE cleared_on <= $2), 0) FROM bank_movements
-                   WHERE account_id = $1 AND date > $2)
+                  (SELECT coalesce(sum(amount), 0) FROM bank_movements
+                   WHERE account_id = $1 AND date > $2 AND cleared_on < date AND cleared_on + 0 <= $2)
            FROM statement_lines WHERE account_id = $1 AND NOT reconciled AND date <= $2""",
         bank.id,
         day,

@@ -51,7 +51,8 @@ async def search_connections(ctx: Context, args: SearchConnections) -> Page[Conn
     Example: searchConnections({})
     """
     where = Conditions(args.limit + 1)
-    where.add("(c.revoked_at IS NOT NULL OR coalesce(c.expires_at <= now(), false)) = {}", args.ended)
+    live = "c.revoked_at IS NULL AND coalesce(c.expires_at > now(), true)"
+    where.add(f"NOT ({live})" if args.ended else live)
     where.add("c.id < {}", read_cursor(args.cursor, UUID))
     if args.own or not ctx.caller.may(Permission.CONNECTIONS_MANAGE):
         where.add("c.person_id = {}", ctx.caller.person_id)

@@ -33,11 +33,16 @@ async def browse_activity(ctx: Context, args: SearchAuditLog) -> Activity:
         f"""WITH members AS (
                 SELECT p.id, p.email, coalesce(nullif(p.name, ''), p.email) AS name
                 FROM memberships m JOIN people p ON p.id = m.person_id WHERE coalesce(m.person_id = $1, true)
+            ), visible AS NOT MATERIALIZED (
+                SELECT id, name, person_id, revoked_at FROM connections WHERE {"person_id = $1" if only else "true"}
             )
             SELECT true AS is_person, email AS value, name AS label FROM members
             UNION ALL (
-                SELECT false, c.id::text, c.name || ' (' || m.name || ')' FROM connections c
-                JOIN members m ON m.id = c.person_id
+                SELECT false, c.id::text, c.name || ' (' || m.name || ')' FROM (
+                    (SELECT * FROM visible WHERE id = $2)
+                    UNION (SELECT * FROM visible WHERE revoked_at IS NULL ORDER BY id DESC LIMIT {_MOST_CONNECTIONS})
+                    UNION (SELECT * FROM visible ORDER BY id DESC LIMIT {_MOST_CONNECTIONS})
+                ) c JOIN members m ON m.id = c.person_id
                 ORDER BY c.id = $2 DESC, c.revoked_at IS NULL DESC, c.id DESC LIMIT {_MOST_CONNECTIONS}
             ) ORDER BY label""",
         only,

@@ -193,7 +193,7 @@ class Allocation(Record, table=True):
         refers("entry_id", "journal_entries"),
         indexed("charge_id"),
         indexed("credit_id"),
-        indexed("date"),
+        indexed("date", "first_item_date"),
         indexed("released_on", where="released_on IS NOT NULL"),
         indexed("entry_id", where="entry_id IS NOT NULL"),
     )
@@ -207,6 +207,8 @@ class Allocation(Record, table=True):
     credit_base: Exact
     entry_id: UUID | None = None
     released_on: dt.date | None = None
+    # The earlier of the two items' dates. A trigger sets it.
+    first_item_date: dt.date | None = None
 
 
 class WriteOff(Record, table=True):

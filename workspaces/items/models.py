@@ -1,10 +1,12 @@
 from decimal import Decimal
 from uuid import UUID
 
-from sqlalchemy import CheckConstraint, Column, Computed, Index, Text
+from sqlalchemy import Boolean, CheckConstraint, Column, Computed, Index, Text
 
 from services.base.money import ZERO
 from services.db.tables import NUMERIC, Exact, Record, column, indexed, refers
+
+_IS_LOW = "coalesce(stocked AND NOT archived AND on_hand - reserved <= reorder_level, false)"
 
 
 class Item(Record, table=True):
@@ -13,10 +15,13 @@ class Item(Record, table=True):
         # Kept by Postgres for searching, and not loaded with a row.
         Column("folded_sku", Text(collation="C"), Computed("lower(sku)", persisted=True)),
         Column("search_text", Text, Computed("fold(sku || ' ' || name)", persisted=True)),
+        Column("is_low", Boolean, Computed(_IS_LOW, persisted=True)),
         refers("sales_account_id", "accounts"),
         refers("purchase_account_id", "accounts"),
         indexed("folded_sku", unique=True, where="NOT archived"),
         indexed("archived", "folded_sku", "id"),
+        indexed("archived", "folded_sku", "id", where="is_low", name="items_low_idx"),
+        indexed("folded_sku", "id"),
         Index(
             "items_search_idx",
             "workspace_id",
@@ -26,7 +31,7 @@ class Item(Record, table=True):
         ),
         CheckConstraint("reserved BETWEEN 0 AND on_hand AND value >= 0", name="stock_is_real"),
     )
-    __mapper_args__ = {"exclude_properties": ["folded_sku", "search_text"]}  # noqa: RUF012
+    __mapper_args__ = {"exclude_properties": ["folded_sku", "search_text", "is_low"]}  # noqa: RUF012
 
     sku: str
     name: str

@@ -20,7 +20,6 @@ _COMPUTED = {
     "purchase_account": "(SELECT code FROM accounts WHERE id = i.purchase_account_id)",
 }
 COLUMNS = ", ".join(f"{_COMPUTED.get(name, f'i.{name}')} AS {name}" for name in ItemView.model_fields)
-IS_LOW = "coalesce(i.stocked AND NOT i.archived AND i.on_hand - i.reserved <= i.reorder_level, false)"
 
 
 async def read_items(db: Transaction, ids: Iterable[UUID]) -> dict[UUID, ItemView]:

@@ -13,7 +13,7 @@ from services.tools.context import Context
 from services.tools.fields import Page
 from services.tools.tool import Kind, tool
 from workspaces.items.models import Item
-from workspaces.items.queries import COLUMNS, IS_LOW, lock_items, lock_skus, read_items
+from workspaces.items.queries import COLUMNS, lock_items, lock_skus, read_items
 from workspaces.items.schemas import NUMBERS, CreateItem, FoundItem, ItemView, SearchItems, UpdateItem
 from workspaces.ledger.chart import load_chart
 from workspaces.ledger.taxes import choose_tax, load_tax_types
@@ -85,9 +85,9 @@ async def search_items(ctx: Context, args: SearchItems) -> Page[FoundItem]:
     """
     if args.show == "low":
         ctx.require(Permission.STOCK_READ, "see what is low")
-    stock = f"CASE WHEN i.stocked THEN trim_scale(i.on_hand - i.reserved) END AS available, {IS_LOW} AS low"
+    stock = "CASE WHEN i.stocked THEN trim_scale(i.on_hand - i.reserved) END AS available, i.is_low AS low"
     columns = f"{COLUMNS}, {stock if ctx.caller.may(Permission.STOCK_READ) else 'NULL AS available, NULL AS low'}"
-    only = {"stocked": "i.stocked", "low": IS_LOW}.get(args.show, "true")
+    only = {"stocked": "i.stocked", "low": "i.is_low"}.get(args.show, "true")
     if args.query:
         skip = read_cursor(args.cursor, _Skip) or 0
         found = await ctx.db.fetch(

@@ -116,7 +116,7 @@ class BankMovement(InWorkspace, table=True):
     __table_args__ = (
         refers("entry_id", "journal_entries"),
         refers("line_id", "statement_lines"),
-        indexed("account_id", "date"),
+        indexed("account_id", "date", where="cleared_on < date", name="bank_movements_cleared_early_idx"),
         indexed("account_id", "cleared_on", "date"),
         indexed("account_id", "amount", "date", where="line_id IS NULL"),
         indexed("line_id", where="line_id IS NOT NULL"),

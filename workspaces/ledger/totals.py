@@ -72,19 +72,21 @@ async def carried_in(db: Transaction, chart: Chart, periods: Periods, day: dt.da
     return {start: amount for start, amount in years.items() if amount}
 
 
+def parts_of_period(table: str, first: dt.date, last: dt.date) -> tuple[str, list[dt.date]]:
+    """A query and its values for the kept totals that make up a period: whole months, and the odd days at each end."""
+    whole_from, whole_before = (first - DAY).replace(day=1) + relativedelta(months=1), (last + DAY).replace(day=1)
+    parts = f"""SELECT * FROM {table} WHERE span = 'month' AND start >= $3 AND start < $4
+                UNION ALL SELECT * FROM {table} WHERE span = 'day' AND start BETWEEN $1 AND least($2, $3 - 1)
+                UNION ALL SELECT * FROM {table} WHERE span = 'day' AND start BETWEEN greatest($3, $4) AND $2"""
+    return parts, [first, last, whole_from, whole_before]
+
+
 async def movements_by_month(db: Transaction, first: dt.date, last: dt.date) -> list[Month]:
     """Every month that the period touches, with what each account moved by on the period's days in it."""
-    whole_from, whole_before = (first - DAY).replace(day=1) + relativedelta(months=1), (last + DAY).replace(day=1)
+    parts, values = parts_of_period("account_totals", first, last)
     rows = await db.fetch(
-        """SELECT date_trunc('month', start::timestamp)::date, account_id, sum(amount) FROM (
-               SELECT * FROM account_totals WHERE span = 'month' AND start >= $3 AND start < $4
-               UNION ALL SELECT * FROM account_totals WHERE span = 'day' AND start BETWEEN $1 AND least($2, $3 - 1)
-               UNION ALL SELECT * FROM account_totals WHERE span = 'day' AND start BETWEEN greatest($3, $4) AND $2
-           ) parts GROUP BY 1, 2""",
-        first,
-        last,
-        whole_from,
-        whole_before,
+        f"SELECT date_trunc('month', start::timestamp)::date, account_id, sum(amount) FROM ({parts}) p GROUP BY 1, 2",
+        *values,
     )
     count = (last.year - first.year) * 12 + last.month - first.month + 1
     starts = (dt.date(first.year + (n // 12), n % 12 + 1, 1) for n in range(first.month - 1, first.month - 1 + count))

@@ -3,11 +3,13 @@
 import datetime as dt
 from collections.abc import AsyncIterator
 from decimal import Decimal
+from typing import Annotated
 from uuid import UUID
 
 from pydantic import Field
 
 from services.base.money import ZERO
+from services.db.conditions import Conditions
 from services.db.paging import cut_page, read_cursor
 from services.db.transaction import Transaction
 from services.identity.caller import Tenant
@@ -31,27 +33,27 @@ _BANDS = {
 # Over rows of due_date, is_credit and base_amount, with the day as $1.
 AGES = ", ".join(f"coalesce(sum(base_amount) FILTER (WHERE {test}), 0) AS {name}" for name, test in _BANDS.items())
 
-# What is open now, with everything that happened after the day taken back.
-_OPEN_THEN = """
+# Rows that add up to what was open on the day: what is open now, and all that happened since, taken back.
+_MOVES = """
     WITH later AS (
         SELECT charge_id, credit_id, amount, charge_base, credit_base FROM allocations
-        WHERE date > $1 AND released_on IS NULL
+        WHERE date > $1 AND first_item_date <= $1 AND released_on IS NULL
         UNION ALL SELECT charge_id, credit_id, -amount, -charge_base, -credit_base FROM allocations
         WHERE date <= $1 AND released_on > $1
     ), items AS NOT MATERIALIZED (
-        SELECT * FROM open_items WHERE date <= $1 AND side = $2 AND {}
-    ), moves AS (
-        SELECT id, contact_id, due_date, remaining AS amount, base_remaining AS base FROM items WHERE remaining <> 0
-        UNION ALL SELECT id, contact_id, due_date, amount, base_amount FROM items WHERE cancelled_on > $1
-        UNION ALL SELECT id, contact_id, due_date, back.amount, back.base FROM items JOIN (
+        SELECT *, amount < 0 AS is_credit FROM open_items WHERE date <= $1 AND side = $2 AND {}
+    ), moves (id, contact_id, due_date, is_credit, amount, base_amount) AS (
+        SELECT id, contact_id, due_date, is_credit, remaining, base_remaining FROM items WHERE remaining <> 0
+        UNION ALL SELECT id, contact_id, due_date, is_credit, amount, base_amount FROM items WHERE cancelled_on > $1
+        UNION ALL SELECT back.id, contact_id, due_date, is_credit, back.amount, back.base FROM (
             SELECT charge_id AS id, amount, charge_base AS base FROM later
             UNION ALL SELECT credit_id, -amount, -credit_base FROM later
-        ) back USING (id)
-    ), open_then AS (
-        SELECT id, contact_id, due_date, sum(amount) AS amount, sum(base) AS base_amount, sum(amount) < 0 AS is_credit
-        FROM moves GROUP BY 1, 2, 3 HAVING sum(amount) <> 0 OR sum(base) <> 0
+        ) back, LATERAL (SELECT * FROM items WHERE id = back.id OFFSET 0) item
     )"""
+# Debts and credit may cancel out, and the contact is still listed.
+_HAS_OPEN_ITEMS = "sum(CASE WHEN is_credit THEN -amount ELSE amount END) > 0"
 _MOST_DOCUMENTS = 200
+_Total = Annotated[Decimal, Field(max_digits=60)]
 
 
 class GetAgedBalances(Paging, AsAt):
@@ -102,32 +104,37 @@ async def get_aged_balances(ctx: Context, args: GetAgedBalances) -> AgedBalances
     """
     day = args.date or ctx.workspace.today()
     values = [day, args.side, *filter(None, [await surviving_id(ctx.db, args.contact_id)])]
-    open_then = _OPEN_THEN.format("contact_id = $3" if args.contact_id else "true")
+    moves = _MOVES.format("contact_id = $3" if args.contact_id else "true")
+    page = Conditions(*values)
+    page.add("(sum(base_amount), contact_id) < ({}, {})", *read_cursor(args.cursor, tuple[_Total, UUID]) or [None])
     # A plan made for today, when little is taken back, would be far too slow for last year.
     await ctx.db.execute("SET LOCAL plan_cache_mode = force_custom_plan")
-    rows = await ctx.db.fetch(
-        f"""{open_then} SELECT contact_id, {AGES} FROM open_then GROUP BY ROLLUP (contact_id)
-            ORDER BY contact_id IS NULL DESC, total DESC, contact_id DESC""",
-        *values,
+    # Every contact is ranked, and only those on the page are banded. The totals come first.
+    totals, *contacts = await ctx.db.fetch(
+        f"""{moves} SELECT *, (SELECT name FROM contacts WHERE id = contact_id) AS contact_name FROM (
+                SELECT NULL AS contact_id, {AGES} FROM (
+                    SELECT due_date, is_credit, sum(base_amount) AS base_amount FROM moves GROUP BY 1, 2
+                ) days
+                UNION ALL SELECT contact_id, {AGES} FROM moves WHERE contact_id IN (
+                    SELECT contact_id FROM moves GROUP BY 1 HAVING {_HAS_OPEN_ITEMS} AND {page}
+                    ORDER BY sum(base_amount) DESC, contact_id DESC LIMIT {args.limit + 1:d}
+                ) GROUP BY 1
+            ) ages ORDER BY contact_id IS NULL DESC, total DESC, contact_id DESC""",
+        *page.values,
     )
-    totals, contacts = rows[0], rows[1:]
-    if after := read_cursor(args.cursor, tuple[Decimal, UUID]):
-        contacts = [row for row in contacts if (row["total"], row["contact_id"]) < after]
     # As text, since a total may have more digits than a JSON number keeps.
     shown, cursor = cut_page(contacts, args.limit, lambda row: (str(row["total"]), row["contact_id"]))
-    named = await ctx.db.fetch(
-        "SELECT id, name FROM contacts WHERE id = ANY ($1)", [row["contact_id"] for row in shown]
-    )
-    names = {row["id"]: row["name"] for row in named}
     documents = []
     if args.contact_id:
         documents = await ctx.db.fetch(
-            f"""{open_then} SELECT t.*, o.id AS record_id, o.source, o.label, o.date, o.currency
-                FROM open_then t JOIN open_items o ON o.id = t.id ORDER BY t.due_date, t.id LIMIT {_MOST_DOCUMENTS}""",
+            f"""{moves} SELECT t.*, o.id AS record_id, o.source, o.label, o.date, o.currency FROM (
+                    SELECT id, due_date, sum(amount) AS amount, sum(base_amount) AS base_amount FROM moves
+                    GROUP BY 1, 2 HAVING {_HAS_OPEN_ITEMS} ORDER BY due_date, id LIMIT {_MOST_DOCUMENTS}
+                ) t JOIN open_items o ON o.id = t.id ORDER BY t.due_date, t.id""",
             *values,
         )
     return AgedBalances(
-        items=[AgedContact(**row, contact_name=names[row["contact_id"]]) for row in shown],
+        items=[AgedContact(**row) for row in shown],
         next_cursor=cursor,
         currency=ctx.workspace.currency,
         date=day,

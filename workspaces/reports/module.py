@@ -2,7 +2,7 @@ from services.tools.module import Module
 from workspaces.reports.ageing import due_totals_follow_from_open_items, get_aged_balances
 from workspaces.reports.general_ledger import get_general_ledger
 from workspaces.reports.statements import get_balance_sheet, get_profit_and_loss, get_trial_balance
-from workspaces.reports.tax import get_tax_report, search_tax_lines
+from workspaces.reports.tax import get_tax_report, search_tax_lines, tax_totals_follow_from_lines
 
 MODULE = Module(
     title="Reports",
@@ -15,5 +15,5 @@ MODULE = Module(
         get_tax_report,
         search_tax_lines,
     ],
-    checks=[due_totals_follow_from_open_items],
+    checks=[due_totals_follow_from_open_items, tax_totals_follow_from_lines],
 )

@@ -1,6 +1,7 @@
 """Tax charged and reclaimable in a period, by the dates of the documents."""
 
 import datetime as dt
+from collections.abc import AsyncIterator
 from decimal import Decimal
 from uuid import UUID
 
@@ -9,12 +10,15 @@ from pydantic import Field
 from services.base.money import ZERO
 from services.db.conditions import Conditions
 from services.db.paging import cut_page, read_cursor
+from services.db.transaction import Transaction
+from services.identity.caller import Tenant
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Line, Page, Paging, View
 from services.tools.tool import Kind, tool
 from workspaces.ledger.periods import Period, days_of, read_periods
 from workspaces.ledger.terms import Side
+from workspaces.ledger.totals import parts_of_period
 from workspaces.reports.general_ledger import Position
 from workspaces.reports.vat_boxes import VatBox, vat_boxes
 
@@ -64,15 +68,15 @@ async def get_tax_report(ctx: Context, args: Period) -> TaxReport:
     Example: getTaxReport({"date_from": "2026-10-01", "date_to": "2026-12-31"})
     """
     first, last = await days_of(ctx, args)
+    parts, values = parts_of_period("tax_totals", first, last)
     rows = await ctx.db.fetch(
-        """SELECT s.*, coalesce(t.name, s.tax_type) AS name FROM (
+        f"""SELECT s.*, coalesce(t.name, s.tax_type) AS name FROM (
                SELECT side, tax_type, category, rate,
                       sum(net) AS net, sum(output_tax) AS output_tax, sum(input_tax) AS input_tax
-               FROM tax_lines WHERE date BETWEEN $1 AND $2 GROUP BY 1, 2, 3, 4
+               FROM ({parts}) parts GROUP BY 1, 2, 3, 4
            ) s LEFT JOIN tax_types t ON t.code = s.tax_type
            WHERE (s.net, s.output_tax, s.input_tax) <> (0, 0, 0) ORDER BY s.side DESC, t.id, s.rate DESC""",
-        first,
-        last,
+        *values,
     )
     output_tax, input_tax = (sum((row[name] for row in rows), ZERO) for name in ("output_tax", "input_tax"))
     lock_date, workspace = (await read_periods(ctx.db)).lock_date, ctx.workspace
@@ -107,3 +111,16 @@ async def search_tax_lines(ctx: Context, args: SearchTaxLines) -> Page[TaxDetail
     )
     rows, cursor = cut_page(found, args.limit, lambda row: (row["date"], row["entry_id"], row["position"]))
     return Page[TaxDetail](items=[TaxDetail(**row) for row in rows], next_cursor=cursor)
+
+
+async def tax_totals_follow_from_lines(db: Transaction, _: Tenant) -> AsyncIterator[str]:
+    wrong = await db.fetch(
+        """SELECT span, start, side, tax_type FROM (
+               SELECT span, start, side, tax_type, category, rate, net, output_tax, input_tax FROM tax_totals
+               UNION ALL SELECT span, date_trunc(span, date::timestamp)::date, side, tax_type, category, rate,
+                   -net, -output_tax, -input_tax FROM tax_lines, unnest(ARRAY['day', 'month']) span
+           ) parts GROUP BY 1, 2, 3, 4, category, rate
+           HAVING (sum(net), sum(output_tax), sum(input_tax)) <> (0, 0, 0) ORDER BY 2, 1 LIMIT 20"""
+    )
+    for span, start, side, tax_type in wrong:
+        yield f"the {side} total of {tax_type} tax for the {span} of {start} differs from its lines."

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from uuid import UUID
 
 from pydantic import Field
+from sqlalchemy import literal_column
 from sqlmodel import col, func, not_, select
 from sqlmodel.sql.expression import SelectOfScalar
 
@@ -143,7 +144,8 @@ async def count_waiting(ctx: Context) -> int:
 
 
 def _inbox(ctx: Context, *, decided: bool) -> SelectOfScalar[HeldCall]:
-    waits = (col(HeldCall.status) == PENDING) & (col(HeldCall.expires_at) > clock.now())
+    # In the statement's text, so that its one plan is made knowing how few are pending.
+    waits = (col(HeldCall.status) == literal_column(f"'{PENDING}'")) & (col(HeldCall.expires_at) > clock.now())
     allowed = col(HeldCall.permissions).op("<@")([str(permission) for permission in ctx.caller.role_permissions])
     return select(HeldCall).where(not_(waits) if decided else waits, allowed)
 

@@ -16,6 +16,7 @@ from workspaces.sales.stages import Stages, load_stages
 
 _CARDS = 20
 _CLOSED_DAYS = 30
+_KEPT_OPEN = "SELECT * FROM deal_totals WHERE month = 'infinity'"
 
 
 class Worth(View):
@@ -54,6 +55,18 @@ async def get_deal_board(ctx: Context, args: DealFilter) -> Board:
     """
     closed_from = ctx.workspace.today() - dt.timedelta(days=_CLOSED_DAYS)
     matching = await deals_matching(ctx, args)
+    # The kept totals know a deal's owner, and nothing else that the board is filtered by.
+    each = "SELECT *, 1 AS count FROM deals"
+    open_deals = f"{each} WHERE status = 'open'" if args.query or args.contact_id else _KEPT_OPEN
+    recent = f"{each} WHERE status IN ('won', 'lost') AND since >= ${len(matching.values) + 1}"
+    sums = await ctx.db.fetch(
+        f"""SELECT status, stage_id, currency, sum(count) AS count, sum(value) AS value FROM (
+                SELECT status, stage_id, currency, count, value FROM ({open_deals}) d WHERE {matching}
+                UNION ALL SELECT status, NULL, currency, count, value FROM ({recent}) d WHERE {matching}
+            ) parts GROUP BY 1, 2, 3 HAVING sum(count) > 0 ORDER BY 4 DESC, 3""",
+        *matching.values,
+        closed_from,
+    )
     places = [(stage.name, DealStatus.OPEN, stage.stage_id) for stage in await load_stages(ctx.db)]
     columns = []
     for name, status, stage_id in [*places, ("Won", DealStatus.WON, None), ("Lost", DealStatus.LOST, None)]:
@@ -61,10 +74,7 @@ async def get_deal_board(ctx: Context, args: DealFilter) -> Board:
         where.add("status = {}", status)
         where.add("stage_id = {}", stage_id)
         where.add("since >= {}", None if stage_id else closed_from)
-        totals = await ctx.db.fetch(
-            f"SELECT currency, count(*), sum(value) AS value FROM deals WHERE {where} GROUP BY 1 ORDER BY 2 DESC, 1",
-            *where.values,
-        )
+        totals = [row for row in sums if (row["status"], row["stage_id"]) == (status, stage_id)]
         order = "id DESC" if stage_id else "since DESC, id DESC"
         columns.append(
             BoardColumn(

@@ -78,7 +78,11 @@ class DealStep(InWorkspace, table=True):
     """Where a deal stood, and what it was worth, from one day on."""
 
     __tablename__ = "deal_steps"
-    __table_args__ = (refers("deal_id", "deals", ondelete="CASCADE"), refers("stage_id", "deal_stages"))
+    __table_args__ = (
+        refers("deal_id", "deals", ondelete="CASCADE"),
+        refers("stage_id", "deal_stages"),
+        indexed("date", "deal_id"),
+    )
 
     deal_id: UUID = Field(primary_key=True)
     step: int = Field(primary_key=True)
@@ -91,6 +95,23 @@ class DealStep(InWorkspace, table=True):
     loss_reason: str | None
 
 
+class DealTotal(InWorkspace, table=True):
+    """A part of the deals that are alike for the pipeline report. Only a trigger on the deals writes these."""
+
+    __tablename__ = "deal_totals"
+
+    # That they were won or lost in. Open deals have infinity, and they alone have a stage.
+    month: dt.date = Field(primary_key=True)
+    owner_id: UUID = Field(primary_key=True)
+    part: UUID = Field(primary_key=True)
+    status: str
+    stage_id: UUID | None
+    currency: str
+    loss_reason: str | None
+    count: int
+    value: Exact
+
+
 class FollowUp(Record, table=True):
     """One that is about a deal has no contact of its own, so it goes wherever the deal goes. So does a note."""
 
@@ -100,6 +121,7 @@ class FollowUp(Record, table=True):
         refers("deal_id", "deals", ondelete="CASCADE"),
         refers("owner_id", "memberships", "person_id"),
         indexed("due_date", "id", where="done_at IS NULL"),
+        indexed("owner_id", "due_date", "id", where="done_at IS NULL"),
         indexed("done_at", "id", where="done_at IS NOT NULL"),
         indexed("contact_id"),
         indexed("deal_id"),

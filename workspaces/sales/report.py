@@ -1,7 +1,8 @@
 """The pipeline report. Each currency has figures of its own, and none is converted."""
 
 import datetime as dt
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import AsyncIterator, Sequence
 from decimal import Decimal
 
 from dateutil.relativedelta import relativedelta
@@ -9,7 +10,8 @@ from pydantic import Field
 
 from services.base.money import ZERO, round_total
 from services.base.refusals import InvalidInput
-from services.db.transaction import Row
+from services.db.transaction import Row, Transaction
+from services.identity.caller import Tenant
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Day, Line, View
@@ -19,9 +21,31 @@ from workspaces.sales.team import OWNER_HELP, member_id
 
 _MAX_MONTHS = 60
 _REASONS_SHOWN = 10
-_THEN = """(SELECT m.*, d.owner_id FROM deals d JOIN (
-                SELECT DISTINCT ON (deal_id) * FROM deal_steps WHERE date <= $2 ORDER BY deal_id DESC, step DESC
-            ) m ON m.deal_id = d.id)"""
+_ALIKE = "month, status, stage_id, currency, loss_reason"
+
+
+def _parts(sign: str, deals: str) -> str:
+    """Deals or their steps, as `s`, in the shape of the kept totals."""
+    return f"""SELECT closing_month(s.status, s.since), s.status, CASE s.status WHEN 'open' THEN s.stage_id END,
+                      s.currency, s.loss_reason, owner_id, {sign}1, {sign}s.value FROM {deals}"""
+
+
+_KEPT = f"SELECT {_ALIKE}, owner_id, count, value FROM deal_totals"
+_COUNTS = "(s.status = 'open' OR s.since >= $1)"
+_STEP_THEN = "SELECT * FROM deal_steps WHERE deal_id = d.id AND date <= $2 ORDER BY step DESC LIMIT 1"
+# From $1 to $2, where $3 is the first whole month: the deals as they are now, less those that have changed since $2,
+# and with those as they were then.
+_PIPELINE = f"""
+    WITH changed AS (
+        SELECT d.* FROM (SELECT DISTINCT deal_id FROM deal_steps WHERE date > $2) later,
+        LATERAL (SELECT * FROM deals WHERE id = later.deal_id OFFSET 0) d
+    )
+    SELECT {_ALIKE}, sum(count) AS count, sum(value) AS value FROM (
+        {_KEPT} WHERE month >= $3
+        UNION ALL {_parts("+", "deals s")} WHERE status IN ('won', 'lost') AND since >= $1 AND since < $3
+        UNION ALL {_parts("-", "changed s")} WHERE {_COUNTS}
+        UNION ALL {_parts("+", f"changed d, LATERAL ({_STEP_THEN}) s")} WHERE {_COUNTS}
+    ) parts WHERE $4::uuid IS NULL OR owner_id = $4 GROUP BY {_ALIKE} HAVING sum(count) > 0"""
 
 
 class GetPipelineReport(Args):
@@ -76,24 +100,15 @@ async def get_pipeline_report(ctx: Context, args: GetPipelineReport) -> Pipeline
 
     Example: getPipelineReport({"date_from": "2027-01-01"})
     """
-    today = ctx.workspace.today()
-    as_at = args.as_at or today
+    as_at = args.as_at or ctx.workspace.today()
     start = args.date_from or as_at.replace(day=1) - relativedelta(months=11)
     count = (as_at.year - start.year) * 12 + as_at.month - start.month + 1
     if start > as_at or count > _MAX_MONTHS:
         raise InvalidInput.at("date_from", f"Give a day in the {_MAX_MONTHS} months up to {as_at}.")
     months = [start.replace(day=1) + relativedelta(months=n) for n in range(count)]
-    rows = await ctx.db.fetch(
-        f"""SELECT currency, status, CASE status WHEN 'open' THEN stage_id END AS stage_id,
-                   CASE WHEN status <> 'open' THEN date_trunc('month', since::timestamp)::date END AS month,
-                   loss_reason, count(*), sum(value) AS value
-            FROM {_THEN if as_at < today else "deals"} d
-            WHERE (status = 'open' OR since BETWEEN $1 AND $2) AND ($3::uuid IS NULL OR owner_id = $3)
-            GROUP BY 1, 2, 3, 4, 5""",
-        start,
-        as_at,
-        await member_id(ctx, args.owner, even_former=True),
-    )
+    first_month = start + relativedelta(months=start.day > 1, day=1)
+    owner_id = await member_id(ctx, args.owner, even_former=True)
+    rows = await ctx.db.fetch(_PIPELINE, start, as_at, first_month, owner_id)
     stages = await ctx.db.fetch(
         "SELECT * FROM deal_stages WHERE NOT archived OR id = ANY ($1) ORDER BY archived, position",
         list({row["stage_id"] for row in rows}),
@@ -123,6 +138,9 @@ def _pipeline(currency: str, rows: Sequence[Row], stages: Sequence[Row], months:
         by_stage.append(
             StageTally(**dict(tally), stage=stage["name"], probability=stage["probability"], weighted=weighted)
         )
+    by_month: dict[tuple[str, dt.date], list[Row]] = defaultdict(list)
+    for row in rows:
+        by_month[row["status"], row["month"]].append(row)
     by_reason: dict[str, list[Row]] = {}
     for row in losses:
         by_reason.setdefault((row["loss_reason"] or "").casefold(), []).append(row)
@@ -141,7 +159,17 @@ def _pipeline(currency: str, rows: Sequence[Row], stages: Sequence[Row], months:
         lost=lost,
         win_rate=round(100 * won.count / closed) if closed else None,
         months=[
-            MonthTally(month=m, won=add_up(wins, month=m).value, lost=add_up(losses, month=m).value) for m in months
+            MonthTally(month=m, won=add_up(by_month["won", m]).value, lost=add_up(by_month["lost", m]).value)
+            for m in months
         ],
         loss_reasons=sorted(reasons, key=lambda one: (-one.count, -one.value, one.reason))[:_REASONS_SHOWN],
     )
+
+
+async def totals_follow_from_deals(db: Transaction, _: Tenant) -> AsyncIterator[str]:
+    wrong = await db.fetch(
+        f"""SELECT DISTINCT status, currency FROM ({_KEPT} UNION ALL {_parts("-", "deals s")}) parts
+            GROUP BY {_ALIKE}, owner_id HAVING (sum(count), sum(value)) <> (0, 0)"""
+    )
+    for status, currency in wrong:
+        yield f"the kept total of {status} deals in {currency} does not follow from the deals."

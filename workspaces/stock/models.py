@@ -63,7 +63,7 @@ class ReservationLine(InWorkspace, table=True):
     __table_args__ = (
         refers("reservation_id", "reservations"),
         refers("item_id", "items"),
-        indexed("item_id", where="reserved > 0"),
+        indexed("item_id", "reservation_id", where="reserved > 0"),
         indexed("item_id", name="reservation_lines_of_item_idx"),
     )
 
@@ -83,6 +83,7 @@ class PurchaseOrder(Record, table=True):
         refers("location_id", "stock_locations"),
         indexed("sequence", unique=True),
         indexed("status", "sequence"),
+        indexed("expected_date", where="status = 'open'"),
         indexed("contact_id", "sequence"),
         indexed("number"),
     )

@@ -12,7 +12,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context, not_found
 from services.tools.fields import View
 from services.tools.tool import Kind, tool
-from workspaces.items.queries import IS_LOW, read_item, require_item_ids
+from workspaces.items.queries import read_item, require_item_ids
 from workspaces.items.schemas import ItemRef, ItemView
 from workspaces.stock.history import MoveView, moves_where
 from workspaces.trail.history import HistoryItem, history_of
@@ -116,8 +116,8 @@ async def examine_item(ctx: Context, args: ItemRef) -> ExaminedItem:
 
 async def _stock_of(ctx: Context, item_id: UUID) -> StockView:
     row = await ctx.db.fetchrow(
-        f"""SELECT id AS item_id, sku, stocked, on_hand, reserved, trim_scale(on_hand - reserved) AS available,
-                   value AS worth, trim_scale(unbilled) AS received_not_billed, {IS_LOW} AS low,
+        """SELECT id AS item_id, sku, stocked, on_hand, reserved, trim_scale(on_hand - reserved) AS available,
+                   value AS worth, trim_scale(unbilled) AS received_not_billed, is_low AS low,
                    (SELECT trim_scale(coalesce(sum(l.outstanding), 0))
                     FROM purchase_order_lines l JOIN purchase_orders o ON o.id = l.order_id
                     WHERE l.item_id = $1 AND l.outstanding > 0 AND o.status = 'open') AS on_order
@@ -152,8 +152,8 @@ async def _in_full(ctx: Context, item_id: UUID) -> StockInFull:
     promised = await db.fetch(
         """SELECT r.id AS reservation_id, r.reference, trim_scale(l.reserved) AS reserved,
                   (SELECT name FROM contacts WHERE id = r.contact_id) AS contact_name
-           FROM reservation_lines l JOIN reservations r ON r.id = l.reservation_id
-           WHERE l.item_id = $1 AND l.reserved > 0 ORDER BY r.id LIMIT 25""",
+           FROM (SELECT * FROM reservation_lines WHERE item_id = $1 AND reserved > 0 ORDER BY reservation_id LIMIT 25) l
+           JOIN reservations r ON r.id = l.reservation_id ORDER BY r.id""",
         item_id,
     )
     awaited = await db.fetch(

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import Field
 
-from services.base.money import ZERO, round_total
+from services.base.money import round_total
 from services.db.conditions import Conditions
 from services.db.paging import cut_page, read_cursor
 from services.db.transaction import Transaction
@@ -14,7 +14,9 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Day, NoArgs, Page, Paging, View
 from services.tools.tool import Kind, tool
-from workspaces.items.queries import IS_LOW
+from workspaces.ledger.chart import load_chart
+from workspaces.ledger.terms import Use
+from workspaces.ledger.totals import balances_at
 from workspaces.stock.reading import average
 
 # Each move keeps the totals after it, so this reads one row an item however many moves there are.
@@ -57,7 +59,8 @@ async def get_stock_valuation(ctx: Context, args: GetStockValuation) -> Valuatio
     Example: getStockValuation({"as_at": "2026-12-31"})
     """
     day, currency = args.as_at or ctx.workspace.today(), ctx.workspace.currency
-    total = await ctx.db.fetchval(f"SELECT sum(m.value_after) FROM {_HELD}", day)
+    # Only stock moves post to this account, and `tradehall check` holds the two together day by day.
+    total = (await balances_at(ctx.db, day))[(await load_chart(ctx.db)).used_for(Use.STOCK).id].amount
     where = Conditions(day, args.limit + 1)
     where.add("(i.folded_sku, i.id) > ({}, {})", *read_cursor(args.cursor, tuple[str, UUID]) or [None])
     found = await ctx.db.fetch(
@@ -72,7 +75,7 @@ async def get_stock_valuation(ctx: Context, args: GetStockValuation) -> Valuatio
         next_cursor=cursor,
         as_at=day,
         currency=currency,
-        total=round_total(total or ZERO, currency),
+        total=round_total(total, currency),
     )
 
 
@@ -88,7 +91,7 @@ async def get_stock_alerts(ctx: Context, args: NoArgs) -> StockAlerts:
 async def stock_alerts(db: Transaction, today: dt.date) -> StockAlerts:
     """Call it only for someone who may see stock."""
     [row] = await db.fetch(
-        f"""SELECT (SELECT count(*) FROM items i WHERE i.reorder_level IS NOT NULL AND {IS_LOW}) AS low_items,
+        """SELECT (SELECT count(*) FROM items WHERE is_low) AS low_items,
                    (SELECT count(*) FROM purchase_orders WHERE status = 'open' AND expected_date < $1) AS late_orders,
                    (SELECT count(*) FROM reservations WHERE open) AS open_reservations""",
         today,
