@@ -3,6 +3,7 @@
 import pytest
 
 from tests.fuzz import edges
+from tests.fuzz.calling import ERAS, envelope
 from tests.fuzz.story import pass_fifteen_digits
 from tests.support.books import approved, untaxed
 from tests.support.browser import signed_in
@@ -44,3 +45,11 @@ async def test_a_cursor_off_the_calendar_is_refused(owner, moment):
 
 def test_a_request_state_that_is_not_text_counts_as_none():
     assert dialogue_of({"requestState": 31}).request_state is None
+
+
+@pytest.mark.parametrize("era", ERAS)
+async def test_a_request_id_of_any_size_is_given_back(http, owner, era):
+    message, headers = envelope(era, "tools/call", {"name": "getCompany"})
+    answer = await http.post(owner.workspace.mcp_url, json=message | {"id": 10**30}, headers=headers | owner.headers)
+    assert answer.status_code == 200
+    assert f'"id":{10**30}' in answer.text

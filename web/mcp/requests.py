@@ -40,9 +40,9 @@ def read_tool_request(exchange: Exchange, body: bytes) -> ToolRequest | None:
     modern = version not in HANDSHAKE_PROTOCOL_VERSIONS
     try:
         match message := pydantic_core.from_json(body):
-            case {"jsonrpc": "2.0", "id": request_id, "method": "tools/call" | "tools/list" as method} if type(
-                request_id
-            ) in (int, str):
+            case {"jsonrpc": "2.0", "id": request_id, "method": "tools/call" | "tools/list" as method}:
+                if not _can_echo(request_id):
+                    return None
                 if modern and not isinstance(classify_inbound_request(message, headers=headers), InboundModernRoute):
                     return None
                 params = message.get("params")
@@ -51,6 +51,11 @@ def read_tool_request(exchange: Exchange, body: bytes) -> ToolRequest | None:
     except (ValueError, TypeError):
         pass
     return None
+
+
+def _can_echo(request_id: object) -> bool:
+    # Our encoder stops at 64 bits.
+    return type(request_id) is str or (type(request_id) is int and abs(request_id) < 2**63)
 
 
 def dialogue_of(params: Mapping[str, Any], progress: Progress | None = None) -> Dialogue:
