@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test check check-infra format lock docs screenshots bench chaos conformance eval
+.PHONY: install run test check check-infra format lock docs screenshots bench chaos fuzz conformance eval
 
 install: .venv/installed
 
@@ -40,6 +40,11 @@ bench: install
 
 chaos: install
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+fuzz: install
+	@seed=$(or $(SEED),$$($(BIN)/python -c 'import secrets; print(secrets.randbelow(10**9))')); \
+	echo "To repeat this run: make fuzz SEED=$$seed"; \
+	FUZZ_SEED=$$seed FUZZ_ROUNDS=$(or $(ROUNDS),4) $(BIN)/pytest -q -n 2 -o timeout=1800 tests/fuzz $(ARGS)
 
 eval: install
 	$(BIN)/python -m tests.evaluation $(ARGS)

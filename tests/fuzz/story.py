@@ -59,7 +59,7 @@ async def _stock(owner, acme, potter):
     do = owner.call
     await do("saveLocation", name="Shop")
     await do("createItem", sku="HOUR", name="An hour", stocked=False, sales_price=50)
-    for sku in ("MUG-01", "TEA-02"):
+    for sku in ("MUG-01", "TEA-02", "PIN-03"):
         await do("createItem", sku=sku, name=sku, sales_price=9, purchase_price=4, reorder_level=5)
         await do("receiveStock", sku=sku, quantity=1000, unit_cost=4, date="2024-01-01")
     mugs = [{"sku": "MUG-01", "quantity": 30}]
