@@ -124,7 +124,7 @@ async def _tax_back(ctx: Context, invoice: Invoice, amount: Decimal) -> list[Tax
            WHERE w.invoice_id = $1 AND w.adjust_tax AND o.cancelled_on IS NULL""",
         invoice.id,
     )
-    left = invoice.total - sum(row["amount"] for row in taken)
+    left = abs(invoice.total) - sum(row["amount"] for row in taken)
     declared = await ctx.db.fetch(
         """SELECT tax_type, category, rate, sum(net), sum(output_tax), sum(input_tax) FROM tax_lines
            WHERE entry_id = ANY ($1) GROUP BY 1, 2, 3 HAVING sum(output_tax) <> sum(input_tax) ORDER BY 3 DESC, 1""",

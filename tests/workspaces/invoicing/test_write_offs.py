@@ -56,3 +56,10 @@ async def test_it_counts_against_an_agents_limit_and_can_be_undone(business, own
     assert (await undo_last(owner, "writeOffInvoice"))["not_reversed"] == []
     await owner.refused("approval_required", "writeOffInvoice", invoice_id=invoice["invoice_id"], amount=40)
     assert (await amount_due(owner, invoice), await business.breaches()) == (100, [])
+
+
+async def test_part_of_a_credit_note_that_charges_gives_back_only_its_share_of_the_tax(business, owner):
+    note = await approved(owner, line(-100, 20), type="sales_credit_note")
+    await owner.call("writeOffInvoice", invoice_id=note["invoice_id"], amount=30, adjust_tax=True)
+    balances = await trial_balance(business)
+    assert (balances["bad_debts"], balances["input_tax"]) == (25, 5)
