@@ -18,10 +18,10 @@ from services.tools.context import Context
 from services.tools.fields import Amount, Args, Currency, Day, ExchangeRate, Line, Positive
 from services.tools.questions import Question
 from workspaces.company.numbering import DEFAULT_PREFIXES
-from workspaces.company.tools import read_company
+from workspaces.company.tools import CompanyView, read_company
 from workspaces.contacts.queries import choose_contact
 from workspaces.contacts.schemas import ContactView
-from workspaces.invoicing.approval import debt_effect
+from workspaces.invoicing.approval import debt_effect, parties_of
 from workspaces.invoicing.arithmetic import PricedLine, convert
 from workspaces.invoicing.drafting import foreign_rate
 from workspaces.invoicing.models import Invoice, InvoiceLine, OpenItem
@@ -34,7 +34,6 @@ from workspaces.ledger.journal import NewEntry, Posting
 from workspaces.ledger.terms import Side, Use
 
 LOCK = "opening balances"
-_PRINTED = {"name", "street", "city", "region", "postal_code", "country", "email", "tax_number"}
 _ONE = Decimal(1)
 
 
@@ -57,7 +56,7 @@ class Intake:
     workspace: Tenant
     opened: dt.date
     account_id: UUID
-    company: dict[str, Any]
+    company: CompanyView
     # The contact and date of each invoice that has one of their numbers.
     numbered: dict[tuple[object, ...], tuple[UUID, dt.date]]
 
@@ -87,8 +86,7 @@ async def begin_intake(ctx: Context, opened: dt.date, numbers: Sequence[str]) ->
         ctx.workspace,
         opened,
         (await load_chart(ctx.db)).used_for(Use.OPENING_BALANCES).id,
-        # Their tax was declared in the old books, so a credit note made from one must declare none either.
-        (await read_company(ctx.db)).model_dump() | {"tax_registered": False},
+        await read_company(ctx.db),
         {_number_key(InvoiceType(kind), number, party): (party, day) for kind, number, party, day in found},
     )
 
@@ -123,7 +121,8 @@ def prepare(intake: Intake, unpaid: UnpaidInvoice, contact: ContactView, path: s
         exchange_rate=rate,
         invoice_date=unpaid.invoice_date,
         reference=unpaid.number if kind.side is Side.PURCHASE else None,
-        parties={"company": intake.company, "contact": contact.model_dump(include=_PRINTED)},
+        # Its tax was declared in the old books, so a credit note made from it must declare none either.
+        parties=parties_of(intake.company, contact, tax_registered=False),
         **add_up([line], currency, None),
     )
     owed = kind.sign * convert(amount, rate or _ONE, base)

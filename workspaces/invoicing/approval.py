@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
+from typing import Any
 from uuid import UUID
 
 from services.audit.effects import Effect, Foreign, Measure
@@ -33,7 +34,7 @@ async def approve(ctx: Context, sheet: Sheet, *, tax_registered: bool) -> tuple[
     company = await read_company(ctx.db)
     if invoice.due_date is None:
         invoice.due_date = due_date(invoice.invoice_date, company, contact) if kind.sign > 0 else invoice.invoice_date
-    invoice.parties = {"company": company.model_dump(), "contact": contact.model_dump(include=_PRINTED)}
+    invoice.parties = parties_of(company, contact, tax_registered=tax_registered)
     invoice.status = Status.APPROVED if invoice.total else Status.PAID
     base_total = convert(invoice.total, invoice.exchange_rate or Decimal(1), ctx.workspace.currency)
     goods_account = await route_goods(ctx.db, sheet)
@@ -64,6 +65,14 @@ async def approve(ctx: Context, sheet: Sheet, *, tax_registered: bool) -> tuple[
     )
     ctx.undo_with("voidInvoice", invoice_id=invoice.id)
     return item, company
+
+
+def parties_of(company: CompanyView, contact: ContactView, *, tax_registered: bool) -> dict[str, Any]:
+    """What an invoice freezes. `tax_registered` is how it was booked, which the company's details may no longer say."""
+    return {
+        "company": company.model_dump() | {"tax_registered": tax_registered},
+        "contact": contact.model_dump(include=_PRINTED),
+    }
 
 
 def due_date(dated: date, company: CompanyView, contact: ContactView) -> date:

@@ -13,6 +13,7 @@ from services.base.refusals import InvalidInput, NotFound, NotPermitted, Refusal
 from services.calls.guard import effects_of, reasons_to_wait
 from services.calls.idempotency import split_key
 from services.calls.steps import run_step, tentatively
+from services.identity.authenticate import tenant_of
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Line, View
@@ -98,6 +99,10 @@ async def _run(
     # The plan's own key covers its steps.
     arguments, _ = split_key(_References(earlier).resolve(step.arguments))
     outcome = await run_step(ctx, found, arguments, replace(asked, answers=answers))
+    if any(effect.event == "company.updated" for effect in ctx.steps[-1].effects):
+        # The time zone and the tax registration were read before the plan began.
+        workspace = await tenant_of(ctx.db, ctx.runtime.settings)
+        ctx.call = replace(ctx.call, caller=replace(ctx.caller, workspace=workspace))
     return StepResult(
         tool=found.name,
         call_id=None if preview else outcome.call_id,

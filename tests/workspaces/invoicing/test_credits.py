@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.books import amount_due, approved, line, trial_balance, untaxed
+from services.calls.pipeline import call_tool
+from tests.support.books import amount_due, approved, draft, line, trial_balance, untaxed
 from tests.support.business import D
 
 
@@ -66,3 +67,12 @@ async def test_a_credit_note_of_its_own_is_applied_and_released(business, owner)
     assert (await owner.call("applyCredit", invoice_id=bill["invoice_id"]))["amount_due"] == 70
     released = await owner.call("releaseCredit", invoice_id=bill["invoice_id"], credit_id=note["invoice_id"])
     assert (released["amount_due"], await amount_due(owner, note), await business.breaches()) == (100, 30, [])
+
+
+async def test_a_credit_gives_back_tax_that_was_charged_as_the_business_deregistered(business, owner):
+    key = {"invoice_id": (await draft(owner, line(100, 19)))["invoice_id"]}
+    under_way = await owner.caller()
+    await owner.call("updateCompany", tax_registered=False)
+    await call_tool(business.runtime, under_way, "approveInvoice", key)
+    await owner.call("creditInvoice", **key)
+    assert await trial_balance(business) == {}

@@ -62,3 +62,12 @@ async def test_a_steps_question_names_its_step(owner):
         {"tool": "createInvoice", "arguments": {"type": "sales_invoice", "contact_name": "Acme"}},
     ]
     assert (await owner.refused("conflict", "runPlan", steps=steps)).key == "step2_contact"
+
+
+async def test_later_steps_go_by_the_companys_details_as_the_plan_has_changed_them(owner):
+    steps = [
+        {"tool": "updateCompany", "arguments": {"tax_registered": False}},
+        {"tool": "createInvoice", "arguments": {"type": "sales_invoice", "lines": [line(100, 20)]}},
+    ]
+    drafted = (await owner.call("runPlan", steps=steps))["steps"][1]["result"]
+    assert "Line 1: this workspace is not registered for tax, so it cannot charge any." in drafted["blockers"]
