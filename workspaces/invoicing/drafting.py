@@ -129,6 +129,19 @@ async def as_current_arguments(ctx: Context, sheet: Sheet) -> dict[str, Any]:
     return await as_arguments(ctx, replace(sheet, lines=await with_current_tax_types(ctx.db, sheet)))
 
 
+async def as_standing_arguments(ctx: Context, sheet: Sheet) -> dict[str, Any]:
+    """The same for an order or a pattern, which makes its drafts later. An ordinary rate is then its type's."""
+    arguments = await as_arguments(ctx, sheet)
+    in_use = {tax_type["code"] for tax_type in await load_tax_types(ctx.db)}
+    for line, given in zip(sheet.lines, arguments["lines"], strict=True):
+        if line.tax_type not in in_use:
+            by_rate = line.tax_category in (None, TaxCategory.DOMESTIC)
+            given.update(tax_type=None, tax_rate=line.tax_rate if by_rate else None)
+        elif line.tax_category == TaxCategory.DOMESTIC:
+            given["tax_rate"] = None
+    return arguments
+
+
 async def with_current_tax_types(db: Transaction, sheet: Sheet) -> list[PricedLine]:
     """Types may have been added, changed or archived since the lines were written. Their rates stay as they were."""
     types = await load_tax_types(db)

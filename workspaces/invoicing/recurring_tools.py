@@ -13,20 +13,22 @@ from services.base.money import show_money
 from services.base.refusals import Conflict, InvalidInput, NotPermitted
 from services.db.conditions import Conditions
 from services.db.paging import cut_page, read_cursor
+from services.db.transaction import Row
 from services.identity.permissions import Permission
 from services.tools.context import Context, not_found
 from services.tools.fields import Args, Currency, Day, ExchangeRate, Line, Page, Paging, Text, View
 from services.tools.tool import Kind, NoUndo, tool
 from services.tools.validation import validate
 from workspaces.contacts.queries import choose_contact, surviving_id
-from workspaces.invoicing.drafting import as_arguments, as_current_arguments, draft_sheet
+from workspaces.invoicing.drafting import as_current_arguments, as_standing_arguments, draft_sheet
 from workspaces.invoicing.models import RecurringInvoice
 from workspaces.invoicing.readiness import blockers_of
 from workspaces.invoicing.recurrence import Frequency, Mode, dates_from
 from workspaces.invoicing.schemas import LINES_SHOWN, CreateInvoice, LineInput
 from workspaces.invoicing.sheet import Sheet, load_sheet
 from workspaces.invoicing.terms import InvoiceType
-from workspaces.ledger.terms import Side, TaxCategory
+from workspaces.ledger.chart import load_chart
+from workspaces.ledger.terms import Side
 
 _DAY = dt.timedelta(days=1)
 _FURTHEST_BACK = dt.timedelta(days=366)
@@ -175,7 +177,7 @@ async def search_recurring_invoices(ctx: Context, args: SearchRecurring) -> Page
     if args.recurring_id and not found:
         raise not_found("recurring invoice", args.recurring_id)
     rows, cursor = cut_page(found, args.limit, lambda row: row["id"])
-    items = [_view(dict(row), with_lines=bool(args.recurring_id)) for row in rows]
+    items = [await _in_full(ctx, row) if args.recurring_id else _view(row) for row in rows]
     return Page[RecurringView](items=items, next_cursor=cursor)
 
 
@@ -212,7 +214,7 @@ async def _save(ctx: Context, args: SaveRecurring) -> RecurringView:
     summary = f"{verb} a {schedule.described} for {row['contact_name']}, {total}"
     event = "recurring_invoice.created" if is_new else "recurring_invoice.updated"
     ctx.record(Effect(event, schedule.id, summary, party_id=schedule.contact_id))
-    return _view(dict(row, warnings=warnings), with_lines=True)
+    return await _in_full(ctx, row, warnings=warnings)
 
 
 async def _schedule_for(ctx: Context, args: SaveRecurring) -> RecurringInvoice:
@@ -250,11 +252,10 @@ async def _repattern(ctx: Context, schedule: RecurringInvoice, args: SaveRecurri
         raise InvalidInput.at("contact_id", "Say whose it is, with contact_id or contact_name.")
     validate(Pattern, {name: given.get(name) for name in Pattern.model_fields})
     sheet = await draft_sheet(ctx, validate(CreateInvoice, given))
-    priced = await as_arguments(ctx, sheet)
+    priced = await as_standing_arguments(ctx, sheet)
     for line, kept in zip(sheet.lines, priced["lines"], strict=True):
-        # The rate is then the type's on each invoice's day.
-        if line.tax_category == TaxCategory.DOMESTIC:
-            kept["tax_rate"] = None
+        # By its id, since an account can be renumbered and its code given to another.
+        kept["account"] = line.account_id and str(line.account_id)
     schedule.pattern = {name: priced[name] for name in Pattern.model_fields}
     schedule.contact_id, schedule.total = priced["contact_id"], sheet.invoice.total
     return sheet
@@ -273,9 +274,15 @@ def _check(ctx: Context, schedule: RecurringInvoice, sheet: Sheet) -> list[str]:
     return blockers
 
 
-def _view(row: dict[str, Any], *, with_lines: bool) -> RecurringView:
+def _view(row: Row, **more: object) -> RecurringView:
     upcoming = []
     if row["next_date"]:
         upcoming = [*islice(dates_from(row["next_date"], row["start_date"], row["frequency"], row["end_date"]), 3)]
-    shown = {"next_dates": upcoming, "last_invoice_id": row["latest_id"]} | ({} if with_lines else {"lines": None})
-    return RecurringView(**row | row["pattern"] | shown)
+    shown = {"next_dates": upcoming, "last_invoice_id": row["latest_id"], "lines": None}
+    return RecurringView(**dict(row) | row["pattern"] | shown | more)
+
+
+async def _in_full(ctx: Context, row: Row, **more: object) -> RecurringView:
+    codes = {str(account.id): account.code for account in (await load_chart(ctx.db)).accounts}
+    lines = [line | {"account": codes.get(line["account"], line["account"])} for line in row["pattern"]["lines"]]
+    return _view(row, lines=lines, **more)

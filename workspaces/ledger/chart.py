@@ -33,13 +33,15 @@ class Chart:
         return [account for account in self.accounts if account.bank_currency and not account.archived]
 
     def named(self, text: str, field: str, *, or_archived: bool = False) -> ChartAccount:
-        """By code, or by name in any letter case."""
+        """By code, by name in any letter case, or by id."""
         wanted = text.casefold()
         usable = [account for account in self.accounts if or_archived or not account.archived]
-        for attribute in ("code", "name"):
-            found = [a for a in usable if getattr(a, attribute).casefold() == wanted]
+        for attribute in ("code", "name", "id"):
+            found = [a for a in usable if str(getattr(a, attribute)).casefold() == wanted]
             if len(found) == 1:
                 return found[0]
+        if gone := next((a for a in self.accounts if wanted in (a.code.casefold(), str(a.id))), None):
+            raise InvalidInput.at(field, f"{gone.code} {gone.name} is archived. Restore it, or choose another account.")
         raise InvalidInput.at(field, f"No one account has the code or name {text!r}. See listAccounts.")
 
     def for_line(self, text: str, field: str) -> ChartAccount:

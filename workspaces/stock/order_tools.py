@@ -17,7 +17,7 @@ from services.tools.validation import validate
 from workspaces.company.numbering import next_number
 from workspaces.contacts.queries import require_contact
 from workspaces.invoicing.draft_tools import save_draft
-from workspaces.invoicing.drafting import as_arguments, draft_sheet, foreign_rate, price_lines
+from workspaces.invoicing.drafting import as_standing_arguments, draft_sheet, foreign_rate, price_lines
 from workspaces.invoicing.schemas import CreateInvoice, InvoiceView, LineInput
 from workspaces.invoicing.sheet import add_up, load_sheet, view_of
 from workspaces.invoicing.terms import InvoiceType
@@ -237,6 +237,5 @@ async def _replace_lines(ctx: Context, order: PurchaseOrder, given: Sequence[Lin
 
 
 async def _as_inputs(ctx: Context, order: PurchaseOrder) -> list[dict[str, Any]]:
-    lines = (await as_arguments(ctx, await as_bill(ctx.db, order)))["lines"]
-    # The type's rate may have changed since the order was made.
-    return [line | {"tax_rate": None} if line["tax_type"] else line for line in lines]
+    lines: list[dict[str, Any]] = (await as_standing_arguments(ctx, await as_bill(ctx.db, order)))["lines"]
+    return lines

@@ -6,7 +6,7 @@ from decimal import Decimal as D
 
 import pytest
 
-from tests.support.books import approved, customer, line
+from tests.support.books import approved, customer, line, trial_balance
 from tests.support.invoicing import mail_of, set_time, text_of, undo_last
 from workspaces.invoicing.issuing import issue_in
 from workspaces.invoicing.module import MODULE
@@ -131,3 +131,12 @@ async def test_the_workers_schedules_find_the_workspaces_with_work(business, own
     for schedule in MODULE.schedules:
         await schedule.run(business.runtime)
     assert [mail["Subject"] for mail in await mail_of(business)] == ["Reminder: invoice INV-0001 from Test Trading Ltd"]
+
+
+async def test_a_line_keeps_its_account_when_the_chart_is_renumbered(business, owner, run_at):
+    key = await monthly(owner.in_person, mode="approve", lines=[line(100, 20, account="4100")])
+    await owner.call("saveAccount", code="4100", new_code="4150")
+    await owner.call("saveAccount", code="4100", name="Grants", type="income")
+    assert (await state(owner, key))["lines"][0]["account"] == "4150"
+    await run_at(business, "2127-01-31T09:00")
+    assert (await trial_balance(business))["4150"] == -100

@@ -138,3 +138,17 @@ async def test_an_order_is_mailed_as_a_pdf(business, owner, order):
     [pdf] = [part for part in mail.walk() if part.get_filename() == "PO-0001.pdf"]
     text = PdfReader(io.BytesIO(pdf.get_payload(decode=True))).pages[0].extract_text()
     assert all(part in text for part in ("Purchase order", "Potter & Kiln", "Enamel mug", "GBP 47.20"))
+
+
+async def test_an_orders_bill_keeps_a_reverse_charge_at_a_rate_of_its_own(owner, supplier):
+    lines = [line(100, 5, tax_type="reverse_charge")]
+    order = await owner.call("createPurchaseOrder", contact_id=supplier, lines=lines)
+    [tax] = (await owner.call("billPurchaseOrder", order_id=order["order_id"]))["taxes"]
+    assert (tax["rate"], tax["self_assessed"]) == (5, 5)
+
+
+async def test_an_order_whose_tax_type_was_archived_can_still_be_billed(owner, order):
+    await owner.call("receiveStock", order_id=order)
+    await owner.call("saveTaxType", tax_type="standard", archived=True)
+    [blocker] = (await owner.call("billPurchaseOrder", order_id=order))["blockers"]
+    assert blocker.startswith("Line 2: this workspace has no tax type at 20%")
