@@ -16,31 +16,38 @@ _SHORTEST_PHONE = 7
 
 @dataclass(frozen=True, slots=True)
 class Mentions:
+    """In each single pattern, the first group is what stands before the mention, and the second what follows it."""
+
     # Their id, email address or phone number, or a name of several words, in any case.
-    certain: str
+    marks: list[str]
     # A name of one word, as it is written. "Mark" or "Cash" may mean something else, so the caller decides.
     likely: str
 
+    @property
+    def certain(self) -> str:
+        return "|".join(self.marks)
+
 
 def mentions_of(contact: Contact) -> Mentions:
-    certain, likely = [str(contact.id)], _NOTHING
-    words = [] if contact.name == ERASED_NAME else contact.name.split()
-    if len(words) > 1:
-        certain.append(_alone(contact.name, rf"(\s|{_BREAK})+".join(map(_in_any_case, words))))
-    elif words and (len(words[0]) >= _SHORTEST_WORD or (len(words[0]) > 1 and _is_unspaced(words[0][0]))):
-        likely = _alone(words[0], "".join(map(_literal, words[0])))
+    marks, likely = [f"(){contact.id}()"], _NOTHING
     if contact.email:
         # Not as part of a longer address, though a full stop may end the sentence.
-        certain.append(rf"(^|[^\w.+-]|{_BREAK}){_in_any_case(contact.email)}\.?($|[^\w.-])")
+        marks.append(rf"(^|[^\w.+-]|{_BREAK}){_in_any_case(contact.email)}(\.?(?:$|[^\w.-]))")
     if len(digits := re.findall(r"\d", contact.phone or "")) >= _SHORTEST_PHONE:
-        certain.append(_alone("0", "[ ().-]*".join(digits)))
-    return Mentions("|".join(certain), likely)
+        marks.append(_alone("0", "[ ().-]*".join(digits)))
+    words = [] if contact.name == ERASED_NAME else contact.name.split()
+    if len(words) > 1:
+        marks.append(_alone(contact.name, rf"(?:\s|{_BREAK})+".join(map(_in_any_case, words))))
+    elif words and (len(words[0]) >= _SHORTEST_WORD or (len(words[0]) > 1 and _is_unspaced(words[0][0]))):
+        likely = _alone(words[0], "".join(map(_literal, words[0])))
+    return Mentions(marks, likely)
 
 
 def _alone(text: str, pattern: str) -> str:
     """Not as part of a longer word, in the scripts that put spaces between words."""
-    before = "" if _is_unspaced(text[0]) else rf"(^|\W|{_BREAK})"
-    return before + pattern + ("" if _is_unspaced(text[-1]) else r"($|\W)")
+    before = "" if _is_unspaced(text[0]) else rf"^|\W|{_BREAK}"
+    after = "" if _is_unspaced(text[-1]) else r"$|\W"
+    return f"({before}){pattern}({after})"
 
 
 def _is_unspaced(character: str) -> bool:
