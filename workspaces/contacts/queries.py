@@ -4,6 +4,7 @@ from uuid import UUID
 
 from services.base.refusals import Conflict, InvalidInput, NotFound
 from services.db.transaction import Row, Transaction
+from services.identity.permissions import Permission
 from services.tools.context import Context, not_found
 from services.tools.questions import Choice, Question
 from workspaces.contacts.models import Contact
@@ -88,10 +89,11 @@ async def _by_name(ctx: Context, name: str) -> UUID:
     if len(matches) == 1 and matches[0]["closeness"] >= _CONTAINS:
         only: UUID = matches[0]["contact_id"]
         return only
+    told = ("name", "email", "city") if ctx.caller.may(Permission.CONTACTS_READ) else ("name",)
     choices = [
         Choice(
             str(row["contact_id"]),
-            ", ".join(filter(None, (row["name"], row["email"], row["city"]))),
+            ", ".join(row[detail] for detail in told if row[detail]),
             {"contact_id": row["contact_id"]},
         )
         for row in matches

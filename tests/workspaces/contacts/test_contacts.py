@@ -77,3 +77,15 @@ async def test_a_misspelt_name_is_found_among_hundreds_like_it(business, owner):
     )
     await customer(owner, "Harbour Trading Zenith")
     assert await names(owner, query="harbour tradng zenth", limit=1) == ["Harbour Trading Zenith"]
+
+
+async def test_a_role_that_may_not_read_contacts_learns_no_details_from_being_asked_which(business, owner):
+    for name in ("Acme North", "Acme South"):
+        await customer(owner, name)
+    await owner.in_person.call("createRole", name="typist", permissions=["invoices.read", "invoices.draft"])
+    for member, label in (
+        (owner, "Acme North, accounts@acme.example, Leeds"),
+        (await business.member("typist"), "Acme North"),
+    ):
+        asked = await member.refused("conflict", "createInvoice", type="sales_invoice", contact_name="Acme")
+        assert asked.details["choices"][0]["label"] == label
