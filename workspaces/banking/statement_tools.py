@@ -99,7 +99,7 @@ async def withdraw_statement(ctx: Context, args: WithdrawStatement) -> LinesRemo
 async def _remove(ctx: Context, line_ids: list[UUID]) -> LinesRemoved:
     lines = await locked_lines(ctx, line_ids)
     if tied := next((line for line in lines if line.reconciled), None):
-        raise Conflict(f"The line of {tied.amount} on {tied.date} is reconciled. Use unreconcileLines on it first.")
+        raise Conflict(f"The line of {tied.amount:f} on {tied.date} is reconciled. Use unreconcileLines on it first.")
     await ctx.db.execute("DELETE FROM statement_lines WHERE id = ANY ($1)", line_ids)
     if count := len(lines):
         ctx.record(Effect("statement.withdrawn", lines[0].id, f"removed {count} statement line{'s' * (count > 1)}"))

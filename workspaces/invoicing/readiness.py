@@ -57,7 +57,7 @@ def warnings_of(invoice: Invoice, lines: list[PricedLine], contact: ContactView 
         computed = sum(group.tax for group in tax_groups(lines, invoice.currency))
         # Rounding line by line explains up to one unit for each.
         if abs(computed - invoice.stated_tax) > UNITS[invoice.currency] * len(lines):
-            warnings.append(f"The stated tax is {invoice.stated_tax}, but the lines' rates give {computed}.")
+            warnings.append(f"The stated tax is {invoice.stated_tax:f}, but the lines' rates give {computed}.")
     return warnings
 
 
