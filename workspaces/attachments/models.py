@@ -8,6 +8,7 @@ class Attachment(Record, table=True):
     __table_args__ = (
         refers("contact_id", "contacts"),
         indexed("record_id"),
+        indexed("sha256", "size"),
         indexed("contact_id", where="contact_id IS NOT NULL"),
     )
 

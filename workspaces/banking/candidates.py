@@ -9,16 +9,18 @@ from services.db.transaction import Row, Transaction
 from workspaces.banking.statements import text_of
 
 ByLine = defaultdict[UUID, list[Row]]
-MOVEMENTS = """
+# Over some of the bank movements.
+DESCRIBED = """
     SELECT m.entry_id, m.date, m.amount, m.line_id, e.memo, e.source, e.source_id, p.reference, p.contact_name
-    FROM bank_movements m
+    FROM {} m
     CROSS JOIN LATERAL (SELECT * FROM journal_entries WHERE id = m.entry_id OFFSET 0) e
     LEFT JOIN LATERAL (
         SELECT reference, (
             SELECT name FROM contacts WHERE id = (SELECT contact_id FROM open_items WHERE id = e.source_id)
         ) AS contact_name
         FROM payments WHERE id = e.source_id OFFSET 0
-    ) p ON true"""
+    ) p ON true""".format
+MOVEMENTS = DESCRIBED("bank_movements")
 DEBTS = """
     SELECT o.id AS invoice_id, o.label, o.side, o.contact_id, o.currency, o.date, o.due_date, o.remaining,
            o.base_remaining, (SELECT name FROM contacts WHERE id = o.contact_id) AS contact_name

@@ -14,7 +14,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context, not_found
 from services.tools.fields import Args, Day, Line, NoArgs, Page, Paging, View
 from services.tools.tool import Kind, tool
-from workspaces.banking.candidates import DEBTS, MOVEMENTS
+from workspaces.banking.candidates import DEBTS, DESCRIBED, MOVEMENTS
 from workspaces.banking.position import Position, in_own_currency, position_of
 from workspaces.banking.statements import currency_of
 from workspaces.banking.suggesting import Suggestion, suggest
@@ -138,10 +138,13 @@ async def find_matches(ctx: Context, args: FindMatches) -> Matches:
     if line is None:
         raise not_found("statement line", args.line_id)
     bank = (await load_chart(ctx.db)).by_id[line["account_id"]]
+    # Put in order first, so that only as many are described as it takes to fill the list.
+    nearest = """(SELECT *, abs(date - $2::date) AS apart FROM bank_movements WHERE account_id = $1 AND cleared_on IS NULL
+                  AND date BETWEEN $2::date - 366 AND $2 + 60 ORDER BY apart, entry_id OFFSET 0)"""
     entries = await ctx.db.fetch(
-        f"""{MOVEMENTS} WHERE m.account_id = $1 AND m.cleared_on IS NULL AND m.date BETWEEN $2::date - 366 AND $2 + 60
-            AND strpos(fold(concat(e.memo, ' ', p.contact_name, ' ', p.reference)), fold($3)) > 0
-            ORDER BY abs(m.date - $2), m.entry_id LIMIT {_LISTED}""",
+        f"""{DESCRIBED(nearest)}
+            WHERE strpos(fold(concat(e.memo, ' ', p.contact_name, ' ', p.reference)), fold($3)) > 0
+            ORDER BY m.apart, m.entry_id LIMIT {_LISTED}""",
         bank.id,
         line["date"],
         args.query or "",

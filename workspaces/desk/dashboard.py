@@ -15,6 +15,8 @@ from workspaces.spending.balance import CreditOutlook, examine_credits
 from workspaces.trail.entries import AuditItem, only_writes, read_entries
 
 _RECENT = 5
+_USED = """SELECT FROM connections c WHERE (channel = 'oauth' OR channel = 'token' AND
+           (SELECT id FROM audit_entries WHERE connection_id = c.id ORDER BY id LIMIT 1) IS NOT NULL)"""
 # Each first step, who can take it, and how to tell that it has been taken.
 _STEPS = {
     "company": (Permission.WORKSPACE_MANAGE, "SELECT FROM companies WHERE street <> '' AND city <> ''"),
@@ -25,8 +27,9 @@ _STEPS = {
     ),
     "agent": (
         Permission.CONNECTIONS_OWN,
-        """SELECT FROM connections c WHERE (person_id = $1 OR $2) AND (channel = 'oauth' OR channel = 'token' AND
-           (SELECT id FROM audit_entries WHERE connection_id = c.id ORDER BY id LIMIT 1) IS NOT NULL)""",
+        # Those that still work are tried first, as there are few of them.
+        f"""{_USED} AND $2 AND revoked_at IS NULL UNION ALL {_USED} AND $2
+            UNION ALL {_USED} AND NOT $2 AND person_id = $1""",
     ),
 }
 _TAKEN = "SELECT " + ", ".join(f"EXISTS ({test}) AS {step}" for step, (_, test) in _STEPS.items())

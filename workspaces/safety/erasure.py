@@ -1,5 +1,6 @@
 """Erasing personal data, and old details, from the trail and what hangs on it. The chain stays whole."""
 
+import re
 from datetime import timedelta
 from uuid import UUID
 
@@ -114,21 +115,32 @@ async def _erase_mentions(db: Transaction, contact: Contact) -> int:
     ]
     if contact.email:
         marks.append(dumps(contact.email).decode())
-    has_value = "EXISTS (SELECT FROM unnest($1::text[]) mark WHERE strpos(lower({}), lower(mark)) > 0)".format
+    # Lowered once for all the marks, since this is done to every call in the trail.
+    patterns = ["%" + re.sub(r"[%_\\]", r"\\\g<0>", mark) + "%" for mark in marks]
+    has_value = "lower({}) LIKE ANY (ARRAY(SELECT lower(unnest($1::text[]))))".format
     # Mail to someone else that only speaks of them is still sent.
-    await db.execute(f"DELETE FROM outbox WHERE {has_value('payload::text')} AND kind <> 'event'", marks)
+    await db.execute(f"DELETE FROM outbox WHERE {has_value('payload::text')} AND kind <> 'event'", patterns)
     # A single word is not looked for in what a write gave back, or "Cash" would take every posting to that account.
     mentions = mentions_of(contact)
-    calls = await db.fetch(
-        f"""SELECT id FROM audit_details, concat(arguments, result, effects, undo) AS whole
-            WHERE {has_value("whole")} OR whole ~ $2 OR arguments ~ $3 OR (effects = '[]' AND result ~ $3)
-            UNION SELECT id FROM held_calls, concat(request, effects) AS whole
-            WHERE {has_value("whole")} OR whole ~ $2 OR request ~ $3""",
-        marks,
-        mentions.certain,
-        mentions.likely,
+    marked = patterns, mentions.certain, mentions.likely
+    calls: list[UUID] = await db.fetchval(
+        f"""SELECT ARRAY(SELECT id FROM held_calls, concat(request, effects) AS whole
+                         WHERE {has_value("whole")} OR whole ~ $2 OR request ~ $3)""",
+        *marked,
     )
-    return await erase_calls(db, [row["id"] for row in calls])
+    # A stretch at a time, or a long trail would outlast the time that one statement is allowed.
+    after: UUID | None = UUID(int=0)
+    while after:
+        [(after, found)] = await db.fetch(
+            f"""SELECT CASE count(*) WHEN {_BATCH} THEN max(id::text COLLATE "C")::uuid END, array_agg(id) FILTER (
+                    WHERE {has_value("whole")} OR whole ~ $2 OR arguments ~ $3 OR (effects = '[]' AND result ~ $3))
+                FROM (SELECT *, concat(arguments, result, effects, undo) AS whole FROM audit_details
+                      WHERE id > $4 ORDER BY id LIMIT {_BATCH}) stretch""",
+            *marked,
+            after,
+        )
+        calls += found or ()
+    return await erase_calls(db, calls)
 
 
 async def erase_calls(db: Transaction, call_ids: list[UUID]) -> int:

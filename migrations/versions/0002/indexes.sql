@@ -36,3 +36,6 @@ BEGIN
     );
 END $$;
 CALL expose('caller_for_token');
+
+-- For a file that was received before, and for the room that a workspace's files take, without reading their rows.
+CREATE INDEX attachments_workspace_id_sha256_size_idx ON attachments (workspace_id, sha256, size);
