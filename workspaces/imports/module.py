@@ -3,7 +3,7 @@ from uuid import UUID
 from services.db.transaction import Transaction
 from services.tools.module import Module
 from services.tools.tool import Tool
-from workspaces.imports import uploads
+from workspaces.imports import jobs, uploads
 from workspaces.imports.tools import import_bank_statement, import_contacts, import_records
 from workspaces.imports.undo import withdraw_import
 from workspaces.safety.erasure import erase_calls
@@ -36,6 +36,6 @@ MODULE = Module(
         uploads.get_import,
         uploads.list_imports,
     ],
-    jobs={uploads.RUN_JOB: uploads.run_upload, uploads.DISCARD_JOB: uploads.discard_upload},
+    jobs={jobs.RUN_JOB: jobs.run_upload, jobs.DISCARD_JOB: jobs.discard_upload},
     erase_contact=erase_contact,
 )

@@ -1,4 +1,4 @@
-"""The import pages' side: a file is sent once, and each preview and the import itself then run as a job."""
+"""The import pages' tools: a file is sent once, and each preview and the import itself then run as a job."""
 
 import asyncio
 from contextlib import suppress
@@ -9,35 +9,23 @@ from uuid import UUID
 from pydantic import Field
 from redis import RedisError
 
-from services.base.jsonio import dumps, loads
-from services.base.refusals import Conflict, NotFound, Refusal, Unavailable
-from services.calls.pipeline import attempt
-from services.identity.authenticate import caller_for_person, find_workspace
-from services.identity.caller import Channel
+from services.base.refusals import Conflict, NotFound
 from services.identity.permissions import Permission
 from services.outbox.queue import enqueue
-from services.tools.call import Call, Dialogue
 from services.tools.context import Context
 from services.tools.fields import Args, Bulky, Line, Name, NoArgs, View
-from services.tools.module import Job
-from services.tools.runtime import Runtime
-from services.tools.tool import CoreTool, Kind, tool
+from services.tools.tool import Kind, tool
 from workspaces.imports.files import decode
+from workspaces.imports.jobs import DISCARD_JOB, RUN_JOB, progress_key
 from workspaces.imports.models import Upload
 from workspaces.imports.schemas import FileKind, Imported
-from workspaces.imports.tools import import_bank_statement, import_contacts, import_records
 
-RUN_JOB, DISCARD_JOB = "import.run", "import.discard"
 PERMISSIONS = {
     FileKind.CONTACTS: Permission.CONTACTS_WRITE,
     FileKind.STATEMENT: Permission.BANK_RECONCILE,
     FileKind.ITEMS: Permission.ITEMS_WRITE,
     FileKind.ACCOUNTS: Permission.LEDGER_MANAGE,
     FileKind.UNPAID: Permission.LEDGER_POST,
-}
-_TOOLS: dict[str, CoreTool[Any, Imported]] = {
-    FileKind.CONTACTS: import_contacts,
-    FileKind.STATEMENT: import_bank_statement,
 }
 _KEPT_FOR = timedelta(days=1)
 _KEPT_AT_ONCE = 5
@@ -151,7 +139,7 @@ async def get_import(ctx: Context, args: UploadId) -> UploadView:
         raise _gone()
     percent = None
     with suppress(RedisError):
-        percent = await ctx.runtime.redis.get(_progress_key(args.upload_id, row["run"]))
+        percent = await ctx.runtime.redis.get(progress_key(args.upload_id, row["run"]))
     return UploadView(upload_id=args.upload_id, percent=int(percent or 0), **row)
 
 
@@ -173,60 +161,3 @@ async def list_imports(ctx: Context, args: NoArgs) -> PastImports:
 
 def _gone() -> NotFound:
     return NotFound("This file is no longer kept. Upload it again.")
-
-
-def _progress_key(upload_id: UUID, run: int) -> str:
-    # The import's own transaction is unseen until it ends.
-    return f"import-progress:{upload_id}:{run}"
-
-
-async def run_upload(runtime: Runtime, job: Job) -> None:
-    async with runtime.database.transaction(job.workspace_id) as db:
-        upload = await db.get(Upload, UUID(job.payload["upload_id"]))
-    if upload is None or upload.run != job.payload["run"] or upload.result or upload.refusal:
-        return
-    try:
-        if job.attempt > 3:
-            raise Conflict("This took too long, or was interrupted. See the list of imports, then try a smaller file.")
-        outcome, column = await _call(runtime, upload), "result"
-    except Unavailable:
-        raise
-    except Refusal as refusal:
-        outcome, column = refusal.describe(), "refusal"
-    async with runtime.database.transaction(job.workspace_id) as db:
-        await db.execute(
-            f"""UPDATE import_uploads SET {column} = $3::text::jsonb,
-                       content_base64 = CASE WHEN NOT $4 THEN content_base64 END WHERE id = $1 AND run = $2""",
-            upload.id,
-            upload.run,
-            dumps(outcome).decode(),
-            bool(outcome.get("confirmed")),
-        )
-
-
-async def _call(runtime: Runtime, upload: Upload) -> dict[str, Any]:
-    """As the person who sent the file, with their rights as they are now."""
-
-    async def report(done: float, total: float | None, message: str | None) -> None:
-        with suppress(RedisError):
-            await runtime.redis.set(_progress_key(upload.id, upload.run), int(100 * done / (total or 1)), ex=600)
-
-    workspace = await find_workspace(runtime.database, runtime.settings, upload.workspace_id)
-    caller = await caller_for_person(
-        runtime.database, runtime.settings, workspace.slug, upload.person_id, Channel.BROWSER
-    )
-    arguments = upload.options | {"filename": upload.filename, "content_base64": upload.content_base64}
-    if upload.kind not in _TOOLS:
-        arguments["kind"] = upload.kind
-    if arguments.get("confirm"):
-        arguments["idempotency_key"] = f"upload {upload.id}"
-    call = Call(caller, _TOOLS.get(upload.kind, import_records), arguments, Dialogue(progress=report))
-    if isinstance(outcome := await attempt(runtime, call), Refusal):
-        raise outcome
-    result: dict[str, Any] = loads(outcome.body or b"")
-    return result
-
-
-async def discard_upload(runtime: Runtime, job: Job) -> None:
-    async with runtime.database.transaction(job.workspace_id) as db:
-        await db.execute("DELETE FROM import_uploads WHERE id = $1", UUID(job.payload["upload_id"]))
