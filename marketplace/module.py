@@ -7,7 +7,7 @@ from marketplace.finder import find_tools, run_tool
 from marketplace.installing import tools as installing
 from marketplace.installing.lifecycle import follow_suspension
 from marketplace.installing.settings import APP_SETTINGS
-from marketplace.publishing.publishers import APP_SECRETS
+from marketplace.publishing.app_secrets import APP_SECRETS
 from marketplace.publishing.review import SUSPENSION_JOB
 from marketplace.publishing.statistics import count_app_calls
 from services.base.vault import SealedColumn

@@ -16,14 +16,14 @@ from marketplace.calling.installed import Installed
 from marketplace.calling.wire import Json
 from services.audit.effects import Effect
 from services.audit.record import write_entry
-from services.base.ids import first_id_at
+from services.base.ids import ID_PATTERN, first_id_at
 from services.base.jsonio import dumps
 from services.base.outages import persist
 from services.base.refusals import AppFailed, Conflict, Refusal, Unavailable
 from services.billing.amounts import show_credits
 from services.billing.holds import Price, hold, release, settle
 from services.billing.monthly import require_month_paid
-from services.calls.entries import entry_for, measure, refusal_entry
+from services.calls.entries import entry_for, measure, refusal_entry, replay_entry
 from services.calls.guard import MustWait, always_asks, require_as_approved
 from services.calls.holding import earlier_call
 from services.calls.holding import hold as hold_call
@@ -33,7 +33,7 @@ from services.db.transaction import Transaction
 from services.tools.call import Call
 from services.tools.runtime import Runtime
 
-_ID = re.compile(rb"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_ID = re.compile(ID_PATTERN.encode(), re.IGNORECASE)
 _MAX_KEPT_READ_BYTES = 64 * 1024
 # Time to settle, after the longest that the call itself may take.
 _MARGIN_SECONDS = 20
@@ -104,9 +104,7 @@ class Account:
                 approved = await db.fetchval("SELECT effects FROM held_calls WHERE id = $1", call.approval_id)
                 require_as_approved([self._effect()], approved or "[]")
             elif earlier := await self._claim(db):
-                entry = entry_for(call, dumps({"replay_of": earlier.call_id}))
-                entry.replayed = True
-                await write_entry(db, entry)
+                await write_entry(db, replay_entry(call, earlier.call_id))
                 return earlier
             if call.approval_id or not waits:
                 if monthly:

@@ -7,7 +7,7 @@ from uuid import UUID
 from marketplace.calling.directory import find_installed
 from marketplace.calling.tokens import Pass, open_pass, seal_pass
 from marketplace.models import App
-from marketplace.publishing.publishers import secrets_of
+from marketplace.publishing.app_secrets import secrets_of
 from services.base.ids import hash_secret
 from services.base.refusals import NotFound, NotPermitted, Unauthorised
 from services.identity.authenticate import caller_for_connection, caller_for_person, find_workspace
@@ -26,16 +26,19 @@ async def caller_for_app(runtime: Runtime, slug: str, token: str) -> Caller:
     if allowed.parent_call_id is None:
         if installed.background_connection_id != allowed.connection_id:
             raise Unauthorised("This app's background access has been withdrawn.")
-    # Every call ends with its audit entry, so that is what ends the token, on every worker.
-    elif (await runtime.database.fetch("SELECT call_has_ended($1, $2)", caller.workspace.id, allowed.parent_call_id))[
-        0
-    ][0]:
+    elif await _has_ended(runtime, caller.workspace.id, allowed.parent_call_id):
         raise Unauthorised("The call that this token was for has ended.")
     caller.channel, caller.app = Channel.APP, allowed.app
     caller.grant = allowed.grant.intersection(installed.release.manifest.permissions)
     caller.read_only = caller.read_only or allowed.read_only
     caller.parent_call_id, caller.depth = allowed.parent_call_id, allowed.depth
     return caller
+
+
+async def _has_ended(runtime: Runtime, workspace_id: UUID, call_id: UUID) -> bool:
+    """Every call ends with its audit entry, so that is what ends the token, on every worker."""
+    [(ended,)] = await runtime.database.fetch("SELECT call_has_ended($1, $2)", workspace_id, call_id)
+    return bool(ended)
 
 
 async def _member(runtime: Runtime, slug: str, allowed: Pass) -> Caller:

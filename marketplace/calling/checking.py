@@ -1,7 +1,6 @@
 """Checking what goes to an app, and what comes back, against the schemas of its version."""
 
 import asyncio
-import difflib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,7 +16,7 @@ from marketplace.publishing.schemas import allows_null, choices_of
 from services.base.jsonio import dumps
 from services.base.refusals import InvalidInput, TooLarge
 from services.tools.schema import Schema
-from services.tools.validation import screen
+from services.tools.validation import screen, unknown_argument
 
 MAX_ARGUMENT_BYTES = 1_000_000
 MAX_ARGUMENT_VALUES = 50_000
@@ -110,9 +109,7 @@ class ArgumentCheck:
         known = self._shape.properties
         for name in () if self._takes_any_name else given:
             if name not in known:
-                nearest = difflib.get_close_matches(name[:60], known, n=1, cutoff=0.4)
-                hint = f"Did you mean {nearest[0]}? " if nearest else ""
-                raise InvalidInput.at(name[:60], f"Unknown argument. {hint}Known here: {', '.join(known) or 'none'}.")
+                raise InvalidInput.at(name[:60], unknown_argument(name, known))
 
 
 async def check_result(result: Json, returns: SchemaCheck | None) -> tuple[list[Json], Json | None]:

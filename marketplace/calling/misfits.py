@@ -16,6 +16,7 @@ from jsonschema_rs import ValidationError, ValidationErrorKind, Validator
 from marketplace.publishing.schemas import choices_of, own_keywords, validator_for
 from services.base.refusals import FieldError
 from services.tools.schema import Schema
+from services.tools.validation import show_path
 
 _SMALL_VALUES, _SMALL_BYTES = 50, 5000
 # Each step into a large value checks it once more.
@@ -57,14 +58,14 @@ class SchemaCheck:
             for step, inner, validator in _parts(choices[0], value):
                 if not validator.is_valid(value[step]):
                     return self._find(inner, value[step], (*path, step))
-        return FieldError(_show(path) or self._whole, "This is not what the schema allows.")
+        return FieldError(show_path(path, self._whole), "This is not what the schema allows.")
 
     def _describe(self, error: ValidationError, path: Path) -> FieldError:
         path = (*path, *error.instance_path)
         if isinstance(error.kind, ValidationErrorKind.Required):
-            return FieldError(_show([*path, error.kind.property]), "This is required.")
+            return FieldError(show_path([*path, error.kind.property]), "This is required.")
         message = error.message if len(error.message) <= 300 else f"{error.message[:100]} ... {error.message[-200:]}"
-        return FieldError(_show(path) or self._whole, f"{message}.")
+        return FieldError(show_path(path, self._whole), f"{message}.")
 
 
 def has_more_values(value: Any, most: int) -> bool:
@@ -86,7 +87,3 @@ def _parts(schema: Schema, value: Any) -> Iterator[tuple[str | int, Any, Validat
     elif isinstance(value, list) and "items" in schema:
         validator = validator_for(schema["items"])
         yield from ((index, schema["items"], validator) for index in range(len(value)))
-
-
-def _show(path: Path) -> str:
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in path)[1:]

@@ -13,7 +13,7 @@ from standardwebhooks import Webhook as Signature
 from marketplace.events.subscriptions import DELIVERED, FAILED, refresh_topics, schedule
 from marketplace.installing.lifecycle import find_installation
 from marketplace.models import App, Delivery, Webhook
-from marketplace.publishing.publishers import secrets_of
+from marketplace.publishing.app_secrets import secrets_of
 from marketplace.publishing.releases import release_by_id
 from marketplace.publishing.statistics import Sample, count
 from marketplace.topics import UNINSTALLED

@@ -3,7 +3,7 @@
 import difflib
 import re
 from decimal import Decimal
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -16,7 +16,6 @@ from services.tools.validation import screen, validate
 MAX_TOOL_NAME = 48
 MAX_TIMEOUT_SECONDS = 120
 Category = Literal["accounting", "banking", "compliance", "documents", "people", "reporting", "sales", "stock", "other"]
-CATEGORIES: tuple[str, ...] = get_args(Category)
 
 # What only people do, or what would let an app widen its own access.
 _NEVER_GRANTED = {

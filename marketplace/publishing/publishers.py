@@ -1,10 +1,7 @@
-"""A developer's profile, tokens, sandbox and app secrets. Transactions here are bound to no workspace."""
+"""A developer's profile, tokens and sandbox. Transactions here are bound to no workspace."""
 
-import base64
 import secrets
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Sequence
 from uuid import UUID, uuid5
 
 from sqlmodel import col, select
@@ -13,7 +10,6 @@ from marketplace.models import App, Publisher, PublisherToken
 from marketplace.publishing.manifest import Title, UrlOrBlank
 from services.base.ids import hash_secret, new_id, new_secret
 from services.base.refusals import Conflict, NotFound, Unauthorised
-from services.base.vault import SealedColumn, Vault
 from services.calls.provisioning import NewWorkspace, create_workspace
 from services.db.transaction import Transaction
 from services.identity.authenticate import find_workspace
@@ -29,14 +25,6 @@ class Profile(Args):
     name: Title
     website: UrlOrBlank = ""
     support_email: EmailOrBlank = ""
-
-
-@dataclass(frozen=True, slots=True)
-class AppSecrets:
-    # Verifies the events that we send.
-    events_secret: str
-    # Buys background tokens.
-    app_key: str
 
 
 async def publisher_of(db: Transaction, person_id: UUID) -> Publisher | None:
@@ -108,36 +96,6 @@ async def own_app(db: Transaction, publisher_id: UUID, slug: str) -> App:
     if app := await db.first(select(App).where(App.slug == slug, App.publisher_id == publisher_id)):
         return app
     raise NotFound(f"You have no app {slug!r}.")
-
-
-def _derive_secrets(vault: Vault, app: Mapping[str, Any]) -> bytes:
-    return b"".join(vault.key(f"app {use}/{app['slug']}/{app['secret_salt']}") for use in ("events", "key"))
-
-
-APP_SECRETS = SealedColumn(
-    "apps", "sealed_secrets", "app secrets/{id}", "slug", in_workspace=False, derive=_derive_secrets
-)
-
-
-def new_secrets(vault: Vault, slug: str) -> tuple[UUID, str]:
-    """An app's `secret_salt` and `sealed_secrets`."""
-    salt = new_id()
-    return salt, APP_SECRETS.seal_derived(vault, {"slug": slug, "secret_salt": salt})
-
-
-def secrets_of(vault: Vault, app: App) -> AppSecrets:
-    both = APP_SECRETS.read(vault, app.model_dump())
-    events, key = both[:32], both[32:]
-    return AppSecrets(
-        events_secret="whsec_" + base64.b64encode(events).decode(),
-        app_key="thb_" + base64.urlsafe_b64encode(key).decode().rstrip("="),
-    )
-
-
-async def replace_secrets(db: Transaction, vault: Vault, app: App) -> None:
-    """The old ones stop working at once."""
-    app.secret_salt, app.sealed_secrets = new_secrets(vault, app.slug)
-    await db.add(app)
 
 
 async def open_sandbox(runtime: Runtime, publisher: Publisher) -> Tenant:

@@ -7,6 +7,7 @@ import secrets
 import time
 from uuid import UUID
 
+ID_PATTERN = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _SECRET = re.compile(rb"\bth[a-z]_[A-Za-z0-9_-]{43}")
 
 

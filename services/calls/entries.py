@@ -3,6 +3,7 @@
 import hashlib
 from functools import cache
 from typing import Any
+from uuid import UUID
 
 import pydantic_core
 from pydantic import BaseModel
@@ -32,6 +33,12 @@ def entry_for(call: Call, result: bytes) -> Entry:
     except ValueError:  # Half of a surrogate pair, for which the call was refused.
         text = dumps(ascii(arguments))
     return Entry(call.id, call.caller, call.tool.name, call.duration_ms, text, result, app=call.tool.app)
+
+
+def replay_entry(call: Call, replay_of: UUID) -> Entry:
+    entry = entry_for(call, dumps({"replay_of": replay_of}))
+    entry.replayed = True
+    return entry
 
 
 def refusal_entry(call: Call, refusal: Refusal) -> Entry:

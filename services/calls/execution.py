@@ -3,9 +3,9 @@
 from typing import Any
 
 from services.audit.record import OK, write_entry
-from services.base.jsonio import dumps, loads
+from services.base.jsonio import loads
 from services.base.refusals import Conflict
-from services.calls.entries import entry_for
+from services.calls.entries import replay_entry
 from services.calls.guard import MustWait, guard
 from services.calls.holding import earlier_call, hold
 from services.calls.idempotency import Earlier, split_key
@@ -87,9 +87,7 @@ async def _hold(
 async def _replay(db: Transaction, call: Call, tool: CoreTool[Any, Any], earlier: Earlier) -> Outcome:
     if earlier.result is None:
         raise Conflict(f"This was already done by call {earlier.call_id}, whose result has since been erased.")
-    entry = entry_for(call, dumps({"replay_of": earlier.call_id}))
-    entry.replayed = True
-    await write_entry(db, entry)
+    await write_entry(db, replay_entry(call, earlier.call_id))
     view = tool.view.model_validate(loads(earlier.result))
     return Outcome(call.id, earlier.result, view, meta={"tradehall/replay_of": earlier.call_id})
 

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from uuid import UUID
 
 from services.audit.effects import Effect
+from services.base.ids import ID_PATTERN
 
 # Not a change to the record: it is linked so that a contact's page can say where their data went.
 SHARED = "contact.shared"
-_CONTACT_ID = re.compile(rb'"contact_id":"([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"')
+_CONTACT_ID = re.compile(f'"contact_id":"({ID_PATTERN})"'.encode())
 
 
 def sharing(app: str, contact_ids: Iterable[UUID]) -> list[Effect]:

@@ -3,6 +3,7 @@
 import difflib
 import math
 import re
+from collections.abc import Collection, Sequence
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -31,7 +32,7 @@ def screen(value: Any, path: Path = ()) -> None:
     """Refuse what no tool can take and Postgres cannot store."""
     if isinstance(value, str):
         if flaw := _unstorable(value):
-            raise InvalidInput.at(_show(path), f"Text cannot contain {flaw}. Remove it.")
+            raise InvalidInput.at(show_path(path), f"Text cannot contain {flaw}. Remove it.")
     elif isinstance(value, dict | list):
         if len(path) >= MAX_DEPTH:
             raise InvalidInput(f"The arguments are nested more than {MAX_DEPTH} levels deep. Send a flatter value.")
@@ -40,9 +41,9 @@ def screen(value: Any, path: Path = ()) -> None:
                 raise InvalidInput(f"An argument's name cannot contain {flaw}. Remove it.")
             screen(inner, (*path, key))
     elif isinstance(value, float) and not math.isfinite(value):
-        raise InvalidInput.at(_show(path), "Give a finite number, not NaN or infinity.")
+        raise InvalidInput.at(show_path(path), "Give a finite number, not NaN or infinity.")
     elif isinstance(value, int) and not -(2**63) <= value < 2**63:
-        raise InvalidInput.at(_show(path), "This number is too large. Use at most 15 digits.")
+        raise InvalidInput.at(show_path(path), "This number is too large. Use at most 15 digits.")
 
 
 def _unstorable(text: str) -> str | None:
@@ -58,15 +59,15 @@ def validate(model: type[M], arguments: Any) -> M:
         problems = error.errors(include_url=False, include_input=False)
     # A misspelt name explains a missing one, so it comes first.
     problems.sort(key=lambda problem: problem["type"] != "extra_forbidden")
-    fields = [FieldError(_show(problem["loc"]), _explain(model, problem)) for problem in problems[:_MAX_ERRORS]]
+    fields = [FieldError(show_path(problem["loc"]), _explain(model, problem)) for problem in problems[:_MAX_ERRORS]]
     message = " ".join(f"{field.field}: {field.message}" for field in fields)
     if len(problems) > _MAX_ERRORS:
         message += f" ({len(problems) - _MAX_ERRORS} more problems are not shown.)"
     raise InvalidInput(message, fields=fields)
 
 
-def _show(path: Path) -> str:
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in path)[1:] or "arguments"
+def show_path(path: Sequence[str | int], whole: str = "arguments") -> str:
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:60]}" for part in path)[1:] or whole
 
 
 def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
@@ -76,8 +77,11 @@ def _explain(model: type[BaseModel], problem: ErrorDetails) -> str:
     for parent in parents:
         if isinstance(parent, str) and parent in model.model_fields:
             model = _model_inside(model.model_fields[parent].annotation) or model
-    known = list(model.model_fields)
-    nearest = difflib.get_close_matches(str(unknown)[:60].lower(), known, n=1, cutoff=0.4)
+    return unknown_argument(str(unknown).lower(), model.model_fields)
+
+
+def unknown_argument(name: str, known: Collection[str]) -> str:
+    nearest = difflib.get_close_matches(name[:60], known, n=1, cutoff=0.4)
     hint = f"Did you mean {nearest[0]}? " if nearest else ""
     return f"Unknown argument. {hint}Known here: {', '.join(known) or 'none'}."
 

@@ -8,7 +8,8 @@ from starlette.responses import Response
 
 from marketplace.events.delivery import WAITS
 from marketplace.events.subscriptions import fan_out
-from marketplace.publishing.publishers import own_app, secrets_of
+from marketplace.publishing.app_secrets import secrets_of
+from marketplace.publishing.publishers import own_app
 from marketplace.publishing.statistics import statistics_of
 from services.base import clock
 from services.base.ids import new_id

@@ -8,12 +8,12 @@ import mcp_types as types
 from mcp.shared.exceptions import MCPError
 from mcp.shared.uri_template import UriTemplate
 
-from services.base.refusals import InvalidInput, NotFound, Refusal
+from services.base.refusals import InvalidInput, NotFound
 from services.calls.access import may_call
 from services.calls.pipeline import call_tool, limit_rate
 from services.identity.caller import Caller
 from services.tools.runtime import Runtime
-from web.mcp.requests import error_of
+from web.mcp.results import refusing_as_error
 
 _JSON = "application/json"
 
@@ -71,13 +71,12 @@ async def list_templates(runtime: Runtime, caller: Caller) -> types.ListResource
 
 
 async def read_resource(runtime: Runtime, caller: Caller, uri: str) -> types.ReadResourceResult:
-    try:
-        tool, arguments = _call_for(uri)
-        outcome = await call_tool(runtime, caller, tool, arguments)
-    except (NotFound, InvalidInput) as refusal:
-        raise MCPError(types.INVALID_PARAMS, refusal.message, refusal.describe() | {"uri": uri}) from None
-    except Refusal as refusal:
-        raise MCPError(**error_of(refusal)) from None
+    with refusing_as_error():
+        try:
+            tool, arguments = _call_for(uri)
+            outcome = await call_tool(runtime, caller, tool, arguments)
+        except (NotFound, InvalidInput) as refusal:
+            raise MCPError(types.INVALID_PARAMS, refusal.message, refusal.describe() | {"uri": uri}) from None
     contents = types.TextResourceContents(uri=uri, mime_type=_JSON, text=(outcome.body or b"").decode())
     return types.ReadResourceResult(contents=[contents])
 
@@ -92,10 +91,8 @@ def _call_for(uri: str) -> tuple[str, dict[str, Any]]:
 
 
 async def _offered(runtime: Runtime, caller: Caller) -> list[Attachable]:
-    try:
+    with refusing_as_error():
         await limit_rate(runtime, caller)
-    except Refusal as refusal:
-        raise MCPError(**error_of(refusal)) from None
     return [one for one in _ATTACHABLES if may_call(caller, runtime.tools[one.tool])]
 
 

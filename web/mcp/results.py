@@ -1,8 +1,11 @@
 """Tool lists, outcomes and refusals as MCP results. Parts that are JSON already are passed through as they are."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
 
+from mcp.shared.exceptions import MCPError
 from mcp_types import SERVER_INFO_META_KEY
 from orjson import Fragment
 
@@ -15,7 +18,7 @@ from services.tools.questions import Question
 from services.tools.runtime import MAX_LISTED_TOOLS, Runtime
 from services.tools.tool import Tool
 from web.mcp.approvals import await_decision, send_to_approve
-from web.mcp.requests import MALFORMED
+from web.mcp.requests import MALFORMED, error_of
 
 Result = dict[str, Any]
 SERVER_INFO = {"name": "tradehall", "title": "Tradehall", "version": version("tradehall")}
@@ -52,6 +55,15 @@ async def call_result(
     except Refusal as refusal:
         result = _refused(refusal)
     return _stamped(result) if modern else result
+
+
+@contextmanager
+def refusing_as_error() -> Iterator[None]:
+    """For a handler of the SDK's, which answers its own exception with a JSON-RPC error."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise MCPError(**error_of(refusal)) from None
 
 
 def _stamped(result: Result) -> Result:

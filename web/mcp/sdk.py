@@ -7,18 +7,16 @@ import pydantic_core
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
-from mcp.shared.exceptions import MCPError
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from services.base.jsonio import dumps
-from services.base.refusals import Refusal
 from services.identity.caller import Caller
 from services.tools.runtime import Runtime
 from web.exchange import MAX_BODY_BYTES
 from web.mcp import resources
 from web.mcp.listening import Listeners
-from web.mcp.requests import dialogue_of, error_of
-from web.mcp.results import SERVER_INFO, Result, call_result, list_result
+from web.mcp.requests import dialogue_of
+from web.mcp.results import SERVER_INFO, Result, call_result, list_result, refusing_as_error
 
 CALLER, EXCHANGE = "tradehall.caller", "tradehall.exchange"
 INSTRUCTIONS = """\
@@ -53,28 +51,22 @@ def caller_of(ctx: RequestContext) -> Caller:
 
 def sdk_server(runtime: Runtime) -> StreamableHTTPSessionManager:
     async def list_tools(ctx: RequestContext, _: types.PaginatedRequestParams | None) -> Any:
-        try:
+        with refusing_as_error():
             return _plain(await list_result(runtime, caller_of(ctx), modern=_is_modern(ctx)))
-        except Refusal as refusal:
-            raise MCPError(**error_of(refusal)) from None
 
     async def call(ctx: RequestContext, params: types.CallToolRequestParams) -> Any:
         dialogue = dialogue_of(ctx.params or {}, ctx.session.report_progress)
-        try:
+        with refusing_as_error():
             return _plain(
                 await call_result(
                     runtime, caller_of(ctx), params.name, params.arguments, dialogue, modern=_is_modern(ctx)
                 )
             )
-        except Refusal as refusal:
-            raise MCPError(**error_of(refusal)) from None
 
     async def listen(ctx: RequestContext, params: types.SubscriptionsListenRequestParams) -> Any:
         assert ctx.request is not None
-        try:
+        with refusing_as_error():
             return await runtime.part(Listeners).serve(ctx, params, caller_of(ctx), ctx.request.scope[EXCHANGE])
-        except Refusal as refusal:
-            raise MCPError(**error_of(refusal)) from None
 
     server = _Server(
         SERVER_INFO["name"],

@@ -10,7 +10,7 @@ from fastapi import APIRouter, Response
 
 from marketplace.publishing.publishers import publisher_of
 from services.base import clock
-from services.base.refusals import NotFound, Refusal, Unavailable
+from services.base.refusals import NotFound, Unavailable
 from services.billing.amounts import to_money
 from services.billing.earnings import CHART_DAYS, read_earnings
 from services.billing.settings import billing_settings
@@ -49,14 +49,13 @@ async def earnings(page: PersonalPage) -> Response:
 
 @router.post(PATH + "/account")
 async def to_stripe(page: PersonalPage) -> Response:
-    back = f"{page.runtime.settings.url}{PATH}/return"
-    try:
+    async def work() -> Response:
         await limit_visits(page)
+        back = f"{page.runtime.settings.url}{PATH}/return"
         address = await open_onboarding(page.runtime.database, await _publisher_id(page), page.person.email, back)
-    except Refusal as refusal:
-        page.refuse(refusal)
-        return await earnings(page)
-    return page.send_to(address)
+        return page.send_to(address)
+
+    return await page.attempt(work(), lambda: earnings(page))
 
 
 @router.get(PATH + "/return")

@@ -3,6 +3,7 @@
 from datetime import datetime
 from uuid import UUID
 
+from services.calls.outside import SHARED
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import View
@@ -20,9 +21,9 @@ class HistoryItem(View):
 async def history_of(ctx: Context, record_id: UUID, limit: int = 20) -> list[HistoryItem]:
     """Newest first. Call it only for a record that the caller may read."""
     rows = await ctx.db.fetch(
-        """SELECT e.at, l.event, e.id, e.person_id, coalesce(nullif(p.name, ''), p.email) AS person,
+        f"""SELECT e.at, l.event, e.id, e.person_id, coalesce(nullif(p.name, ''), p.email) AS person,
                   coalesce(e.via_app, c.name, nullif(e.channel, 'browser')) AS through
-           FROM (SELECT * FROM audit_links WHERE record_id = $1 AND event <> 'contact.shared'
+           FROM (SELECT * FROM audit_links WHERE record_id = $1 AND event <> '{SHARED}'
                  ORDER BY call_id DESC LIMIT $2) l
            JOIN audit_entries e ON e.id = l.call_id
            JOIN people p ON p.id = e.person_id

@@ -16,7 +16,7 @@ from web.pages.kit import PersonalPage
 from workspaces.admin.joining import accept, decline, find_offer, invitations_for
 
 router = APIRouter()
-NEW_WORKSPACES = RateLimitItemPerDay(20)
+_NEW_WORKSPACES = RateLimitItemPerDay(20)
 
 
 @router.get("/start")
@@ -50,8 +50,7 @@ async def new_form(page: PersonalPage) -> Response:
 async def create(page: PersonalPage) -> Response:
     async def work() -> Response:
         new = page.read(NewWorkspace)
-        if not page.person.is_operator:
-            await page.runtime.limiter.hit(NEW_WORKSPACES, "workspaces", page.person.id.hex, what="new workspaces")
+        await limit_new_workspaces(page)
         workspace = await create_workspace(page.runtime, new, page.person.id)
         return page.send_to(page.site.workspace_link(workspace.slug))
 
@@ -84,6 +83,11 @@ def _may_create(page: PersonalPage) -> bool:
 def require_may_create(page: PersonalPage) -> None:
     if not _may_create(page):
         raise NotPermitted("Only the operator makes workspaces here. Ask them for one.")
+
+
+async def limit_new_workspaces(page: PersonalPage) -> None:
+    if not page.person.is_operator:
+        await page.runtime.limiter.hit(_NEW_WORKSPACES, "workspaces", page.person.id.hex, what="new workspaces")
 
 
 @cache

@@ -5,7 +5,7 @@ from uuid import UUID
 from fastapi import APIRouter, Response
 
 from marketplace.models import Publisher
-from marketplace.publishing import publishers
+from marketplace.publishing import app_secrets, publishers
 from marketplace.publishing.catalogue import count_installs, installs_by_version, latest_releases, listing_of
 from marketplace.publishing.changes import changes_between
 from marketplace.publishing.manifest import Title
@@ -99,7 +99,7 @@ async def app_overview(page: PersonalPage, app: str) -> Response:
         own = await publishers.own_app(db, (await _publisher(page, db)).id, app)
         releases, installs = await releases_of(db, app), await installs_by_version(db, app)
         statistics = await statistics_of(db, app)
-    secrets = publishers.secrets_of(page.runtime.vault, own) if page.text("view") == "secrets" else None
+    secrets = app_secrets.secrets_of(page.runtime.vault, own) if page.text("view") == "secrets" else None
     by_day = statistics.calls_by_day
     return page.render(
         "apps/developer_app.html",
@@ -120,7 +120,7 @@ async def app_overview(page: PersonalPage, app: str) -> Response:
 async def replace_secrets(page: PersonalPage, app: str) -> Response:
     async with page.runtime.database.transaction() as db:
         own = await publishers.own_app(db, (await _publisher(page, db)).id, app)
-        await publishers.replace_secrets(db, page.runtime.vault, own)
+        await app_secrets.replace_secrets(db, page.runtime.vault, own)
     return page.redirect(f"/developers/apps/{app}?view=secrets", "The old secrets no longer work.")
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pydantic_core
 
+from services.base.ids import ID_PATTERN
 from services.tools.call import Outcome
 from web.pages.apps.generated import label_for
 
@@ -14,7 +15,6 @@ MAX_ITEMS = 200
 _MAX_DEPTH = 5
 _MAX_COLUMNS = 12
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
-_ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _RECORDS = {"contact_id": "/contacts/", "invoice_id": "/invoices/"}
 
 
@@ -61,7 +61,7 @@ def _part(value: Any, depth: int, name: str = "") -> Part:
         return Part("text", "Yes" if value else "No")
     if isinstance(value, int | float):
         return Part("number", str(value).removesuffix(".0"))
-    if name in _RECORDS and _ID.fullmatch(str(value)):
+    if name in _RECORDS and re.fullmatch(ID_PATTERN, str(value)):
         return Part("link", _RECORDS[name] + value)
     return Part("text", value or "—")
 

@@ -8,7 +8,7 @@ from fastapi import Response
 from limits import RateLimitItemPerMinute
 
 from services.base import clock
-from services.base.refusals import Refusal, Unavailable
+from services.base.refusals import Unavailable
 from services.billing.plans import PACKS, PLANS
 from services.billing.settings import billing_settings
 from services.billing.stripe.checkout import checkout_for_credits, checkout_for_plan, open_portal
@@ -82,12 +82,11 @@ async def back_from_stripe(page: WorkspacePage) -> Response:
 
 
 async def _to_stripe(page: WorkspacePage, address: Callable[[], Awaitable[str]]) -> Response:
-    try:
+    async def work() -> Response:
         await limit_visits(page)
         return page.send_to(await address())
-    except Refusal as refusal:
-        page.refuse(refusal)
-        return await plan(page)
+
+    return await page.attempt(work(), lambda: plan(page))
 
 
 async def limit_visits(page: PersonalPage) -> None:

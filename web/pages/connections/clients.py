@@ -2,13 +2,31 @@ from fastapi import Response
 
 from services.base.refusals import Refusal
 from services.identity.permissions import Permission
+from services.oauth import redirects
 from services.tools.tool import IDEMPOTENCY_KEY
-from web.pages.connections.setup import KNOWN_SITES
 from web.pages.kit import WorkspacePage, workspace_router
 from workspaces.connections.policy import get_client_policy, set_client_policy
 
 router = workspace_router()
 PATH = "/settings/connections/clients"
+# What an admin ticks to allow a client: a key, a label, a hint and its sites.
+KNOWN_SITES = [
+    ("claude", "Claude and Claude Code", "claude.ai, claude.com", ["claude.ai", "claude.com"]),
+    ("chatgpt", "ChatGPT and Codex", "chatgpt.com", ["chatgpt.com"]),
+    (
+        "cursor",
+        "Cursor",
+        "cursor.com, and its cursor:// link",
+        ["cursor.com", "www.cursor.com", redirects.host_of(redirects.CURSOR)],
+    ),
+    ("vscode", "VS Code", "vscode.dev", ["vscode.dev", "insiders.vscode.dev"]),
+    (
+        "local",
+        "Any program on a member's computer",
+        "localhost. Some versions of the desktop clients above appear only as this",
+        [redirects.THIS_COMPUTER],
+    ),
+]
 
 
 @router.get(PATH)

@@ -1,4 +1,4 @@
-"""How each well-known client is given a workspace, and the sites by which it is recognised."""
+"""How each well-known client is given a workspace."""
 
 import base64
 import json
@@ -6,26 +6,6 @@ from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
 from services.identity.caller import Tenant
-from services.oauth import redirects
-
-# What an admin ticks to allow a client: a key, a label, a hint and its sites.
-KNOWN_SITES = [
-    ("claude", "Claude and Claude Code", "claude.ai, claude.com", ["claude.ai", "claude.com"]),
-    ("chatgpt", "ChatGPT and Codex", "chatgpt.com", ["chatgpt.com"]),
-    (
-        "cursor",
-        "Cursor",
-        "cursor.com, and its cursor:// link",
-        ["cursor.com", "www.cursor.com", redirects.host_of(redirects.CURSOR)],
-    ),
-    ("vscode", "VS Code", "vscode.dev", ["vscode.dev", "insiders.vscode.dev"]),
-    (
-        "local",
-        "Any program on a member's computer",
-        "localhost. Some versions of the desktop clients above appear only as this",
-        [redirects.THIS_COMPUTER],
-    ),
-]
 
 
 @dataclass(frozen=True, slots=True)

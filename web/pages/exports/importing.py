@@ -4,7 +4,7 @@ from starlette.datastructures import UploadFile
 from services.base.refusals import InvalidInput
 from services.identity.caller import Channel
 from web.exchange import MAX_BODY_BYTES
-from web.pages.account.workspaces import NEW_WORKSPACES, require_may_create
+from web.pages.account.workspaces import limit_new_workspaces, require_may_create
 from web.pages.kit import PersonalPage
 from workspaces.exports.restoring import import_archive
 
@@ -23,8 +23,7 @@ async def create(page: PersonalPage) -> Response:
     async def work() -> Response:
         if not isinstance(upload := page.form.get("file"), UploadFile) or not upload.filename:
             raise InvalidInput.at("file", "Choose an archive.")
-        if not page.person.is_operator:
-            await page.runtime.limiter.hit(NEW_WORKSPACES, "workspaces", page.person.id.hex, what="new workspaces")
+        await limit_new_workspaces(page)
         workspace = await import_archive(page.runtime, upload.file, page.text("slug"), page.person.id, Channel.BROWSER)
         return page.send_to(page.site.workspace_link(workspace.slug))
 

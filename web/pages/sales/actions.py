@@ -7,6 +7,7 @@ from uuid import UUID
 
 from fastapi import Response
 
+from services.base.ids import ID_PATTERN
 from services.tools.fields import View
 from services.tools.tool import CoreTool
 from web.pages.contacts import contact_page
@@ -22,7 +23,7 @@ from workspaces.sales.reading import DealView
 
 V = TypeVar("V", bound=View)
 router = workspace_router()
-_RECORD = re.compile(r"/(contacts|deals)/([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
+_RECORD = re.compile(f"/(contacts|deals)/({ID_PATTERN})")
 _LISTS = {"/": dashboard, "/deals": board, "/follow-ups": follow_ups}
 
 
