@@ -16,26 +16,10 @@ from starlette.responses import PlainTextResponse, RedirectResponse
 
 from tests.support.accounts import PASSWORD, sign_up, stranger
 from tests.support.browser import check_page
-from tests.support.oauth import HOST_FORM, ToLoopback, call_with, open_site, register, second_installation
+from tests.support.oauth import HOST_FORM, Storage, ToLoopback, call_with, open_site, register, second_installation
 from tradehall.enrol import enrol
 
 ACTIVITY = re.compile(r"/activity\?connection_id=[0-9a-f-]{36}$")
-
-
-class Storage:
-    tokens = client = None
-
-    async def get_tokens(self):
-        return self.tokens
-
-    async def set_tokens(self, tokens):
-        self.tokens = tokens
-
-    async def get_client_info(self):
-        return self.client
-
-    async def set_client_info(self, client):
-        self.client = client
 
 
 @asynccontextmanager

@@ -2,9 +2,9 @@
 
 from playwright.async_api import expect
 
-from tests.browser.test_invoices import MARKUP, pick, press, stays_text
 from tests.support.books import customer
 from tests.support.browser import PHONE
+from tests.support.gestures import MARKUP, pick, press, stays_text
 
 
 def column(tab, name):

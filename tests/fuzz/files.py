@@ -8,9 +8,9 @@ import re
 from PIL import Image
 
 from tests.fuzz import edges
+from tests.support.einvoices import BILL, pdf_with
 from tests.support.imports import workbook
-from tests.workspaces.einvoices.test_receiving import BILL, pdf_with
-from tests.workspaces.imports.test_statements import VARIANTS, WITH_BALANCE
+from tests.support.statements import VARIANTS, WITH_BALANCE
 
 _TABLES = {
     "contacts": "Name,Email,Phone,Country,Currency,Payment days\nBirch,a@birch.example,0113 496 0000,GB,GBP,30\n",

@@ -116,3 +116,8 @@ class Sample:
         return types.InputRequiredResult(
             input_requests={"sure": types.ElicitRequest(params=form)}, request_state="asked"
         )
+
+
+# For a manifest whose tools call back: its permissions, and those tools.
+CONTACTS = ["contacts.read", "contacts.write"]
+TOOLS = {"relay": "write", "peek": "read", "wait": "write"}

@@ -8,12 +8,12 @@ from mcp_types import ElicitResult
 
 from services.calls import approved as running
 from services.calls.approved import run_approved
-from tests.marketplace.test_callbacks import CONTACTS, TOOLS
+from tests.marketplace.sample import CONTACTS, TOOLS
 from tests.support import books
 from tests.support.apps import install_app
 from tests.support.business import eventually
 from tests.support.credits import balance, grant, move_clock, spend_key
-from tests.workspaces.safety.test_limits_and_approvals import approve, held
+from tests.support.safety import approve, held
 
 
 async def always_ask(business, sample, name, terms="write"):

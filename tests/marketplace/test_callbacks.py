@@ -7,18 +7,17 @@ from uuid import UUID
 import pytest
 
 from marketplace.calling.callbacks import background_token, caller_for_app
-from marketplace.publishing.publishers import own_app, replace_secrets, secrets_of
+from marketplace.publishing.app_secrets import replace_secrets, secrets_of
+from marketplace.publishing.publishers import own_app
 from services.base.refusals import ApprovalRequired
 from services.calls.approved import run_approved
 from services.calls.pipeline import call_tool
 from services.identity.tokens import create_personal_token
+from tests.marketplace.sample import CONTACTS, TOOLS
 from tests.support.apps import install_app, publish_app
 from tests.support.business import Member, eventually
 from tests.support.credits import grant
-from tests.workspaces.safety.test_limits_and_approvals import approve
-
-CONTACTS = ["contacts.read", "contacts.write"]
-TOOLS = {"relay": "write", "peek": "read", "wait": "write"}
+from tests.support.safety import approve
 
 
 async def through(member, app_tool, tool, **arguments):

@@ -12,8 +12,8 @@ from services.base.refusals import Refusal, Unauthorised
 from services.calls.pipeline import call_tool
 from services.identity.authenticate import caller_for_token
 from services.identity.caller import Channel
-from tests.services.test_registry import CALLABLE, example_of
 from tests.support.books import approved, customer, line
+from tests.support.registry import CALLABLE, example_of
 from tradehall.migrate import all_tables, owner_engine
 from tradehall.problems import SetupProblem
 from tradehall.wiring import running

@@ -15,16 +15,8 @@ from services.identity.permissions import Permission
 from services.identity.roles import BUILT_IN_ROLES
 from services.tools.tool import CoreTool, Kind, NoUndo, tool
 from services.tools.validation import validate
+from tests.support.registry import CALLABLE, TOOLS, example_of
 from tradehall.reference import reference
-from tradehall.wiring import all_modules
-
-TOOLS = {each.name: each for module in all_modules() for each in module.tools}
-CALLABLE = [each for each in TOOLS.values() if not each.internal]
-
-
-def example_of(declared):
-    [text] = re.findall(rf"Example: {declared.name}\((.*)\)$", declared.description)
-    return json.loads(text)
 
 
 def schemas_in(schema):

@@ -15,6 +15,7 @@ from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from services.agent.settings import agent_settings
+from tests.support.business import eventually
 
 MODELS = {"anthropic": "anthropic:claude-sonnet-5", "openai": "openai:gpt-4o"}
 
@@ -216,3 +217,15 @@ def configure(monkeypatch, **variables):
 async def ask(member, request="Do it.", **more):
     """As the member's browser would, waiting until the run ends or needs someone."""
     return await member.in_person.call("askAgent", request=request, **{"wait_seconds": 50} | more)
+
+
+async def invoices(business):
+    return [tuple(row) for row in await business.sql("SELECT status, total FROM invoices ORDER BY id")]
+
+
+async def ended(member, run):
+    async def probe():
+        now = await member.in_person.call("getAgentRun", run_id=run["run_id"], wait_seconds=0)
+        return now if now["answer"] else None
+
+    return await eventually(probe)

@@ -24,7 +24,7 @@ from tests.support.business import eventually, open_business
 from tests.support.installations import fernet_tokens, furnish, with_keys
 from tests.support.oauth import granted, register
 from tests.support.processes import Launcher, environment_for
-from tests.workspaces.safety.test_proof import exported
+from tests.support.safety import exported
 from tradehall.commands.keys import commands
 from tradehall.home import kept_secret_keys, open_home
 from tradehall.migrate import all_tables, migrate

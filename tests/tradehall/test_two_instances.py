@@ -15,7 +15,6 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.auth import AuthorizationCodeResult, OAuthClientMetadata
 from mcp_types import ElicitResult
 
-from tests.browser.test_connecting import Storage
 from tests.marketplace.sample import Sample
 from tests.support.accounts import PASSWORD, ask_for_link, fill, is_signed_in, new_address, sign_in
 from tests.support.apps import install_app, publish_app, serving
@@ -24,7 +23,7 @@ from tests.support.books import customer, draft, untaxed
 from tests.support.browser import session_of, submit
 from tests.support.business import open_business
 from tests.support.credits import balance, grant, spend_key
-from tests.support.oauth import CALLBACK, Program, call_with, error_of, granted
+from tests.support.oauth import CALLBACK, Program, Storage, call_with, error_of, granted
 from tests.support.processes import Launcher, unused_port
 from tradehall.enrol import enrol
 from tradehall.wiring import running

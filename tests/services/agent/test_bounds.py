@@ -9,11 +9,10 @@ from services.agent import acting, lease
 from services.base.refusals import Unavailable
 from services.calls.pipeline import call_tool
 from services.upkeep.expiry import expire_rows
-from tests.services.agent.test_runs import ended, invoices
 from tests.support.books import approved, customer, untaxed
 from tests.support.business import eventually
 from tests.support.credits import move_clock
-from tests.support.model import Turn, ask, call, configure, results_in
+from tests.support.model import Turn, ask, call, configure, ended, invoices, results_in
 from workspaces.asking import tools, waiting
 from workspaces.asking.schedules import start_due_tasks
 

@@ -9,7 +9,7 @@ from services.agent import lease
 from tests.support.books import approved, customer, draft, line, untaxed
 from tests.support.business import eventually
 from tests.support.credits import balance
-from tests.support.model import Turn, ask, call, configure, failure, results_in
+from tests.support.model import Turn, ask, call, configure, ended, failure, invoices, results_in
 
 both_formats = pytest.mark.parametrize("model", ["anthropic", "openai"], indirect=True)
 every_format = pytest.mark.parametrize("model", ["anthropic", "openai", "responses"], indirect=True)
@@ -28,18 +28,6 @@ def invoice_acme():
         lambda got: call("sendInvoice", invoice_id=got[1]["invoice_id"]),
         "Invoiced and sent.",
     ]
-
-
-async def invoices(business):
-    return [tuple(row) for row in await business.sql("SELECT status, total FROM invoices ORDER BY id")]
-
-
-async def ended(member, run):
-    async def probe():
-        now = await member.in_person.call("getAgentRun", run_id=run["run_id"], wait_seconds=0)
-        return now if now["answer"] else None
-
-    return await eventually(probe)
 
 
 @every_format

@@ -1,15 +1,10 @@
 import asyncio
 
-from tests.support.books import amount_due, approved, customer, line, trial_balance, untaxed
+from tests.support.banking import DAY, on_statement, reconcile, sale
+from tests.support.books import amount_due, approved, customer, line, trial_balance
 from tests.support.business import D
 
-DAY = "2020-01-10"
 FEE = [{"account": "6600", "tax_type": "exempt"}]
-
-
-async def on_statement(member, amount, description="Transfer", date=DAY, **more):
-    lines = [{"date": date, "amount": amount, "description": description}]
-    return (await member.call("addStatementLines", lines=lines, all_new=True, **more))["line_ids"][0]
 
 
 async def suggested(member, **where):
@@ -19,14 +14,6 @@ async def suggested(member, **where):
 async def accept(member, line_id, suggestion):
     decision = {name: suggestion[name] for name in ("entry_ids", "invoices", "parts", "transfer_account")}
     return await reconcile(member, line_id, **decision)
-
-
-async def reconcile(member, line_id, **decision):
-    return (await member.call("reconcileLines", lines=[{"line_id": line_id, **decision}]))["lines"][0]
-
-
-async def sale(member, amount, **details):
-    return await approved(member, untaxed(amount), invoice_date="2020-01-02", **details)
 
 
 async def test_a_recorded_payment_is_suggested_before_an_invoice_and_only_once(business, owner):

@@ -1,49 +1,14 @@
 import asyncio
 import base64
-import io
 import re
 from decimal import Decimal as D
 
 import pytest
-from pypdf import PdfWriter
 
 from services.base.refusals import InvalidInput
-from tests.support.einvoices import IBAN, upload
+from tests.support.einvoices import BILL, IBAN, pdf_with, upload
 from tests.support.invoicing import undo_last
 from workspaces.attachments.files import MAX_BYTES
-
-TAX = "<ID>S</ID><Percent>20</Percent>"
-LINE = f"""<InvoiceLine><InvoicedQuantity>{{}}</InvoicedQuantity><LineExtensionAmount>{{}}</LineExtensionAmount>
-  <Item><Name>Screws</Name><ClassifiedTaxCategory>{TAX}</ClassifiedTaxCategory></Item>
-  <Price><PriceAmount>{{}}</PriceAmount><BaseQuantity>{{}}</BaseQuantity></Price></InvoiceLine>""".format
-ADJUSTMENT = f"""<AllowanceCharge><ChargeIndicator>{{}}</ChargeIndicator><Amount>{{}}</Amount>
-  <TaxCategory>{TAX}</TaxCategory></AllowanceCharge>""".format
-# The lines come to 135.00, a penny short. The rate would give 27.00 of tax.
-BILL = f"""<Invoice xmlns="urn:oasis:names:specification:ubl:schema:xsd:Invoice-2">
-  <ID>R-1042</ID><IssueDate>2026-12-01</IssueDate><DueDate>2026-12-31</DueDate><InvoiceTypeCode>380</InvoiceTypeCode>
-  <DocumentCurrencyCode>GBP</DocumentCurrencyCode>
-  <AccountingSupplierParty><Party>
-    <PartyTaxScheme><CompanyID>GB980780684</CompanyID><TaxScheme><ID>VAT</ID></TaxScheme></PartyTaxScheme>
-    <PartyLegalEntity><RegistrationName>Bolt Supplies</RegistrationName></PartyLegalEntity>
-    <Contact><ElectronicMail>not an address</ElectronicMail></Contact></Party></AccountingSupplierParty>
-  <PaymentMeans><PayeeFinancialAccount><ID>{IBAN}</ID></PayeeFinancialAccount></PaymentMeans>
-  {ADJUSTMENT("false", "10.00")}{ADJUSTMENT("true", "4.99")}
-  <TaxTotal><TaxAmount currencyID="GBP">27.01</TaxAmount><TaxSubtotal><TaxableAmount>135.01</TaxableAmount>
-    <TaxAmount>27.01</TaxAmount><TaxCategory>{TAX}</TaxCategory></TaxSubtotal></TaxTotal>
-  <LegalMonetaryTotal><TaxExclusiveAmount>135.01</TaxExclusiveAmount><TaxInclusiveAmount>162.02</TaxInclusiveAmount>
-    <PrepaidAmount>50</PrepaidAmount><PayableRoundingAmount>-0.02</PayableRoundingAmount></LegalMonetaryTotal>
-  {LINE(250, "30.00", 12, 100)}{LINE(3, "10.00", 4, 1)}{LINE(7_000_000, "100.01", "0.0143", 1000)}
-</Invoice>"""
-
-
-def pdf_with(attachment=None):
-    writer, out = PdfWriter(), io.BytesIO()
-    writer.add_blank_page(100, 100)
-    if attachment:
-        stream = writer.add_attachment("factur-x.xml", attachment).pdf_object["/EF"]["/F"]
-        writer._replace_object(stream.indirect_reference, stream.flate_encode())
-    writer.write(out)
-    return out.getvalue()
 
 
 async def test_allowances_base_quantities_and_rounding_leave_the_stated_total(business, owner):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.books import approved, customer, draft, untaxed
-from tests.workspaces.safety.test_limits_and_approvals import approve, held, limit
+from tests.support.safety import approve, held, limit
 
 
 async def dollar_account(owner):

@@ -7,23 +7,7 @@ from services.base import clock
 from services.calls.approved import run_approved
 from services.calls.limits import apply_preset
 from tests.support.books import amount_due, approved, customer, draft, line, trial_balance, untaxed
-
-
-async def limit(business, member, effect, amount, period="day"):
-    await business.owner.in_person.call(
-        "setAgentLimit", member=member.email, effect=effect, period=period, amount=amount
-    )
-
-
-async def held(member, tool, **arguments):
-    return (await member.refused("approval_required", tool, **arguments)).details["approval_id"]
-
-
-async def approve(business, approval_id, by=None):
-    decider = (by or business.owner).in_person
-    await decider.call("decideApproval", approval_id=approval_id, decision="approve")
-    await asyncio.gather(*(run_approved(business.runtime, business.workspace.id, approval_id) for _ in range(3)))
-    return await decider.call("getApproval", approval_id=approval_id)
+from tests.support.safety import approve, held, limit
 
 
 async def test_twenty_at_once_on_two_workers_give_eight_done_and_twelve_held(business, owner, launch, http):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.books import approved, untaxed
-from tests.workspaces.safety.test_limits_and_approvals import approve, held
+from tests.support.safety import approve, held
 
 READS = ["contacts.read", "contacts.write", "invoices.read", "payments.read", "reports.read"]
 

@@ -5,7 +5,6 @@ from datetime import timedelta
 import pytest
 from joserfc.jwk import OKPKey
 
-from services.audit.export import export_lines
 from services.audit.keys import audit_keys
 from services.audit.verify import Altered, verify_export
 from services.base import clock
@@ -13,15 +12,8 @@ from services.calls.backlog import drain_backlog
 from tests.support.books import approved, customer, line
 from tests.support.business import eventually
 from tests.support.processes import environment_for, tradehall
+from tests.support.safety import exported
 from workspaces.safety.erasure import apply_retention
-
-
-async def exported(business):
-    runtime = business.runtime
-    await drain_backlog(runtime, business.workspace.id)
-    return b"".join(
-        [part async for part in export_lines(runtime.database, runtime.vault, business.workspace)]
-    ).splitlines()
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@
 from services.base.ids import new_secret
 from services.base.refusals import ApprovalRequired
 from services.calls.pipeline import call_tool
+from tests.support.banking import on_statement, reconcile, sale
 from tests.support.books import approved, customer, trial_balance, untaxed
 from tests.support.business import Member
-from tests.workspaces.banking.test_reconciling import on_statement, reconcile, sale
-from tests.workspaces.safety.test_limits_and_approvals import approve, held, limit
+from tests.support.safety import approve, held, limit
 
 
 async def narrowed(member, *modules):

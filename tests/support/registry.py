@@ -1,0 +1,14 @@
+"""Every declared tool, for tests that go through them all."""
+
+import json
+import re
+
+from tradehall.wiring import all_modules
+
+TOOLS = {each.name: each for module in all_modules() for each in module.tools}
+CALLABLE = [each for each in TOOLS.values() if not each.internal]
+
+
+def example_of(declared):
+    [text] = re.findall(rf"Example: {declared.name}\((.*)\)$", declared.description)
+    return json.loads(text)

@@ -1,0 +1,32 @@
+"""Limits, held calls and the exported trail."""
+
+import asyncio
+
+from services.audit.export import export_lines
+from services.calls.approved import run_approved
+from services.calls.backlog import drain_backlog
+
+
+async def exported(business):
+    runtime = business.runtime
+    await drain_backlog(runtime, business.workspace.id)
+    return b"".join(
+        [part async for part in export_lines(runtime.database, runtime.vault, business.workspace)]
+    ).splitlines()
+
+
+async def limit(business, member, effect, amount, period="day"):
+    await business.owner.in_person.call(
+        "setAgentLimit", member=member.email, effect=effect, period=period, amount=amount
+    )
+
+
+async def held(member, tool, **arguments):
+    return (await member.refused("approval_required", tool, **arguments)).details["approval_id"]
+
+
+async def approve(business, approval_id, by=None):
+    decider = (by or business.owner).in_person
+    await decider.call("decideApproval", approval_id=approval_id, decision="approve")
+    await asyncio.gather(*(run_approved(business.runtime, business.workspace.id, approval_id) for _ in range(3)))
+    return await decider.call("getApproval", approval_id=approval_id)
