@@ -17,11 +17,11 @@ from tests.support.oauth import CALLBACK, register
 from tradehall.enrol import enrol
 from workspaces.exports.listings import LISTINGS
 
-# Two, no and three decimal places, and both ends of the day.
+# Two, no and three decimal places, and both ends of the day. Each has the chart that the examples use.
 _PLACES = [
     {"country": "GB"},
     {"country": "JP", "currency": "JPY", "timezone": "Pacific/Kiritimati"},
-    {"country": "DE"},
+    {"country": "NL"},
     {"country": "KW", "currency": "KWD", "timezone": "Pacific/Pago_Pago"},
 ]
 _OTHERS = "FROM people JOIN memberships m ON m.person_id = people.id WHERE m.removed_at IS NULL AND role <> 'owner'"
