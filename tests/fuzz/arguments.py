@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from tests.fuzz import edges
 from tests.fuzz.files import bad_file, encoded, good_file
-from tests.services.test_registry import example_of
+from tests.support.registry import example_of
 
 # Never taken from an example, which names hosts and records that are not ours.
 _ADDRESSES = ("url", "webhook_url", "client_id")

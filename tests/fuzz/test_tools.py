@@ -6,7 +6,7 @@ from services.tools.validation import screen, validate
 from tests.fuzz.arguments import Generator
 from tests.fuzz.calling import call
 from tests.fuzz.world import SHUTS_OUT
-from tests.services.test_registry import CALLABLE, TOOLS
+from tests.support.registry import CALLABLE, TOOLS
 
 _TRIES = 12
 # The state that these work on is otherwise taken back at once.

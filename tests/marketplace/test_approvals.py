@@ -54,6 +54,12 @@ async def test_a_person_does_not_wait_and_a_rejected_call_is_never_sent(business
     assert await owner.in_person.call(tool, a=1, b=2) == {"result": 3}
 
 
+async def test_the_approver_is_shown_arguments_too_long_for_the_trail(business, owner, sample):
+    given = {"address": "https://books.example", "tool": "payEveryone", "arguments": {"padding": "x" * 70_000}}
+    approval_id = await held(owner, await always_ask(business, sample, "relay"), **given)
+    assert (await owner.in_person.call("getApproval", approval_id=approval_id))["arguments"] == given
+
+
 async def test_the_apps_failure_is_the_approvals_outcome(business, owner, sample):
     decided = await approve(business, await held(owner, await always_ask(business, sample, "fail")))
     assert (decided["outcome"], len(sample.calls)) == ("app_failed", 1)

@@ -1,10 +1,11 @@
-"""Limits, held calls and the exported trail."""
+"""Limits, held calls, a plan and the exported trail."""
 
 import asyncio
 
 from services.audit.export import export_lines
 from services.calls.approved import run_approved
 from services.calls.backlog import drain_backlog
+from tests.support.books import line
 
 
 async def exported(business):
@@ -21,7 +22,7 @@ async def limit(business, member, effect, amount, period="day"):
     )
 
 
-async def held(member, tool, **arguments):
+async def held(member, tool, /, **arguments):
     return (await member.refused("approval_required", tool, **arguments)).details["approval_id"]
 
 
@@ -30,3 +31,15 @@ async def approve(business, approval_id, by=None):
     await decider.call("decideApproval", approval_id=approval_id, decision="approve")
     await asyncio.gather(*(run_approved(business.runtime, business.workspace.id, approval_id) for _ in range(3)))
     return await decider.call("getApproval", approval_id=approval_id)
+
+
+SALE = [
+    {"tool": "createContact", "arguments": {"name": "Acme", "email": "a@acme.example"}},
+    {
+        "tool": "createInvoice",
+        "arguments": {"type": "sales_invoice", "contact_id": "{{1.contact_id}}", "lines": [line(100, 20)]},
+    },
+    {"tool": "approveInvoice", "arguments": {"invoice_id": "{{2.invoice_id}}"}},
+    {"tool": "sendInvoice", "arguments": {"invoice_id": "{{2.invoice_id}}"}},
+    {"tool": "recordPayment", "arguments": {"invoice_id": "{{2.invoice_id}}", "amount": "{{3.total}}"}},
+]

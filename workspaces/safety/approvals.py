@@ -13,6 +13,7 @@ from sqlmodel.sql.expression import SelectOfScalar
 from services.audit.effects import Effect
 from services.audit.record import OK
 from services.base import clock
+from services.base.ids import hide_secrets
 from services.base.jsonio import loads
 from services.base.refusals import Conflict, NotPermitted
 from services.calls.approved import RUN_JOB
@@ -96,6 +97,8 @@ async def get_approval(ctx: Context, args: ApprovalId) -> ApprovalInFull:
     )
     arguments = next((loads(row["arguments"]) for row in rows if row["id"] == held.id), None)
     result = next((loads(row["result"]) for row in rows if row["id"] != held.id), None)
+    if view.app and held.request:  # They are all that its approver is shown, and the trail does not keep long ones.
+        arguments = loads(hide_secrets(held.request.encode()))["arguments"]
     if isinstance(arguments, str):  # A client may send them as a string of JSON. Those with a secret are not kept.
         arguments = None if arguments == HIDDEN else loads(arguments)
     shown = held.outcome == OK and await _may_see_result(ctx, held)

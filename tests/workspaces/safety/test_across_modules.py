@@ -1,8 +1,8 @@
 """What the safeguards need of the other modules."""
 
 from tests.support.books import approved, customer, draft, untaxed
+from tests.support.safety import held, limit
 from tests.support.stock import receive, reserve, units
-from tests.workspaces.safety.test_limits_and_approvals import held, limit
 
 
 async def test_erasure_reaches_stock_notes_and_drafts(business, owner):

@@ -1,16 +1,6 @@
 from services.calls.approved import run_approved
 from tests.support.books import customer, line, trial_balance
-
-SALE = [
-    {"tool": "createContact", "arguments": {"name": "Acme", "email": "a@acme.example"}},
-    {
-        "tool": "createInvoice",
-        "arguments": {"type": "sales_invoice", "contact_id": "{{1.contact_id}}", "lines": [line(100, 20)]},
-    },
-    {"tool": "approveInvoice", "arguments": {"invoice_id": "{{2.invoice_id}}"}},
-    {"tool": "sendInvoice", "arguments": {"invoice_id": "{{2.invoice_id}}"}},
-    {"tool": "recordPayment", "arguments": {"invoice_id": "{{2.invoice_id}}", "amount": "{{3.total}}"}},
-]
+from tests.support.safety import SALE
 
 
 async def test_a_preview_uses_no_number_sends_nothing_and_predicts_the_run(business, owner):

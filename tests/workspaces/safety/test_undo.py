@@ -2,7 +2,7 @@ from datetime import date
 
 from services.base import clock
 from tests.support.books import amount_due, approved, customer, draft, line, trial_balance, untaxed
-from tests.workspaces.safety.test_plans import SALE
+from tests.support.safety import SALE
 
 
 async def last_call(member, tool):
