@@ -5,7 +5,7 @@ from services.audit.sealing import seal
 from services.db.transaction import Row, Transaction
 from services.tools.module import Module, Schedule
 from services.tools.runtime import Runtime
-from workspaces.safety import approvals, erasure, limits, proof
+from workspaces.safety import approvals, erasure, limits, proof, retention
 from workspaces.safety.plans import run_plan
 from workspaces.safety.undo import undo_calls
 
@@ -31,9 +31,9 @@ MODULE = Module(
         proof.export_trail,
         proof.list_contact_recipients,
         erasure.erase_contact,
-        erasure.set_trail_retention,
+        retention.set_trail_retention,
     ],
     sealed=[AUDIT_KEYS],
     after_calls=seal_entries,
-    schedules=[Schedule(erasure.apply_retention, 3600)],
+    schedules=[Schedule(retention.apply_retention, 3600)],
 )

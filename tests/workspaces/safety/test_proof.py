@@ -13,7 +13,7 @@ from tests.support.books import approved, customer, line
 from tests.support.business import eventually
 from tests.support.processes import environment_for, tradehall
 from tests.support.safety import exported
-from workspaces.safety.erasure import apply_retention
+from workspaces.safety.retention import apply_retention
 
 
 @pytest.fixture

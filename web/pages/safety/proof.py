@@ -10,8 +10,9 @@ from services.calls.backlog import drain_backlog
 from web.pages.contacts import contact_page
 from web.pages.kit import WorkspacePage, workspace_router
 from web.proof.routes import KEY_PATH
-from workspaces.safety.erasure import erase_contact, set_trail_retention
+from workspaces.safety.erasure import erase_contact
 from workspaces.safety.proof import Recipients, TrailState, export_trail, get_trail_checkpoint, list_contact_recipients
+from workspaces.safety.retention import set_trail_retention
 
 router = workspace_router()
 HERE = "/settings/trail"
