@@ -63,8 +63,6 @@ async def main():
     IMAGES.mkdir(exist_ok=True)
     async with demo() as (address, password), async_playwright() as playwright:
         tab = await open_tab(await playwright.chromium.launch(executable_path=CHROMIUM, args=["--no-proxy-server"]))
-        # Tall enough for an owner's whole sidebar.
-        await tab.set_viewport_size({"width": 1360, "height": 920})
         await sign_in(tab, address, password)
         await save(tab, "dashboard.png")
         await tab.goto(f"{address}/invoices?status=overdue")

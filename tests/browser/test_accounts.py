@@ -1,3 +1,4 @@
+import asyncio
 import secrets
 
 import pyotp
@@ -130,3 +131,17 @@ async def test_a_person_changes_their_address_and_then_deletes_their_account(bro
     await check_page(tab, "delete-account")
     await press(tab, "Delete my account")
     await expect(tab.get_by_text("Your account is deleted.")).to_be_visible()
+
+
+async def test_a_name_typed_before_the_script_arrives_still_gives_the_address(browse, owner, server):
+    tab, typed = await browse(owner), asyncio.Event()
+
+    async def late(route):
+        await typed.wait()
+        await route.continue_()
+
+    await tab.route("**/new_workspace.js*", late)
+    await tab.goto(f"{server}/workspaces/new", wait_until="commit")
+    await tab.get_by_label("Business name").fill("Birch Joinery")
+    typed.set()
+    await expect(tab.get_by_label("Web address")).to_have_value("birch-joinery")

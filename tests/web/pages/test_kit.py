@@ -57,6 +57,8 @@ async def test_a_person_is_told_of_no_argument_or_id(runtime):
     told = {
         not_found("stock movement", some_id).message: "There is no such stock movement in this workspace.",
         f"Use that item, {some_id}, or voidInvoice.": "Use that item or “Void invoice”.",
+        "It needs the permission contacts.read.": "It needs the permission “See contacts”.",
+        "lines[0].unit_price: Over GBP 5.00.": "Line 1, unit price: Over £5.00.",
         "Give contact_id, or a write_down_to.": "Give contact, or a write down to.",
     }
     kept = [f"Tell the operator its id: {some_id}.", "tax_type@acme.example has the role billing_admin and SKU my_mug."]

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
+from services.identity.permissions import Permission
 from services.tools.runtime import Runtime
 from services.tools.tool import CoreTool
 from web.pages.kit.figures import figures
@@ -18,6 +19,7 @@ _PHRASES = [
         (r"Use one from listTaxTypes, or add one with saveTaxType\.", "Choose another, or add one in the settings."),
         (r"with updateCompany", "in the settings"),
         (r"\bzero_rated\b", "zero rated"),
+        *((rf"(?<=the permission ){re.escape(each)}\b", f"“{each.label}”") for each in Permission),
         (r" Search for it to get its id\.", ""),
         (rf"\b([Nn]o) ([a-z][a-z ]{{0,40}}) {_ID}", r"\1 such \2"),
         (rf"\bthe contact {_ID}", "another contact"),

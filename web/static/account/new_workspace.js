@@ -8,12 +8,15 @@
     slug.nextElementSibling.classList.remove("bad");
     slug.nextElementSibling.textContent = form.dataset.template.replace("{slug}", slug.value || "…");
   };
-  name.addEventListener("input", () => {
+  const followName = () => {
     if (chosen) return;
     const plain = name.value.normalize("NFKD").replace(/[\p{M}']/gu, "").toLowerCase();
     slug.value = plain.replace(/[^a-z0-9]+/g, "-").slice(0, 40).replace(/^-|-$/g, "");
     showAddress();
-  });
+  };
+  name.addEventListener("input", followName);
+  // On a slow connection the name can be typed before this script arrives.
+  if (name.value) followName();
   slug.addEventListener("input", () => {
     chosen = slug.value !== "";
     showAddress();
