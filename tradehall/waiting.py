@@ -11,6 +11,12 @@ from services.db.database import plain_url
 from tradehall.problems import SetupProblem
 
 _WAIT_SECONDS = 60
+_PASSING = (
+    OSError,
+    asyncpg.CannotConnectNowError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.TargetServerAttributeNotMatched,
+)
 
 
 async def wait_for_postgres(settings: Settings) -> None:
@@ -27,7 +33,7 @@ async def wait_for_postgres(settings: Settings) -> None:
 async def _why_not(url: str) -> str | None:
     try:
         await (await asyncpg.connect(url, timeout=5)).close()
-    except (OSError, asyncpg.CannotConnectNowError, asyncpg.PostgresConnectionError) as error:
+    except _PASSING as error:
         return str(error) or "It does not answer."
     except (asyncpg.PostgresError, ValueError):
         pass  # Waiting does not mend a wrong password or URL, and the serving role may be yet to be made.

@@ -149,8 +149,8 @@ class Pool:
     async def _knock(self) -> bool:
         try:
             (await asyncpg.connect(self._url)).terminate()
-        except (OSError, asyncpg.InterfaceError):
-            return False
         except asyncpg.PostgresError:
             pass  # Being turned away, as when its connections are used up, is an answer.
+        except Exception:  # Of any kind, since only the watch can end an outage.
+            return False
         return True

@@ -148,6 +148,11 @@ async def test_a_postgres_that_hangs_is_refused_until_it_answers_and_a_slow_quer
         for _ in range(2):
             with pytest.raises(Unavailable, match="could not be reached"):
                 await database.fetch("SELECT 1")
-        flowing.set()
+        # As in a failover, the first server to answer again is not of the kind that the URL asks for.
+        with monkeypatch.context() as patch:
+            patch.setattr(database.pool, "_url", f"{database.pool._url}&target_session_attrs=standby")
+            flowing.set()
+            await asyncio.sleep(2)
+            assert not await answers()
         assert await eventually(answers)
         await database.close()

@@ -85,6 +85,9 @@ async def test_a_start_waits_for_postgres_but_not_for_a_wrong_password(recoverin
     monkeypatch.setattr(waiting, "_WAIT_SECONDS", 0.2)
     with pytest.raises(SetupProblem, match="starting up"):
         await waiting.wait_for_postgres(recovering)
+    of_another_kind = f"{settings.database_url}&target_session_attrs=standby"
+    with pytest.raises(SetupProblem, match="None of the hosts match"):
+        await waiting.wait_for_postgres(settings.model_copy(update={"database_url": of_another_kind}))
     wrong = settings.database_url.replace("@", "x@")
     await waiting.wait_for_postgres(settings.model_copy(update={"database_url": wrong}))
 
