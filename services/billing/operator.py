@@ -1,12 +1,11 @@
 """What the operator does to a workspace. Each act is entered in that workspace's own trail."""
 
-from uuid import UUID
-
 from services.audit.effects import Effect
 from services.audit.record import Entry, write_entry
 from services.base import clock
 from services.base.ids import new_id
 from services.base.jsonio import dumps
+from services.base.refusals import Conflict
 from services.billing.amounts import show_credits, to_credits
 from services.billing.holds import Funds, read_funds
 from services.billing.ledger import Source
@@ -15,7 +14,7 @@ from services.billing.people import mail_billing_admins
 from services.db.database import Database
 from services.db.transaction import Transaction
 from services.identity.caller import Caller, Channel, Tenant
-from services.identity.roles import OWNER
+from services.identity.members import owners_of
 
 
 async def grant_credits(
@@ -47,20 +46,10 @@ async def set_suspended(database: Database, workspace: Tenant, suspended: bool, 
         await mail_billing_admins(db, workspace, f"the workspace is {state}", text, page="")
 
 
-async def retry_job(database: Database, workspace_id: UUID, job_id: UUID) -> None:
-    async with database.transaction(workspace_id) as db:
-        await db.execute(
-            """UPDATE outbox SET failed_at = NULL, attempts = 0, run_after = now()
-               WHERE id = $1 AND failed_at IS NOT NULL""",
-            job_id,
-        )
-
-
 async def _record(db: Transaction, workspace: Tenant, tool: str, effect: Effect, by: str, **arguments: object) -> None:
     # An entry names a member. As with `tradehall call`, its channel says that this was the operator's doing.
-    owner_id = await db.fetchval(
-        "SELECT person_id FROM memberships WHERE role = $1 AND removed_at IS NULL ORDER BY created_at LIMIT 1", OWNER
-    )
-    caller = Caller.on_record(workspace, owner_id, Channel.OPERATOR)
+    if not (owners := await owners_of(db)):
+        raise Conflict("This workspace has been deleted.")
+    caller = Caller.on_record(workspace, owners[0]["id"], Channel.OPERATOR)
     said = dumps(arguments | {"operator": by or "the command line"})
     await write_entry(db, Entry(new_id(), caller, tool, 0, said, b"{}", effects=[effect]))

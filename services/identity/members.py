@@ -52,6 +52,15 @@ async def remove_membership(db: Transaction, person_id: UUID) -> None:
     await _require_an_owner(db)
 
 
+async def owners_of(db: Transaction) -> list[Row]:
+    """The id and email of each, the longest-standing member first. A deleted workspace has none."""
+    return await db.fetch(
+        """SELECT p.id, p.email FROM memberships m JOIN people p ON p.id = m.person_id
+           WHERE m.role = $1 AND m.removed_at IS NULL ORDER BY m.created_at""",
+        OWNER,
+    )
+
+
 async def has_owner(db: Transaction) -> bool:
     return bool(await db.fetchval("SELECT true FROM memberships WHERE role = $1 AND removed_at IS NULL", OWNER))
 

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from services.base.ids import new_id
 from services.base.jsonio import dumps
+from services.db.database import Database
 from services.db.transaction import Transaction
 
 
@@ -21,3 +22,13 @@ async def enqueue(db: Transaction, kind: str, payload: Mapping[str, object], del
         delay,
     )
     return job_id
+
+
+async def retry_job(database: Database, workspace_id: UUID, job_id: UUID) -> None:
+    """For the operator: a job that has used up its attempts gets them all again."""
+    async with database.transaction(workspace_id) as db:
+        await db.execute(
+            """UPDATE outbox SET failed_at = NULL, attempts = 0, run_after = now()
+               WHERE id = $1 AND failed_at IS NOT NULL""",
+            job_id,
+        )

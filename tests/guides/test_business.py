@@ -1,7 +1,7 @@
 """The owner's, the bookkeeper's and the billing admin's guides, followed as they are written."""
 
 from services.calls.approved import run_approved
-from services.calls.limits import apply_preset
+from services.calls.presets import apply_preset
 from tests.support.guides import Guide
 from tests.support.processes import environment_for
 

@@ -51,21 +51,17 @@ def export(
 ) -> None:
     """Write a workspace's records, journal, files and audit trail as one archive."""
     from services.identity.authenticate import find_workspace
-    from services.identity.roles import OWNER
+    from services.identity.members import owners_of
     from tradehall.files import private_file
     from workspaces.exports.archive import write_archive
 
     async def work(runtime: Runtime) -> None:
         tenant = await find_workspace(runtime.database, runtime.settings, slug)
         async with runtime.database.transaction(tenant.id) as db:
-            first = await db.fetchval(
-                """SELECT p.email FROM memberships m JOIN people p ON p.id = m.person_id
-                   WHERE m.role = $1 AND m.removed_at IS NULL ORDER BY m.created_at LIMIT 1""",
-                OWNER,
-            )
-        if first is None:
+            owners = await owners_of(db)
+        if not owners:
             raise SetupProblem(f"The workspace {slug} has been deleted.")
-        await write_archive(runtime, await operator_as(runtime, slug, owner or first), output)
+        await write_archive(runtime, await operator_as(runtime, slug, owner or owners[0]["email"]), output)
 
     with private_file(file) as output:
         with_runtime(work)

@@ -8,13 +8,14 @@ from fastapi import APIRouter, Response
 from services.base import clock
 from services.base.refusals import Refusal
 from services.billing.amounts import show_credits, to_credits, to_millicredits
-from services.billing.operator import grant_credits, retry_job, set_suspended
+from services.billing.operator import grant_credits, set_suspended
 from services.billing.plans import PLANS
 from services.billing.settings import billing_settings
 from services.billing.stripe.events import retry_event
 from services.billing.stripe.payouts import reverse_payout
 from services.db.paging import cut_page, read_cursor
 from services.identity.authenticate import find_workspace
+from services.outbox.queue import retry_job
 from services.tools.fields import Args, Line
 from web.pages.billing.days import by_day
 from web.pages.kit import Link, OperatorPage, Section

@@ -16,7 +16,7 @@ from services.billing.budgets import (
     Period,
     set_connection_budget,
 )
-from services.calls.limits import apply_preset
+from services.calls.presets import apply_preset
 from services.identity import tokens
 from services.identity.caller import Channel
 from services.identity.models import Connection

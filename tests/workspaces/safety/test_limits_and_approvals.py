@@ -5,7 +5,7 @@ import pytest
 
 from services.base import clock
 from services.calls.approved import run_approved
-from services.calls.limits import apply_preset
+from services.calls.presets import apply_preset
 from tests.support.books import amount_due, approved, customer, draft, line, trial_balance, untaxed
 from tests.support.safety import approve, held, limit
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from services.calls.limits import PRESETS
+from services.calls.presets import PRESETS
 from services.identity.permissions import Permission, module_of
 from web.pages.kit.figures import figures
 from web.pages.kit.workspace import WorkspaceVisit

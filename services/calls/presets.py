@@ -1,0 +1,63 @@
+"""The sets of limits that a person chooses from when they connect an agent."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from uuid import UUID
+
+from services.audit.effects import Measure
+from services.calls.limits import VERBS, Period, show_amount
+from services.calls.models import AgentLimit
+from services.db.transaction import Transaction
+from services.identity.caller import Tenant
+
+
+@dataclass(frozen=True)
+class Preset:
+    title: str
+    # For a day, in a currency whose unit is worth about a pound, a dollar or a euro.
+    limits: Mapping[Measure, int]
+
+    def amounts(self, currency: str) -> dict[Measure, Decimal]:
+        scale = next((factor for factor, codes in _UNITS_TO_THE_EURO.items() if currency in codes.split()), 1)
+        return {m: Decimal(most * (1 if m is Measure.MAIL_SENT else scale)) for m, most in self.limits.items()}
+
+    def describe(self, currency: str) -> str:
+        if not self.limits:
+            return "Only the workspace's own limits apply."
+        amounts = self.amounts(currency)
+        named = (Measure.INVOICED, Measure.CREDITED, Measure.PAID_OUT, Measure.MAIL_SENT)
+        parts = [f"{VERBS[m]} {show_amount(m, amounts[m], currency)}" for m in named]
+        return f"Each day it may {', '.join(parts[:-1])} and {parts[-1]}. More waits for a person's approval."
+
+
+# Orders of magnitude only, so that a preset means about the same everywhere.
+_UNITS_TO_THE_EURO = {
+    10: "BRL CNY CZK DKK HKD MAD MXN NOK SEK THB TRY TWD ZAR",
+    100: "DZD EGP HUF INR ISK JPY KES PHP PKR RSD UAH",
+    1000: "ARS CLP COP KRW NGN",
+    10_000: "IDR VND",
+}
+
+
+def _preset(title: str, invoiced: int, credited: int, paid_out: int, emails: int) -> Preset:
+    adding = dict.fromkeys((Measure.INVOICED, Measure.BILLED), invoiced)
+    losing = dict.fromkeys((Measure.CREDITED, Measure.WRITTEN_OFF, Measure.STOCK_ADJUSTED), credited)
+    moving = dict.fromkeys((Measure.PAID_OUT, Measure.JOURNALLED), paid_out)
+    return Preset(title, adding | losing | moving | {Measure.MAIL_SENT: emails})
+
+
+PRESETS = {
+    "cautious": _preset("Cautious", 1000, 0, 0, 10),
+    "standard": _preset("Standard", 5000, 300, 1000, 50),
+    "none": Preset("No limits of its own", {}),
+}
+
+
+async def apply_preset(db: Transaction, workspace: Tenant, connection_id: UUID, key: str) -> None:
+    person_id = await db.fetchval("SELECT person_id FROM connections WHERE id = $1", connection_id)
+    scope = {"workspace_id": workspace.id, "person_id": person_id, "connection_id": connection_id}
+    amounts = PRESETS[key].amounts(workspace.currency)
+    await db.add(
+        *(AgentLimit(**scope, measure=measure, period=Period.DAY, amount=most) for measure, most in amounts.items())
+    )
