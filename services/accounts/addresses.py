@@ -101,6 +101,8 @@ async def readdress(
         renaming.new,
     ):
         raise Conflict("This account has just been changed in another browser.")
+    # These were joined to the account by its old address, which may now pass to someone else.
+    await db.execute("DELETE FROM outside_identities WHERE person_id = $1", person_id)
     await db.execute("DELETE FROM mailed_links WHERE email IN ($1, $2)", renaming.old, renaming.new)
     for (workspace_id,) in await db.fetch("SELECT workspaces_ever_of($1)", person_id):
         await db.bind(workspace_id)

@@ -6,8 +6,7 @@ from services.accounts.addresses import Renaming, readdress
 from services.accounts.sessions import SignedIn
 from services.accounts.settings import Installation
 from services.base.refusals import Conflict
-from services.identity.members import workspaces_of
-from services.identity.roles import OWNER
+from services.identity.members import owners_of, workspaces_of
 from services.outbox.mail import Mail
 
 
@@ -16,8 +15,8 @@ async def require_deletable(installation: Installation, person: SignedIn) -> Non
     alone = []
     for workspace in await workspaces_of(installation.database, person.id):
         async with installation.database.transaction(workspace["workspace_id"]) as db:
-            owners = await db.fetch("SELECT person_id FROM memberships WHERE role = $1 AND removed_at IS NULL", OWNER)
-        if [row[0] for row in owners] == [person.id]:
+            owners = await owners_of(db)
+        if [owner["id"] for owner in owners] == [person.id]:
             alone.append(workspace["name"])
     if alone:
         raise Conflict(
@@ -35,7 +34,7 @@ async def erase_account(installation: Installation, person: SignedIn) -> None:
         [person.email], "Your account was deleted", "Your Tradehall account has been deleted, as you asked.\n"
     )
     async with installation.database.transaction() as db:
-        for table in ("browser_sessions", "outside_identities", "logins"):
+        for table in ("browser_sessions", "logins"):
             await db.execute(f"DELETE FROM {table} WHERE person_id = $1", person.id)
         await db.execute("UPDATE people SET name = '', is_operator = false WHERE id = $1", person.id)
         await readdress(installation, db, person.id, renaming, notice)

@@ -16,7 +16,7 @@ from joserfc.jwk import ECKey, KeySet
 from starlette.datastructures import URL
 
 from services.accounts.settings import account_settings
-from tests.support.accounts import is_signed_in, new_address
+from tests.support.accounts import fill, is_signed_in, last_link, new_address
 
 
 class Provider:
@@ -76,6 +76,16 @@ async def test_a_newcomer_gets_an_account_which_then_follows_their_subject(provi
     assert "From the provider" in (await browser.get("/sign-in/oidc?next=/account")).text
     provider.claims["email"] = new_address()
     assert address in (await other.get("/sign-in/oidc?next=/account")).text
+
+
+async def test_an_account_that_leaves_an_address_leaves_its_subject_too(provider, runtime, browser, other):
+    provider.expect()
+    old, new = provider.claims["email"], new_address()
+    await browser.get("/sign-in/oidc")
+    await fill(browser, "/account", {"email": new}, "/account/email")
+    assert f"Your address is now {new}" in (await fill(browser, await last_link(runtime, new))).text
+    successor = (await other.get("/sign-in/oidc?next=/account")).text
+    assert (old in successor, new in successor) == (True, False)
 
 
 async def test_a_member_is_known_by_the_address_in_their_profile(provider, owner, browser):

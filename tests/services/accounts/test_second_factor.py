@@ -65,3 +65,15 @@ async def test_new_recovery_codes_void_the_old_and_turning_off_needs_one(address
     await fill(browser, "/account", {"current_password": PASSWORD, "code": new[0]}, "/off")
     await sign_in(other, address)
     assert await is_signed_in(other)
+
+
+async def test_a_sign_in_left_half_done_does_not_open_the_addresss_next_account(
+    address, factor, browser, other, runtime
+):
+    code_form = await sign_in(other, address)
+    leaving = {"address": address, "current_password": PASSWORD, "code": factor[2][0]}
+    assert "Your account is deleted" in (await fill(browser, "/account", leaving, "/account/delete")).text
+    link = await ask_for_link(browser, runtime, address, "/sign-up")
+    await fill(browser, link, {"name": "Successor", "password": PASSWORD + " anew"})
+    await submit(other, code_form, "/sign-in/code", {"code": "000000"})
+    assert (await is_signed_in(browser), await is_signed_in(other)) == (True, False)

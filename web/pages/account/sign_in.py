@@ -94,7 +94,7 @@ async def let_in(page: PublicPage, account: Account, next_path: str) -> Response
 async def _after_first_step(page: PublicPage, account: Account, next_path: str) -> Response:
     if account.totp_secret is None:
         return await let_in(page, account, next_path)
-    page.seal_cookie("first_step", [account.email, account.generation], _HALF_DONE_SECONDS)
+    page.seal_cookie("first_step", _as_it_stands(account), _HALF_DONE_SECONDS)
     return page.send_to(page.url("/sign-in/code", next=next_path))
 
 
@@ -102,7 +102,12 @@ async def _half_signed_in(page: PublicPage) -> Account | None:
     if not (kept := page.open_cookie("first_step", _HALF_DONE_SECONDS)):
         return None
     account = await find_account(page.runtime.database, kept[0])
-    return account if account and account.generation == kept[1] else None
+    return account if account and _as_it_stands(account) == kept else None
+
+
+def _as_it_stands(account: Account) -> list[str | int]:
+    """The id is there because an address can pass to another account."""
+    return [account.email, account.generation, str(account.person_id)]
 
 
 def _start_again(page: PublicPage) -> Response:
