@@ -1,15 +1,21 @@
 """The exchange rates that people have used. Tradehall has none of its own, and an agent's word cannot be taken."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 from services.audit.effects import Effect
 from services.db.transaction import Transaction
 
+_NOT_BY_PEOPLE_ALONE = """
+    SELECT EXISTS (SELECT FROM audit_links l JOIN audit_entries e ON e.id = l.call_id
+                   WHERE l.record_id = ANY ($1) AND e.channel NOT IN ('browser', 'operator'))"""
 
-async def note_rates(db: Transaction, effects: Iterable[Effect], *, replace: bool) -> None:
+
+async def note_rates(db: Transaction, effects: Sequence[Effect], *, replace: bool) -> None:
     """A rate that a person only approved is kept if none was known. One that they entered takes its place."""
     if rates := {effect.foreign.currency: effect.foreign.rate for effect in effects if effect.foreign}:
+        # The rate on a draft that an agent has worked on may be the agent's.
+        replace = replace and not await db.fetchval(_NOT_BY_PEOPLE_ALONE, [e.record_id for e in effects if e.foreign])
         await db.execute(
             f"""INSERT INTO known_rates (workspace_id, currency, rate)
                 SELECT $1, * FROM unnest($2::text[], $3::numeric[]) ON CONFLICT (workspace_id, currency)

@@ -54,3 +54,12 @@ async def test_a_rate_that_nobody_has_used_waits_once(business, owner):
     await approved(owner, untaxed(1001), currency="USD", exchange_rate=0.01)
     [counted] = (await owner.in_person.call("getAgentLimits"))["limits"]
     assert float(counted["used"]) == 1600.8
+
+
+async def test_a_person_who_approves_an_agents_draft_does_not_lower_the_known_rate(business, owner):
+    await approved(owner.in_person, untaxed(10), currency="USD", exchange_rate=0.8)
+    tool, arguments = await invoicing(owner, 0.001)
+    await owner.in_person.call(tool, **arguments)
+    await limit(business, owner, "paid_out", 500)
+    tool, arguments = await paying(owner, 0.001)
+    assert "this adds GBP 800.00" in (await owner.refused("approval_required", tool, **arguments)).message
