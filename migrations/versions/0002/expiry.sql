@@ -53,4 +53,4 @@ BEGIN
 END $$;
 
 CALL expose('expire_rows');
--- Revision 0001's four expire_ functions stay for one release, whose workers call them during an upgrade.
+DROP FUNCTION expire_idempotency_keys, expire_oauth_rows, expire_deliveries, expire_agent_runs;
