@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from services.base.settings import Settings
+from services.base.settings import Settings, join_keys, split_keys
 from tradehall import DEFAULT_PORT
 from tradehall.embedded.locks import exclusively
 from tradehall.embedded.postgres import Postgres
@@ -18,7 +18,7 @@ from tradehall.embedded.valkey import Valkey
 from tradehall.files import write_private
 from tradehall.problems import SetupProblem
 
-_SECRETS = "secrets.json"
+_SECRETS, _URL = "secrets.json", "url"
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,7 @@ def _is_in_use(folder: Path) -> bool:
 def _keys(settings: Settings) -> dict[str, str]:
     if settings.secret_key or not (kept := kept_secret_keys(settings.home)):
         return {}
-    return {"secret_key": kept[0], "old_secret_keys": ",".join([*kept[1:], *settings.secret_keys[1:]])}
+    return {"secret_key": kept[0], "old_secret_keys": join_keys([*kept[1:], *settings.secret_keys[1:]])}
 
 
 def _start(settings: Settings, servers: list[Postgres | Valkey], *, announce: bool) -> dict[str, str]:
@@ -123,11 +123,16 @@ def kept_secret_keys(home: Path) -> list[str]:
     if not (home / _SECRETS).exists():
         return []
     generated = _generated_secrets(home / _SECRETS)
-    return [generated["secret_key"], *filter(None, generated.get("old_secret_keys", "").split(","))]
+    return [generated["secret_key"], *split_keys(generated.get("old_secret_keys", ""))]
+
+
+def keys_served_with(home: Path) -> list[str]:
+    """The data folder's keys, if `serve` has ever run from it."""
+    return kept_secret_keys(home) if (home / _URL).exists() else []
 
 
 def keep_secret_keys(home: Path, keys: list[str]) -> None:
-    changed = {"secret_key": keys[0], "old_secret_keys": ",".join(keys[1:])}
+    changed = {"secret_key": keys[0], "old_secret_keys": join_keys(keys[1:])}
     write_private(home / _SECRETS, json.dumps(_generated_secrets(home / _SECRETS) | changed))
 
 
@@ -141,7 +146,7 @@ def _generated_secrets(path: Path) -> dict[str, str]:
 
 def _public_url(settings: Settings, serving_port: int | None) -> str:
     default = f"http://localhost:{serving_port or DEFAULT_PORT}"
-    return _as_served(settings.home / "url", settings.url, default, serving=serving_port is not None)
+    return _as_served(settings.home / _URL, settings.url, default, serving=serving_port is not None)
 
 
 def _workspace_url(settings: Settings, *, serving: bool) -> str:

@@ -1,5 +1,7 @@
 """Settings, read from `TRADEHALL_*` variables."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +17,14 @@ def _split(value: object) -> object:
 
 
 Origins = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+
+
+def split_keys(text: str) -> list[str]:
+    return [key.strip().replace(r"\,", ",") for key in re.split(r"(?<!\\),", text) if key.strip()]
+
+
+def join_keys(keys: Iterable[str]) -> str:
+    return ",".join(key.replace(",", r"\,") for key in keys)
 
 
 class FromEnvironment(BaseSettings):
@@ -54,21 +64,22 @@ class Settings(FromEnvironment):
     @field_validator("secret_key")
     @classmethod
     def _long_enough(cls, key: str) -> str:
-        if 0 < len(key) < 32:
+        if key and len(key.strip()) < 32:
             raise ValueError("use at least 32 characters, such as the output of `openssl rand -hex 32`")
-        return key
+        # As it will be read one day from `old_secret_keys`.
+        return key.strip()
 
     @field_validator("old_secret_keys")
     @classmethod
     def _each_long_enough(cls, keys: str) -> str:
-        if any(0 < len(key.strip()) < 32 for key in keys.split(",")):
-            raise ValueError("give whole keys, of at least 32 characters each, separated by commas")
+        if any(len(key) < 32 for key in split_keys(keys)):
+            raise ValueError("give whole keys, of at least 32 characters each, separated by commas (\\, within a key)")
         return keys
 
     @property
     def secret_keys(self) -> list[str]:
         """The one to write with, then those that are still read."""
-        return [self.secret_key, *(key.strip() for key in self.old_secret_keys.split(",") if key.strip())]
+        return [self.secret_key, *split_keys(self.old_secret_keys)]
 
     @property
     def address_template(self) -> str:

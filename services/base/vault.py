@@ -61,7 +61,7 @@ class SealedColumn:
     purpose: str
     key: str = "id"
     in_workspace: bool = True
-    # For a secret that is made from the secret key. An empty column then means that it has not been stored yet.
+    # For a secret that is made from the secret key. The first process to start stores any that are missing.
     derive: Callable[[Vault, Mapping[str, Any]], bytes] | None = None
 
     def seal_derived(self, vault: Vault, row: Mapping[str, Any]) -> str:
@@ -69,4 +69,4 @@ class SealedColumn:
         return vault.seal(self.purpose.format(id=row[self.key]), self.derive(vault, row))
 
     def read(self, vault: Vault, row: Mapping[str, Any]) -> bytes:
-        return vault.open(self.purpose.format(id=row[self.key]), row[self.column] or self.seal_derived(vault, row))
+        return vault.open(self.purpose.format(id=row[self.key]), row[self.column])

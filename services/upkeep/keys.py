@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from redis.exceptions import RedisError
 
 from services.audit.keys import AUDIT_KEYS, audit_keys
-from services.base.refusals import Unavailable
+from services.base.refusals import Conflict, Unavailable
 from services.base.vault import Vault
 from services.tools.runtime import Runtime
 from services.upkeep.presence import PRESENT_SECONDS, Process, running_processes
@@ -99,10 +99,7 @@ async def standing(runtime: Runtime) -> Standing:
     """It reads every stored secret."""
     current, *old = runtime.vault.ids
     # Asked first, so that whatever such a process wrote before it left is counted.
-    try:
-        behind = [process.name for process in await _writing_with(runtime, old)]
-    except RedisError as error:
-        raise Unavailable("Valkey could not be reached, so the running processes' keys are not known.") from error
+    behind = [process.name for process in await _behind(runtime)]
     columns = []
     for column in sealed_columns(runtime):
         counts = await count_by_key(runtime, column)
@@ -113,12 +110,22 @@ async def standing(runtime: Runtime) -> Standing:
 
 async def rewrap_all(runtime: Runtime) -> Standing:
     """Safe to stop and to repeat. Once it is settled, a process can start without the old keys."""
+    for process in await _behind(runtime):
+        if runtime.vault.ids[0] not in process.key_ids:
+            raise Conflict(f"The running {process.name} could not read the new key's work. Restart it with both keys.")
     for column in sealed_columns(runtime):
         await rewrap(runtime, column)
     now = await standing(runtime)
     if now.settled:
         await runtime.database.fetch("DELETE FROM secret_keys WHERE id = ANY ($1)", runtime.vault.ids[1:])
     return now
+
+
+async def _behind(runtime: Runtime) -> list[Process]:
+    try:
+        return await _writing_with(runtime, runtime.vault.ids[1:])
+    except RedisError as error:
+        raise Unavailable("Valkey could not be reached, so the running processes' keys are not known.") from error
 
 
 async def _writing_with(runtime: Runtime, key_ids: list[str]) -> list[Process]:

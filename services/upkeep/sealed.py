@@ -61,7 +61,7 @@ async def _batches(
 ) -> AsyncIterator[tuple[UUID | None, list[_Value]]]:
     workspaces: list[UUID | None] = [None]
     if column.in_workspace:
-        found = await runtime.database.fetch("SELECT workspaces_with_rows($1::text::regclass)", column.table)
+        found = await runtime.database.fetch("SELECT workspaces_with_rows($1)", column.table)
         workspaces = [row[0] for row in found]
     fields, wanted = ("*", "NULL") if empty else (f"{column.key}, {column.column}", "NOT NULL")
     for workspace_id in workspaces:

@@ -7,14 +7,18 @@ import tarfile
 from urllib.parse import urlsplit
 
 import pytest
+from typer.testing import CliRunner
 
+from services.base.settings import Settings
 from services.upkeep import sealed
 from services.upkeep.keys import rewrap_all
 from tests.support.installations import empty, furnish, migrate_to, with_keys
 from tests.support.processes import environment_for, tradehall
 from tests.support.random_work import RandomWork, state_of
 from tradehall.backup import read_backup, secret_keys_in, write_backup
+from tradehall.commands.backup import commands
 from tradehall.files import private_file
+from tradehall.home import kept_secret_keys, open_home
 from tradehall.migrate import all_tables, migrate
 from tradehall.problems import SetupProblem
 from tradehall.wiring import running
@@ -128,3 +132,15 @@ async def test_a_damaged_backup_restores_nothing_and_a_failed_one_replaces_nothi
     with pytest.raises(SetupProblem, match=r"psql failed.*accounts"):
         await asyncio.to_thread(read_backup, own, file)
     assert await db.fetchval("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'") == 1
+
+
+async def test_a_rehearsal_does_not_replace_the_key_of_the_home_that_serves(own, db, tmp_path):
+    await migrate(own)
+    await back_up(own, file := tmp_path / "earlier.tar")
+    await empty(db)
+    outside = Settings(home=tmp_path / "home", database_url=own.database_url, redis_url=own.redis_url)
+    with open_home(outside, serving_port=8000) as home:
+        environment = environment_for(outside, TRADEHALL_DATABASE_OWNER_URL=own.database_owner_url)
+        refused = await asyncio.to_thread(CliRunner(env=environment).invoke, commands, ["restore", str(file)])
+    assert kept_secret_keys(outside.home) == [home.settings.secret_key]
+    assert "another TRADEHALL_HOME" in str(refused.exception)

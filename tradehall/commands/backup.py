@@ -35,7 +35,7 @@ def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], 
     """Restore a backup into a new data folder or an empty database, and migrate it."""
     from services.base.settings import Settings
     from tradehall.backup import read_backup, secret_keys_in
-    from tradehall.home import keep_secret_keys, open_home
+    from tradehall.home import keep_secret_keys, keys_served_with, open_home
     from tradehall.migrate import is_empty, migrate
 
     given, keys = Settings(), secret_keys_in(file)
@@ -53,6 +53,11 @@ def restore(file: Annotated[Path, typer.Argument(exists=True, dir_okay=False)], 
         if not asyncio.run(is_empty(home.settings)):
             raise SetupProblem("This database is in use. Restore into a new TRADEHALL_HOME or an empty database.")
         if not given.secret_key:
+            if not set(keys_served_with(given.home)) <= set(keys):
+                raise SetupProblem(
+                    f"{given.home} has served a database with a key of its own, which the backup's would replace. "
+                    "Set TRADEHALL_SECRET_KEY, or another TRADEHALL_HOME."
+                )
             keep_secret_keys(given.home, keys)
         asyncio.run(migrate(home.settings, roles_only=True))
         read_backup(home.settings, file)

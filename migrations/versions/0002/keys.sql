@@ -14,13 +14,14 @@ ALTER TABLE invoice_links ADD sealed_token varchar;
 GRANT UPDATE (sealed_private) ON audit_keys TO tradehall_serving;
 
 -- One look in the table's key for each workspace that has rows, and none for the others.
-CREATE FUNCTION workspaces_with_rows(target regclass) RETURNS SETOF uuid LANGUAGE plpgsql STABLE AS $$
+-- The schema is fixed, since a temporary view would run its maker's code as the owner.
+CREATE FUNCTION workspaces_with_rows(target text) RETURNS SETOF uuid LANGUAGE plpgsql STABLE AS $$
 BEGIN
     RETURN QUERY EXECUTE format(
         'WITH RECURSIVE found (id) AS (
-             (SELECT workspace_id FROM %1$s ORDER BY 1 LIMIT 1)
+             (SELECT workspace_id FROM public.%1$I ORDER BY 1 LIMIT 1)
              UNION ALL
-             SELECT (SELECT workspace_id FROM %1$s WHERE workspace_id > found.id ORDER BY 1 LIMIT 1)
+             SELECT (SELECT workspace_id FROM public.%1$I WHERE workspace_id > found.id ORDER BY 1 LIMIT 1)
              FROM found WHERE found.id IS NOT NULL
          ) SELECT id FROM found WHERE id IS NOT NULL',
         target
