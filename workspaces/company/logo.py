@@ -9,6 +9,7 @@ from pydantic import Field
 
 from services.audit.effects import Effect
 from services.base.refusals import InvalidInput
+from services.db.transaction import Transaction
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Bulky, NoArgs, View
@@ -28,13 +29,18 @@ class Logo(View):
     png_base64: Annotated[str | None, Bulky]
 
 
+async def read_logo(db: Transaction) -> str:
+    """In base64, or empty if there is none."""
+    return base64.b64encode(await db.fetchval("SELECT logo_png FROM companies") or b"").decode()
+
+
 @tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True)
 async def get_logo(ctx: Context, args: NoArgs) -> Logo:
     """Read the logo that is printed on this business's documents.
 
     Example: getLogo({})
     """
-    return _view(await ctx.db.fetchval("SELECT logo_png FROM companies"))
+    return Logo(png_base64=await read_logo(ctx.db) or None)
 
 
 @tool(Permission.WORKSPACE_MANAGE, Kind.UPDATE, people_only=True)
@@ -60,11 +66,7 @@ async def remove_logo(ctx: Context, args: NoArgs) -> Logo:
 async def _store(ctx: Context, png: bytes | None, verb: str) -> Logo:
     await ctx.db.execute("UPDATE companies SET logo_png = $1", png)
     ctx.record(Effect("company.updated", ctx.workspace.id, f"{verb} the company's logo"))
-    return _view(png)
-
-
-def _view(png: bytes | None) -> Logo:
-    return Logo(png_base64=base64.b64encode(png).decode() if png else None)
+    return await get_logo.run(ctx, NoArgs())
 
 
 def _redrawn(upload: str) -> bytes:

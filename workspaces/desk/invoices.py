@@ -1,16 +1,14 @@
-import base64
 from decimal import Decimal
-from typing import Annotated, Any
 
 from pydantic import Field
 
 from services.base.money import ZERO
 from services.identity.permissions import Permission
 from services.tools.context import Context
-from services.tools.fields import Bulky, View
 from services.tools.tool import Kind, tool
 from workspaces.desk.payments import BankAccount, bank_accounts
 from workspaces.invoicing.document import document_of
+from workspaces.invoicing.printing import Printable
 from workspaces.invoicing.schemas import InvoiceId
 from workspaces.invoicing.search_tools import (
     GetInvoice,
@@ -26,11 +24,6 @@ class ExaminedInvoice(InvoiceInFull):
     contact_email: str | None
     unused_credit: Decimal = Field(description="The contact's, in this currency.")
     bank_accounts: list[BankAccount]
-
-
-class Printable(View):
-    document: Annotated[dict[str, Any], Bulky]
-    logo_base64: Annotated[str, Bulky]
 
 
 @tool(Permission.INVOICES_READ, Kind.READ, people_only=True, varies_by_role=True)
@@ -65,8 +58,7 @@ async def print_invoice(ctx: Context, args: InvoiceId) -> Printable:
     Example: printInvoice({"invoice_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
     sheet = await load_sheet(ctx.db, args.invoice_id)
-    is_ours = sheet.invoice.kind.side is Side.SALES
-    logo = await ctx.db.fetchval("SELECT logo_png FROM companies") if is_ours else None
-    return Printable(
-        document=await document_of(ctx.db, ctx.workspace, sheet), logo_base64=base64.b64encode(logo or b"").decode()
-    )
+    document = await document_of(ctx.db, ctx.workspace, sheet)
+    if sheet.invoice.kind.side is Side.PURCHASE:
+        return Printable(document=document, logo_base64="")
+    return await Printable.with_logo(ctx.db, document)

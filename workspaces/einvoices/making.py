@@ -1,7 +1,6 @@
 """Making the file for an approved invoice or credit note."""
 
 import asyncio
-import base64
 import io
 import tempfile
 from typing import Annotated, Any
@@ -12,6 +11,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Bulky, View
 from services.tools.tool import Kind, tool
+from workspaces.company.logo import read_logo
 from workspaces.einvoices.cii import write_cii
 from workspaces.einvoices.details import read_seller
 from workspaces.einvoices.document import Code, Document, Format
@@ -19,7 +19,8 @@ from workspaces.einvoices.gaps import Gap, gaps_in
 from workspaces.einvoices.identifiers import compact
 from workspaces.einvoices.outgoing import EXEMPT, as_sent, describe
 from workspaces.einvoices.ubl import write_ubl
-from workspaces.invoicing.document import document_of, file_name, render_document
+from workspaces.invoicing.document import document_of
+from workspaces.invoicing.printing import Printable, file_stem
 from workspaces.invoicing.schemas import InvoiceId
 from workspaces.invoicing.sheet import Sheet, load_sheet
 from workspaces.invoicing.terms import Status
@@ -73,7 +74,7 @@ async def make_einvoice(ctx: Context, args: MakeEinvoice) -> Made:
     sheet, document = await _load(ctx, args.invoice_id)
     if gaps := gaps_in(document, args.format):
         raise Conflict(" ".join(["This e-invoice cannot be made yet.", *(gap.message for gap in gaps)]))
-    stem = file_name({"number": document.number}).removesuffix(".pdf")
+    stem = file_stem(document.number)
     if args.format is not Format.FACTUR_X:
         xml = await asyncio.to_thread(write_ubl, document, args.format)
         return Made(filename=f"{stem}-{args.format}.xml", media_type="application/xml", xml=xml.decode())
@@ -88,7 +89,7 @@ async def make_einvoice(ctx: Context, args: MakeEinvoice) -> Made:
         media_type="application/pdf",
         xml=(await asyncio.to_thread(write_cii, document)).decode(),
         printed=printed,
-        logo_base64=base64.b64encode(await ctx.db.fetchval("SELECT logo_png FROM companies") or b"").decode(),
+        logo_base64=await read_logo(ctx.db),
     )
 
 
@@ -109,7 +110,7 @@ async def _load(ctx: Context, invoice_id: UUID) -> tuple[Sheet, Document]:
 async def file_of(made: Made) -> bytes:
     if made.printed is None:
         return made.xml.encode()
-    pdf = await render_document(made.printed, base64.b64decode(made.logo_base64), archival=True)
+    pdf = await Printable(document=made.printed, logo_base64=made.logo_base64).pdf(archival=True)
     return await asyncio.to_thread(_embed, pdf, made.xml.encode(), made.printed)
 
 

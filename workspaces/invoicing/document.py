@@ -1,16 +1,13 @@
-"""An invoice as it is printed."""
+"""The text of an invoice as it is printed."""
 
 from datetime import date
 from decimal import Decimal
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 from babel.dates import format_date
 
 from services.base.formats import countries
 from services.base.money import UNITS, show_money
-from services.base.pdf import render_pdf
 from services.db.transaction import Transaction
 from services.identity.caller import Tenant
 from workspaces.company.tools import read_company
@@ -19,7 +16,6 @@ from workspaces.invoicing.sheet import Sheet, groups_of
 from workspaces.invoicing.terms import Status
 from workspaces.ledger.terms import Side, TaxCategory
 
-_FOLDER = Path(__file__).parent
 _TAX_NAMES = {"JP": "Consumption tax", "AU": "GST", "NZ": "GST", "SG": "GST", "CA": "Tax", "US": "Sales tax"}
 # An invoice without tax has to say why.
 _REASONS: dict[str | None, tuple[str, str]] = {
@@ -44,12 +40,8 @@ def paper_of(workspace: Tenant) -> str:
     return "us-letter" if workspace.country in ("US", "CA") else "a4"
 
 
-def file_name(document: dict[str, Any]) -> str:
-    return f"{document['number']}.pdf".replace("/", "-")
-
-
 async def document_of(db: Transaction, workspace: Tenant, sheet: Sheet) -> dict[str, Any]:
-    """Every piece of text on the page, ready for `render_document`."""
+    """Every piece of text on the page, ready for `printing`."""
     invoice, currency = sheet.invoice, sheet.invoice.currency
     parties = invoice.parties or {
         "company": (await read_company(db)).model_dump(),
@@ -117,19 +109,6 @@ async def document_of(db: Transaction, workspace: Tenant, sheet: Sheet) -> dict[
         "payment": company["bank_details"] if is_sale and is_charge else "",
         "footer": company["invoice_footer"] if is_sale else "",
     }
-
-
-async def render_document(
-    document: dict[str, Any], logo_png: bytes | None, template: str = "invoice.typ", *, archival: bool = False
-) -> bytes:
-    # Typst's binding takes only text as a file, so the picture goes in with the data.
-    data = document | {"logo": list(logo_png or b"")}
-    return await render_pdf(_FOLDER / template, data, {"paper.typ": _paper()}, archival=archival)
-
-
-@cache
-def _paper() -> bytes:
-    return (_FOLDER / "paper.typ").read_bytes()
 
 
 def _rate_of(group: TaxGroup, tax: str) -> str:

@@ -24,6 +24,7 @@ from services.tools.runtime import Runtime
 from services.tools.tool import Kind, NoUndo, tool
 from workspaces.invoicing.document import document_of
 from workspaces.invoicing.models import Invoice, InvoiceLink
+from workspaces.invoicing.printing import Printable
 from workspaces.invoicing.schemas import InvoiceId
 from workspaces.invoicing.sheet import Sheet, load_sheet, sheet_for
 from workspaces.invoicing.terms import Action
@@ -44,8 +45,7 @@ class Shared:
 
     workspace: Tenant
     invoice: Invoice
-    document: dict[str, Any]
-    logo_png: bytes | None
+    printed: Printable
 
 
 @tool(Permission.INVOICES_SEND, Kind.CREATE, undo="revokeInvoiceLink", people_only=True)
@@ -126,8 +126,8 @@ async def open_link(runtime: Runtime, slug: str, token: str) -> Shared:
         if invoice_id is None:
             raise NotFound(_GONE)
         sheet = await load_sheet(db, invoice_id)
-        logo = await db.fetchval("SELECT logo_png FROM companies")
-        return Shared(workspace, sheet.invoice, await document_of(db, workspace, sheet), logo)
+        printed = await Printable.with_logo(db, await document_of(db, workspace, sheet))
+        return Shared(workspace, sheet.invoice, printed)
 
 
 def _token(vault: Vault, link: Mapping[str, Any]) -> bytes:

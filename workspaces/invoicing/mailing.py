@@ -1,4 +1,4 @@
-"""Mail to a customer: what a tool queues, and what it reports."""
+"""Mailing a document to a contact: what a tool queues and reports, and what its job then sends."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,13 +9,16 @@ from pydantic import Field
 
 from services.audit.effects import Effect, Measure
 from services.base.refusals import InvalidInput
-from services.outbox.mail import NOT_DELIVERED
+from services.outbox.mail import NOT_DELIVERED, Mail, deliver
 from services.outbox.queue import enqueue
 from services.tools.context import Context
 from services.tools.fields import Args, Email, Text, View
+from services.tools.module import Job
+from services.tools.runtime import Runtime
 from services.tools.tool import NoUndo
 from workspaces.company.tools import read_company
 from workspaces.contacts.schemas import ContactView
+from workspaces.invoicing.printing import Printable
 
 NO_RECALL = NoUndo("Mail that has been sent cannot be recalled.")
 
@@ -31,7 +34,7 @@ class Delivery(View):
     delivery_note: str
 
 
-async def mail_customer(
+async def mail_contact(
     ctx: Context,
     contact: ContactView,
     covering: Covering,
@@ -67,3 +70,11 @@ async def mail_customer(
     if ctx.runtime.settings.smtp_url:
         return Delivery(to=to, delivery="queued", delivery_note=f"Queued for delivery to {recipients}.")
     return Delivery(to=to, delivery="not_delivered", delivery_note=NOT_DELIVERED)
+
+
+async def deliver_printed(runtime: Runtime, job: Job, printed: Printable, link: str | None = None) -> None:
+    """Send what `mail_contact` queued, with its PDF."""
+    mail = Mail(**job.payload["mail"], pdfs={printed.filename: await printed.pdf()})
+    if link:
+        mail = replace(mail, text=f"{mail.text.rstrip()}\n\nSee it online:\n{link}\n")
+    await deliver(runtime.settings, mail, job.id)

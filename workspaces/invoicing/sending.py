@@ -1,6 +1,5 @@
 """Emailing an invoice: the tool that asks for it, and the job that does it."""
 
-from dataclasses import replace
 from uuid import UUID
 
 from services.audit.effects import Effect
@@ -8,14 +7,14 @@ from services.base import clock
 from services.base.money import show_money
 from services.identity.authenticate import tenant_of
 from services.identity.permissions import Permission
-from services.outbox.mail import Mail, deliver
 from services.tools.context import Context
 from services.tools.module import Job
 from services.tools.runtime import Runtime
 from services.tools.tool import Kind, tool
-from workspaces.invoicing.document import document_of, file_name, render_document, show_date
+from workspaces.invoicing.document import document_of, show_date
 from workspaces.invoicing.links import ensure_link, link_to, outgoing_sheet
-from workspaces.invoicing.mailing import NO_RECALL, Covering, Delivery, mail_customer
+from workspaces.invoicing.mailing import NO_RECALL, Covering, Delivery, deliver_printed, mail_contact
+from workspaces.invoicing.printing import Printable
 from workspaces.invoicing.schemas import InvoiceId, InvoiceState
 from workspaces.invoicing.sheet import Sheet, load_sheet, view_of
 from workspaces.invoicing.terms import Status
@@ -58,7 +57,7 @@ async def queue_invoice(
     assert sheet.contact is not None
     await ensure_link(ctx, sheet.invoice.id)
     job = (SEND_JOB, {"invoice_id": sheet.invoice.id, "if_unpaid": if_unpaid})
-    return await mail_customer(ctx, sheet.contact, covering, subject, text, job, effect)
+    return await mail_contact(ctx, sheet.contact, covering, subject, text, job, effect)
 
 
 async def mail_invoice(runtime: Runtime, job: Job) -> None:
@@ -68,11 +67,7 @@ async def mail_invoice(runtime: Runtime, job: Job) -> None:
         if job.payload["if_unpaid"] and sheet.invoice.status != Status.APPROVED:
             return
         workspace = await tenant_of(db, runtime.settings)
-        document = await document_of(db, workspace, sheet)
-        logo = await db.fetchval("SELECT logo_png FROM companies")
+        printed = await Printable.with_logo(db, await document_of(db, workspace, sheet))
         # Added only now, so that the outbox never holds it.
         link = await link_to(runtime, db, workspace, sheet.invoice.id)
-    mail = Mail(**job.payload["mail"], pdfs={file_name(document): await render_document(document, logo)})
-    if link:
-        mail = replace(mail, text=f"{mail.text.rstrip()}\n\nSee it online:\n{link}\n")
-    await deliver(runtime.settings, mail, job.id)
+    await deliver_printed(runtime, job, printed, link)

@@ -1,9 +1,8 @@
 """A customer's statement: what was invoiced and paid in a period, and what is still unpaid."""
 
-import base64
 import datetime as dt
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Any
 from uuid import UUID
 
 from dateutil.relativedelta import relativedelta
@@ -13,17 +12,17 @@ from services.audit.effects import Effect
 from services.base.money import ZERO, round_total, show_money
 from services.base.refusals import InvalidInput
 from services.identity.permissions import Permission
-from services.outbox.mail import Mail, deliver
 from services.tools.context import Context
-from services.tools.fields import Args, Bulky, Day, View
+from services.tools.fields import Args, Day, View
 from services.tools.module import Job
 from services.tools.runtime import Runtime
 from services.tools.tool import Kind, tool
 from workspaces.company.tools import read_company
 from workspaces.contacts.queries import read_contact
 from workspaces.contacts.schemas import ContactView
-from workspaces.invoicing.document import paper_of, party_of, render_document, show_date, tax_name
-from workspaces.invoicing.mailing import NO_RECALL, Covering, Delivery, mail_customer
+from workspaces.invoicing.document import paper_of, party_of, show_date, tax_name
+from workspaces.invoicing.mailing import NO_RECALL, Covering, Delivery, deliver_printed, mail_contact
+from workspaces.invoicing.printing import Printable
 
 STATEMENT_JOB = "statement.send"
 MAX_ROWS = 2000
@@ -89,9 +88,12 @@ class CustomerStatement(View):
     accounts: list[Account] = Field(description="One for each currency.")
 
 
-class PrintedStatement(View):
-    document: Annotated[dict[str, Any], Bulky]
-    logo_base64: Annotated[str, Bulky]
+class PrintedStatement(Printable):
+    template = "statement.typ"
+
+    @property
+    def filename(self) -> str:
+        return str(self.document["filename"])
 
 
 class SentStatement(Delivery):
@@ -149,8 +151,7 @@ async def print_customer_statement(ctx: Context, args: StatementPeriod) -> Print
     Example: printCustomerStatement({"contact_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
     document = await _document(ctx, await get_customer_statement.run(ctx, args))
-    logo = await ctx.db.fetchval("SELECT logo_png FROM companies")
-    return PrintedStatement(document=document, logo_base64=base64.b64encode(logo or b"").decode())
+    return await PrintedStatement.with_logo(ctx.db, document)
 
 
 @tool(Permission.INVOICES_SEND, Kind.SEND, undo=NO_RECALL, varies_by_role=True)
@@ -166,20 +167,14 @@ async def send_statement(ctx: Context, args: SendStatement) -> SentStatement:
     text = f"Attached is your statement to {day}. " + (f"The balance is {owed}." if owed else "Nothing is owed.")
     job = (STATEMENT_JOB, {"document": await _document(ctx, statement)})
     effect = Effect("contact.statement_sent", contact.contact_id, f"sent the statement of {contact.name}")
-    delivery = await mail_customer(ctx, contact, args, f"Statement to {day}", text, job, effect)
+    delivery = await mail_contact(ctx, contact, args, f"Statement to {day}", text, job, effect)
     return SentStatement(**dict(delivery), balances=[Balance(**dict(account)) for account in statement.accounts])
 
 
 async def mail_statement(runtime: Runtime, job: Job) -> None:
     async with runtime.database.transaction(job.workspace_id) as db:
-        logo = await db.fetchval("SELECT logo_png FROM companies")
-    document = job.payload["document"]
-    pdfs = {document["filename"]: await render_statement(document, logo)}
-    await deliver(runtime.settings, Mail(**job.payload["mail"], pdfs=pdfs), job.id)
-
-
-async def render_statement(document: dict[str, Any], logo_png: bytes | None) -> bytes:
-    return await render_document(document, logo_png, "statement.typ")
+        printed = await PrintedStatement.with_logo(db, job.payload["document"])
+    await deliver_printed(runtime, job, printed)
 
 
 async def _document(ctx: Context, statement: CustomerStatement) -> dict[str, Any]:

@@ -1,22 +1,20 @@
 """A quote's PDF, and emailing it."""
 
-import base64
-from typing import Annotated, Any
+from typing import Any
 
 from services.audit.effects import Effect
 from services.base import clock
 from services.base.money import show_money
 from services.base.refusals import Conflict
 from services.identity.permissions import Permission
-from services.outbox.mail import Mail, deliver
 from services.tools.context import Context
-from services.tools.fields import Bulky, View
 from services.tools.module import Job
 from services.tools.runtime import Runtime
 from services.tools.tool import Kind, tool
 from workspaces.contacts.queries import read_contact
-from workspaces.invoicing.document import document_of, render_document, show_date
-from workspaces.invoicing.mailing import NO_RECALL, Covering, Delivery, mail_customer
+from workspaces.invoicing.document import document_of, show_date
+from workspaces.invoicing.mailing import NO_RECALL, Covering, Delivery, deliver_printed, mail_contact
+from workspaces.invoicing.printing import Printable
 from workspaces.sales.models import Quote, QuoteStatus
 from workspaces.sales.quote_sheet import quote_view, sheet_of
 from workspaces.sales.quotes import QuoteId
@@ -24,7 +22,6 @@ from workspaces.sales.reading import QuoteSummary
 from workspaces.sales.restoring import described
 
 SEND_JOB = "quote.send"
-_LOGO = "SELECT logo_png FROM companies"
 
 
 class SendQuote(Covering, QuoteId):
@@ -35,19 +32,14 @@ class SentQuote(Delivery, QuoteSummary):
     pass
 
 
-class PrintedQuote(View):
-    document: dict[str, Any]
-    logo_base64: Annotated[str, Bulky]
-
-
 @tool(Permission.SALES_READ, Kind.READ, people_only=True)
-async def print_quote(ctx: Context, args: QuoteId) -> PrintedQuote:
+async def print_quote(ctx: Context, args: QuoteId) -> Printable:
     """All that goes on a quote's PDF.
 
     Example: printQuote({"quote_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
     document = await _document(ctx, await ctx.load(Quote, args.quote_id, "quote"))
-    return PrintedQuote(document=document, logo_base64=base64.b64encode(await ctx.db.fetchval(_LOGO) or b"").decode())
+    return await Printable.with_logo(ctx.db, document)
 
 
 @tool(Permission.SALES_WRITE, Kind.SEND, undo=NO_RECALL, people_only=True)
@@ -68,7 +60,7 @@ async def send_quote(ctx: Context, args: SendQuote) -> SentQuote:
         raise Conflict(problem, details={"blockers": view.blockers})
     quote.sent_at = clock.now()
     offer = f"{described(quote)}, for {show_money(quote.total, quote.currency)}"
-    delivery = await mail_customer(
+    delivery = await mail_contact(
         ctx,
         await read_contact(ctx.db, quote.contact_id),
         args,
@@ -83,14 +75,8 @@ async def send_quote(ctx: Context, args: SendQuote) -> SentQuote:
 
 async def mail_quote(runtime: Runtime, job: Job) -> None:
     async with runtime.database.transaction(job.workspace_id) as db:
-        logo = await db.fetchval(_LOGO)
-    document = job.payload["document"]
-    pdfs = {filename_of(document): await render_document(document, logo)}
-    await deliver(runtime.settings, Mail(**job.payload["mail"], pdfs=pdfs), job.id)
-
-
-def filename_of(document: dict[str, Any]) -> str:
-    return f"{document['number']}.pdf".replace("/", "-")
+        printed = await Printable.with_logo(db, job.payload["document"])
+    await deliver_printed(runtime, job, printed)
 
 
 async def _document(ctx: Context, quote: Quote) -> dict[str, Any]:

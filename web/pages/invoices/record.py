@@ -1,4 +1,3 @@
-import base64
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
@@ -19,7 +18,6 @@ from web.pages.kit import WorkspacePage, workspace_router
 from workspaces.desk.invoices import examine_invoice, print_invoice
 from workspaces.invoicing.approval_tools import approve_invoice, void_invoice
 from workspaces.invoicing.credit_tools import apply_credit, credit_invoice, release_credit
-from workspaces.invoicing.document import render_document
 from workspaces.invoicing.draft_tools import delete_invoice
 from workspaces.invoicing.schemas import MAX_LINES
 from workspaces.invoicing.sending import send_invoice
@@ -63,10 +61,8 @@ async def act_on_invoice(
 
 @router.get("/invoices/{invoice_id:uuid}/pdf")
 async def pdf(page: WorkspacePage, invoice_id: UUID) -> Response:
-    printable = await page.run(print_invoice, {"invoice_id": invoice_id})
-    content = await render_document(printable.document, base64.b64decode(printable.logo_base64))
-    filename = f"{printable.document['number']}.pdf".replace("/", "-")
-    return page.download(content, filename, "application/pdf", inline=True)
+    printed = await page.run(print_invoice, {"invoice_id": invoice_id})
+    return page.download(await printed.pdf(), printed.filename, "application/pdf", inline=True)
 
 
 @router.post("/invoices/{invoice_id:uuid}/approve")

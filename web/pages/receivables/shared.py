@@ -1,13 +1,11 @@
 """An invoice's private link: as a member manages it, and as a customer follows it."""
 
-import base64
 from uuid import UUID
 
 from fastapi import Response
 from limits import RateLimitItemPerMinute
 
 from web.pages.kit import PublicPage, WorkspacePage, workspace_router
-from workspaces.invoicing.document import file_name, render_document
 from workspaces.invoicing.links import Shared, get_invoice_link, open_link, revoke_invoice_link, share_invoice
 from workspaces.invoicing.search_tools import get_invoice
 
@@ -36,10 +34,10 @@ async def view(page: PublicPage, slug: str, token: str) -> Response:
     shared = await _open(page, slug, token)
     response = page.render(
         "receivables/shared.html",
-        document=shared.document,
+        document=shared.printed.document,
         invoice=shared.invoice,
         today=shared.workspace.today(),
-        logo=shared.logo_png and base64.b64encode(shared.logo_png).decode(),
+        logo=shared.printed.logo_base64,
         pdf=f"{shared.workspace.address}/view/{token}/pdf",
     )
     response.headers.update(_PRIVATE)
@@ -50,8 +48,7 @@ async def view(page: PublicPage, slug: str, token: str) -> Response:
 async def pdf(page: PublicPage, slug: str, token: str) -> Response:
     shared = await _open(page, slug, token)
     await page.runtime.limiter.hit(_PDFS, "shared pdf", shared.invoice.id.hex, what="downloads")
-    content = await render_document(shared.document, shared.logo_png)
-    response = page.download(content, file_name(shared.document), "application/pdf")
+    response = page.download(await shared.printed.pdf(), shared.printed.filename, "application/pdf")
     response.headers.update(_PRIVATE)
     return response
 

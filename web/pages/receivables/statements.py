@@ -1,4 +1,3 @@
-import base64
 from uuid import UUID
 
 from fastapi import Response
@@ -8,7 +7,6 @@ from web.pages.receivables.chasing import listed
 from workspaces.invoicing.statements import (
     get_customer_statement,
     print_customer_statement,
-    render_statement,
     send_statement,
 )
 
@@ -25,8 +23,7 @@ async def statement(page: WorkspacePage, contact_id: UUID) -> Response:
 @router.get("/contacts/{contact_id:uuid}/statement/pdf")
 async def pdf(page: WorkspacePage, contact_id: UUID) -> Response:
     printed = await page.run(print_customer_statement, {"contact_id": contact_id, **page.query(*_PERIOD)})
-    content = await render_statement(printed.document, base64.b64decode(printed.logo_base64))
-    return page.download(content, printed.document["filename"], "application/pdf", inline=True)
+    return page.download(await printed.pdf(), printed.filename, "application/pdf", inline=True)
 
 
 @router.post("/contacts/{contact_id:uuid}/statement")

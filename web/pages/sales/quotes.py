@@ -1,4 +1,3 @@
-import base64
 import re
 from typing import Any
 from uuid import UUID
@@ -11,11 +10,10 @@ from web.pages.desk import Hit, drop_blank_lines, live_totals
 from web.pages.kit import WorkspacePage, workspace_router
 from web.pages.sales.deals import start_for_contact
 from workspaces.desk.editor import prepare_editor
-from workspaces.invoicing.document import render_document
 from workspaces.ledger.terms import Side
 from workspaces.sales.finding import examine_deal
 from workspaces.sales.quote_finding import examine_quote, preview_quote, search_quotes
-from workspaces.sales.quote_sending import filename_of, print_quote, send_quote
+from workspaces.sales.quote_sending import print_quote, send_quote
 from workspaces.sales.quotes import convert_quote, save_quote
 
 router = workspace_router()
@@ -83,8 +81,7 @@ async def quote_page(page: WorkspacePage, quote_id: UUID) -> Response:
 @router.get("/quotes/{quote_id:uuid}/pdf")
 async def pdf(page: WorkspacePage, quote_id: UUID) -> Response:
     printed = await page.run(print_quote, {"quote_id": quote_id})
-    content = await render_document(printed.document, base64.b64decode(printed.logo_base64))
-    return page.download(content, filename_of(printed.document), "application/pdf", inline=True)
+    return page.download(await printed.pdf(), printed.filename, "application/pdf", inline=True)
 
 
 @router.get("/quotes/{quote_id:uuid}/edit")
