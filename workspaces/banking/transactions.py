@@ -18,7 +18,7 @@ from services.tools.fields import Amount, Args, Day, ExchangeRate, Line, Name, P
 from services.tools.tool import Kind, tool
 from workspaces.banking.statements import currency_of
 from workspaces.invoicing.arithmetic import convert, share
-from workspaces.invoicing.drafting import foreign_rate
+from workspaces.invoicing.rates import required_rate
 from workspaces.ledger import journal
 from workspaces.ledger.chart import Chart, ChartAccount, load_chart
 from workspaces.ledger.coding import Coded, Coding
@@ -172,10 +172,7 @@ def _foreign(ctx: Context, currency: str, amount: Decimal, rate: Decimal) -> For
 
 
 def _rate(ctx: Context, currency: str, given: Decimal | None) -> Decimal:
-    rate = foreign_rate(ctx.workspace, currency, given)
-    if rate is None and currency != ctx.workspace.currency:
-        raise InvalidInput.at("exchange_rate", f"Say how many {ctx.workspace.currency} one {currency} was worth.")
-    return rate or Decimal(1)
+    return required_rate(ctx.workspace, currency, given) or Decimal(1)
 
 
 def _divide(total: Decimal, parts: Sequence[Part], currency: str) -> list[Decimal]:

@@ -23,8 +23,8 @@ from workspaces.contacts.queries import choose_contact
 from workspaces.contacts.schemas import ContactView
 from workspaces.invoicing.approval import debt_effect, parties_of
 from workspaces.invoicing.arithmetic import PricedLine, convert
-from workspaces.invoicing.drafting import foreign_rate
 from workspaces.invoicing.models import Invoice, InvoiceLine, OpenItem
+from workspaces.invoicing.rates import foreign_rate
 from workspaces.invoicing.settling import INVOICE
 from workspaces.invoicing.sheet import Sheet, add_up, line_rows
 from workspaces.invoicing.terms import InvoiceType, Status

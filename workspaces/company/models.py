@@ -1,7 +1,7 @@
 from sqlmodel import Field
 
 from services.db.tables import InWorkspace
-from workspaces.company.terms import PaymentBasis
+from workspaces.company.payment_terms import PaymentBasis
 
 
 class Company(InWorkspace, table=True):

@@ -8,7 +8,7 @@ from services.tools.context import Context
 from services.tools.fields import Args, EmailOrBlank, Line, Name, NoArgs, Text, Timezone, View
 from services.tools.tool import Kind, tool
 from workspaces.company.models import Company
-from workspaces.company.terms import BASIS_EXPLAINED, PaymentBasis
+from workspaces.company.payment_terms import BASIS_EXPLAINED, PaymentBasis
 
 
 class UpdateCompany(Args):

@@ -3,7 +3,7 @@ from uuid import UUID
 from pydantic import Field
 
 from services.tools.fields import Args, CountryOrBlank, CurrencyOrBlank, EmailOrBlank, Line, Name, Paging, Text, View
-from workspaces.company.terms import BASIS_EXPLAINED, PaymentBasisOrBlank
+from workspaces.company.payment_terms import BASIS_EXPLAINED, PaymentBasisOrBlank
 
 
 class ContactDetails(Args):

@@ -11,7 +11,7 @@ from services.audit.effects import Effect, Foreign, Measure
 from services.base.money import ZERO
 from services.tools.context import Context
 from workspaces.company.numbering import next_number
-from workspaces.company.terms import PaymentBasis
+from workspaces.company.payment_terms import PaymentBasis
 from workspaces.company.tools import CompanyView, read_company
 from workspaces.contacts.schemas import ContactView
 from workspaces.invoicing.arithmetic import TaxGroup, convert, group_key, share

@@ -104,9 +104,14 @@ def take_out_tax(lines: Sequence[PricedLine], currency: str, stated_tax: Decimal
 
 
 def with_tax(price: Decimal, rate: Decimal, currency: str) -> Decimal:
-    """A price in whole pence stays in whole pence. A finer one stays fine."""
-    step = _FINEST_PRICE if price % UNITS[currency] else UNITS[currency]
-    return plain(_WIDE.multiply(price, 100 + rate).scaleb(-2, _WIDE).quantize(step, ROUND_HALF_UP))
+    return round_price(_WIDE.multiply(price, 100 + rate).scaleb(-2, _WIDE), currency, like=(price, currency))
+
+
+def round_price(price: Decimal, currency: str, *, like: tuple[Decimal, str]) -> Decimal:
+    """To whole pence or cents if the price that it was worked out from is in them. A finer one stays fine."""
+    original, its_currency = like
+    step = _FINEST_PRICE if original % UNITS[its_currency] else UNITS[currency]
+    return plain(price.quantize(step, ROUND_HALF_UP))
 
 
 def book_stated_tax(groups: Sequence[TaxGroup], stated: Decimal) -> bool:

@@ -10,13 +10,13 @@ from services.base.ids import new_id
 from services.base.money import ZERO, exact_money
 from services.base.refusals import InvalidInput
 from services.db.transaction import Row, Transaction
-from services.identity.caller import Tenant
 from services.tools.context import Context
 from workspaces.contacts.queries import choose_contact
 from workspaces.contacts.schemas import ContactView
 from workspaces.invoicing.arithmetic import PricedLine, line_net, take_out_tax, with_tax
 from workspaces.invoicing.item_lines import fill_from_items
 from workspaces.invoicing.models import Invoice
+from workspaces.invoicing.rates import foreign_rate
 from workspaces.invoicing.schemas import CreateInvoice, LineInput
 from workspaces.invoicing.sheet import Sheet, account_codes, add_up
 from workspaces.invoicing.terms import InvoiceType, Status
@@ -155,17 +155,6 @@ async def with_current_tax_types(db: Transaction, sheet: Sheet) -> list[PricedLi
         return replace(line, **tax._asdict())
 
     return [current(line) for line in sheet.lines]
-
-
-def foreign_rate(workspace: Tenant, currency: str, rate: Decimal | None) -> Decimal | None:
-    """None for the workspace's own currency, and for a rate that is not known yet."""
-    if currency != workspace.currency:
-        return rate
-    if rate not in (None, 1):
-        raise InvalidInput.at(
-            "exchange_rate", f"This is in {currency}, the workspace's own currency. Leave the rate out."
-        )
-    return None
 
 
 def _stated_tax(kind: InvoiceType, stated: Decimal | None, currency: str) -> Decimal | None:

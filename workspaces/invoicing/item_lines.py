@@ -1,21 +1,19 @@
 """Filling in what a line leaves out from the item that it names."""
 
 from collections.abc import Sequence
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import Decimal
 from typing import Any
 
-from services.base.money import UNITS, plain
 from services.base.refusals import InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import PRICE_DIGITS
+from workspaces.invoicing.arithmetic import round_price
 from workspaces.invoicing.schemas import LineInput
 from workspaces.items.queries import item_ids, read_items
 from workspaces.items.schemas import ItemView
 from workspaces.ledger.chart import load_chart
 from workspaces.ledger.terms import Side, Use
-
-_FINEST_PRICE = Decimal("0.000001")
 
 
 async def fill_from_items(
@@ -68,6 +66,4 @@ def _price(item: ItemView, side: Side, base: str, currency: str, rate: Decimal |
         )
     if (converted := price / rate).adjusted() >= PRICE_DIGITS:
         raise InvalidInput.at(field, f"At that rate {item.sku}'s price has more than {PRICE_DIGITS} digits. Check it.")
-    # A price in whole pence becomes one in whole cents. A finer one stays fine.
-    step = _FINEST_PRICE if price % UNITS[base] else UNITS[currency]
-    return plain(converted.quantize(step, ROUND_HALF_UP))
+    return round_price(converted, currency, like=(price, base))

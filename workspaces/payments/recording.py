@@ -17,8 +17,8 @@ from services.tools.fields import Amount, Args, Currency, Day, ExchangeRate, Lin
 from services.tools.questions import Choice, Question
 from workspaces.contacts.queries import read_contact
 from workspaces.invoicing.arithmetic import convert
-from workspaces.invoicing.drafting import foreign_rate
 from workspaces.invoicing.models import OpenItem
+from workspaces.invoicing.rates import required_rate
 from workspaces.invoicing.settling import allocate
 from workspaces.ledger import journal
 from workspaces.ledger.chart import load_chart
@@ -63,11 +63,7 @@ async def book(ctx: Context, args: MoneyMoved, payer: Payer, targets: Sequence[t
     account = (await load_chart(ctx.db)).bank(args.account, "account")
     if account.bank_currency not in (workspace.currency, currency):
         raise InvalidInput.at("account", f"{account.name} holds {account.bank_currency}, and this is in {currency}.")
-    rate = foreign_rate(workspace, currency, args.exchange_rate)
-    if rate is None and currency != workspace.currency:
-        raise InvalidInput.at(
-            "exchange_rate", f"Say how many {workspace.currency} one {currency} was worth on the day."
-        )
+    rate = required_rate(workspace, currency, args.exchange_rate)
     day = args.date or workspace.today()
     sign = 1 if payer.is_refund else -1
     base_amount = convert(amount, rate or Decimal(1), workspace.currency)

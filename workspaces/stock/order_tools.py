@@ -15,9 +15,10 @@ from services.tools.fields import Args, Currency, Day, ExchangeRate, Line, Page,
 from services.tools.tool import Kind, tool
 from services.tools.validation import validate
 from workspaces.company.numbering import next_number
-from workspaces.contacts.queries import require_contact
+from workspaces.contacts.queries import NAMED_LIKE, require_active, require_contact
 from workspaces.invoicing.draft_tools import save_draft
-from workspaces.invoicing.drafting import as_standing_arguments, draft_sheet, foreign_rate, price_lines
+from workspaces.invoicing.drafting import as_standing_arguments, draft_sheet, price_lines
+from workspaces.invoicing.rates import foreign_rate
 from workspaces.invoicing.schemas import CreateInvoice, InvoiceView, LineInput
 from workspaces.invoicing.sheet import add_up, load_sheet, view_of
 from workspaces.invoicing.terms import InvoiceType
@@ -86,9 +87,7 @@ async def create_purchase_order(ctx: Context, args: CreatePurchaseOrder) -> Orde
 
     Example: createPurchaseOrder({"contact_name": "Potter", "lines": [{"sku": "MUG-01", "quantity": 200}]})
     """
-    supplier = await require_contact(ctx, args.contact_id, args.contact_name)
-    if supplier.archived:
-        raise Conflict(f"{supplier.name} is archived. Restore them, or choose another supplier.")
+    supplier = require_active(await require_contact(ctx, args.contact_id, args.contact_name))
     currency = args.currency or supplier.currency or ctx.workspace.currency
     sequence, number = await next_number(ctx.db, SERIES)
     order = PurchaseOrder(
@@ -187,11 +186,7 @@ async def search_purchase_orders(ctx: Context, args: SearchPurchaseOrders) -> Pa
     where.add("status = {}", OrderStatus.OPEN if args.status == "late" else args.status)
     where.add("expected_date < {}", ctx.workspace.today() if args.status == "late" else None)
     where.add("sequence < {}", read_cursor(args.cursor, _Sequence))
-    where.add(
-        """number IN ({0}::text, upper({0}))
-           OR contact_id IN (SELECT id FROM match_contacts({0}, NULL) WHERE closeness > 0.4)""",
-        args.query or None,
-    )
+    where.add(f"number IN ({{0}}::text, upper({{0}})) OR contact_id IN ({NAMED_LIKE})", args.query or None)
     found = await ctx.db.fetch(f"{SUMMARIES} WHERE {where} ORDER BY sequence DESC LIMIT $1", *where.values)
     rows, cursor = cut_page(found, args.limit, lambda row: row["sequence"])
     return Page[OrderView](items=await order_views(ctx, rows), next_cursor=cursor)

@@ -14,7 +14,7 @@ from services.tools.fields import ExchangeRate, Line
 from services.tools.tool import Kind, tool
 from workspaces.contacts.queries import choose_contact
 from workspaces.invoicing.arithmetic import convert, share
-from workspaces.invoicing.drafting import foreign_rate
+from workspaces.invoicing.rates import required_rate
 from workspaces.items.queries import item_ids, lock_items, require_item_ids
 from workspaces.items.schemas import Cost, ItemRef, Units
 from workspaces.ledger.terms import TaxCategory
@@ -134,9 +134,7 @@ async def _receive_order(
         raise InvalidInput.at(
             "order_id", "An order sets the supplier and costs. Leave out unit_cost, contact_id and opening."
         )
-    rate = foreign_rate(ctx.workspace, order.currency, args.exchange_rate or order.exchange_rate)
-    if rate is None and order.currency != ctx.workspace.currency:
-        raise InvalidInput.at("exchange_rate", f"Say how many {ctx.workspace.currency} one {order.currency} is worth.")
+    rate = required_rate(ctx.workspace, order.currency, args.exchange_rate or order.exchange_rate)
     lines = {line.line: line for line in await order_lines(ctx.db, order.id)}
     arrived = _spread(order, lines, given or (), await item_ids(ctx.db, given or (), field))
     location_id = (await find_location(ctx.db, args.location)).id if args.location else order.location_id

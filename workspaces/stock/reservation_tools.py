@@ -14,7 +14,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Line, Page, Paging
 from services.tools.tool import Kind, tool
-from workspaces.contacts.queries import choose_contact
+from workspaces.contacts.queries import NAMED_LIKE, choose_contact
 from workspaces.invoicing.models import Invoice
 from workspaces.invoicing.terms import InvoiceType, Status
 from workspaces.items.queries import lock_items
@@ -130,10 +130,9 @@ async def search_reservations(ctx: Context, args: SearchReservations) -> Page[Re
     where.add("true" if args.include_finished else "open")
     where.add("id < {}", read_cursor(args.cursor, UUID))
     where.add(
-        """reference IN ({0}::text, upper({0}))
-           OR contact_id IN (SELECT id FROM match_contacts({0}, NULL) WHERE closeness > 0.4)
+        f"""reference IN ({{0}}::text, upper({{0}})) OR contact_id IN ({NAMED_LIKE})
            OR id IN (SELECT reservation_id FROM reservation_lines
-                     WHERE item_id = (SELECT id FROM items WHERE folded_sku = lower({0}) AND NOT archived))""",
+                     WHERE item_id = (SELECT id FROM items WHERE folded_sku = lower({{0}}) AND NOT archived))""",
         args.query or None,
     )
     found = await ctx.db.fetch(f"SELECT id FROM reservations WHERE {where} ORDER BY id DESC LIMIT $1", *where.values)
