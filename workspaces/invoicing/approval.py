@@ -15,7 +15,7 @@ from workspaces.company.payment_terms import PaymentBasis
 from workspaces.company.tools import CompanyView, read_company
 from workspaces.contacts.schemas import ContactView
 from workspaces.invoicing.arithmetic import TaxGroup, convert, group_key, share
-from workspaces.invoicing.goods import enter_bill, route_goods
+from workspaces.invoicing.goods.matching import enter_bill, route_goods
 from workspaces.invoicing.models import OpenItem
 from workspaces.invoicing.settling import INVOICE
 from workspaces.invoicing.sheet import Sheet, groups_of

@@ -8,7 +8,7 @@ from services.tools.tool import Kind, NoUndo, tool
 from workspaces.invoicing.approval import approve, debt_effect
 from workspaces.invoicing.drafting import with_current_tax_types
 from workspaces.invoicing.duplicates import ask_if_duplicate
-from workspaces.invoicing.goods import withdraw
+from workspaces.invoicing.goods.matching import withdraw
 from workspaces.invoicing.readiness import blockers_of, warnings_of
 from workspaces.invoicing.schemas import InvoiceId, InvoiceView
 from workspaces.invoicing.settling import cancel, live_allocations, locked_items

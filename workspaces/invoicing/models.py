@@ -1,11 +1,10 @@
 import datetime as dt
-from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ARRAY, Index, Integer, inspect, text
+from sqlalchemy import ARRAY, Integer, inspect
 from sqlalchemy.orm import configure_mappers
 from sqlmodel import Field
 
@@ -13,7 +12,6 @@ from services.base import clock
 from services.base.money import ZERO
 from services.base.refusals import Conflict
 from services.db.tables import JSON, NUMERIC, Exact, InWorkspace, Record, column, indexed, refers, timestamp
-from workspaces.invoicing.recurrence import Frequency, Mode, dates_from
 from workspaces.invoicing.terms import ALLOWED, Action, InvoiceType, Status
 
 
@@ -245,43 +243,6 @@ class InvoiceLink(Record, table=True):
     opened_at: dt.datetime | None = timestamp(default=None)
 
 
-class RecurringInvoice(Record, table=True):
-    __tablename__ = "recurring_invoices"
-    __table_args__ = (
-        refers("contact_id", "contacts"),
-        refers("person_id", "memberships", "person_id"),
-        indexed("contact_id"),
-        # The scheduler looks across workspaces, so this index does not start with one.
-        Index(None, "next_date", postgresql_where=text("next_date IS NOT NULL")),
-    )
-
-    contact_id: UUID
-    # Arguments for createInvoice, but for the contact and the date.
-    pattern: dict[str, Any] = column(JSON)
-    total: Exact
-    frequency: str = Frequency.MONTHLY
-    start_date: dt.date
-    end_date: dt.date | None = None
-    mode: str = Mode.DRAFT
-    active: bool = True
-    # None once it is stopped or has ended.
-    next_date: dt.date | None = None
-    last_date: dt.date | None = None
-    last_invoice_id: UUID | None = None
-    # Whoever saved it last, and whether that was through an agent.
-    person_id: UUID
-    by_agent: bool = False
-    problem: str | None = None
-    failed_on: dt.date | None = None
-
-    @property
-    def described(self) -> str:
-        return f"{self.frequency.replace('_', '-')} {InvoiceType(self.pattern['type']).noun}"
-
-    def dates_from(self, earliest: dt.date) -> Iterator[dt.date]:
-        return dates_from(earliest, self.start_date, Frequency(self.frequency), self.end_date)
-
-
 class ReminderSchedule(InWorkspace, table=True):
     __tablename__ = "reminder_schedules"
     __table_args__ = (refers("person_id", "memberships", "person_id"),)
@@ -292,55 +253,3 @@ class ReminderSchedule(InWorkspace, table=True):
     person_id: UUID
     problem: str | None = None
     failed_on: dt.date | None = None
-
-
-class GoodsLot(Record, table=True):
-    """Units of an item on one side of the account for goods not billed, in the workspace's currency.
-
-    Goods received and suppliers' credits are positive. Bills and goods sent back are negative.
-    """
-
-    __tablename__ = "goods_lots"
-    __table_args__ = (
-        refers("item_id", "items"),
-        refers("contact_id", "contacts"),
-        indexed("source_id"),
-        indexed("item_id"),
-        indexed("contact_id", where="contact_id IS NOT NULL"),
-        indexed("item_id", where="open_quantity > 0", name="goods_lots_unbilled_idx"),
-        indexed("item_id", where="open_quantity < 0", name="goods_lots_awaited_idx"),
-    )
-
-    # An invoice or a stock movement.
-    source_id: UUID
-    item_id: UUID
-    contact_id: UUID | None
-    date: dt.date
-    quantity: Exact
-    value: Exact
-    open_quantity: Exact
-    open_value: Exact
-    withdrawn: bool = False
-
-
-class GoodsMatch(Record, table=True):
-    """Units of one lot set against as many of another. The entry books any difference between their values."""
-
-    __tablename__ = "goods_matches"
-    __table_args__ = (
-        refers("lot_id", "goods_lots"),
-        refers("other_id", "goods_lots"),
-        refers("entry_id", "journal_entries"),
-        indexed("lot_id"),
-        indexed("other_id"),
-        indexed("entry_id", where="entry_id IS NOT NULL"),
-    )
-
-    lot_id: UUID
-    other_id: UUID
-    date: dt.date
-    quantity: Exact
-    value: Exact
-    other_value: Exact
-    entry_id: UUID | None = None
-    released: bool = False

@@ -2,10 +2,12 @@ from uuid import UUID
 
 from services.db.transaction import Transaction
 from services.tools.module import Module, Schedule
-from workspaces.invoicing import checks, issuing, links, recurring_tools, reminders, statements
+from workspaces.invoicing import checks, links, reminders, statements
 from workspaces.invoicing.approval_tools import approve_invoice, void_invoice
 from workspaces.invoicing.credit_tools import apply_credit, credit_invoice, release_credit
 from workspaces.invoicing.draft_tools import create_invoice, delete_invoice, restore_invoice, update_invoice
+from workspaces.invoicing.recurring import issuing
+from workspaces.invoicing.recurring import tools as recurring_tools
 from workspaces.invoicing.search_tools import get_invoice, search_invoices
 from workspaces.invoicing.sending import SEND_JOB, mail_invoice, send_invoice
 from workspaces.invoicing.write_offs import write_off_invoice

@@ -60,10 +60,8 @@ class InvoiceId(Args):
     invoice_id: UUID
 
 
-class LineView(View):
-    line: int
+class LineTerms(View):
     item_id: UUID | None = None
-    sku: str | None = None
     description: str
     quantity: Decimal
     unit_price: Decimal
@@ -71,6 +69,11 @@ class LineView(View):
     tax_type: str | None
     tax_rate: Decimal | None
     account: str | None = None
+
+
+class LineView(LineTerms):
+    line: int
+    sku: str | None = None
     net: Decimal
     gross: Decimal | None = Field(None, description="With its tax, where the prices include it.")
 

@@ -12,7 +12,7 @@ from services.base.money import ZERO, plain, round_money
 from services.base.refusals import Conflict, InvalidInput
 from services.db.transaction import Transaction
 from services.tools.context import Context
-from workspaces.invoicing import goods
+from workspaces.invoicing.goods import matching
 from workspaces.items.models import Item
 from workspaces.ledger import journal
 from workspaces.ledger.journal import NewEntry, Posting
@@ -119,12 +119,14 @@ async def take_effect(ctx: Context, movement: Movement, items: Mapping[UUID, Ite
             memo = what if day == movement.date else f"Cost corrected: {what.lower()} of {movement.date}"
             await journal.post(db, day, memo, SOURCE, movement.id, entry)
     if movement.kind in BILLED and movement.reversed:
-        await goods.withdraw(ctx, movement.id, movement.date)
+        await matching.withdraw(ctx, movement.id, movement.date)
     elif movement.kind in BILLED:
         for each in booked:
             for step in each.steps:
                 value = step.stated_value or ZERO
-                await goods.enter(ctx, movement.id, each.item.id, movement.contact_id, step.date, step.quantity, value)
+                await matching.enter(
+                    ctx, movement.id, each.item.id, movement.contact_id, step.date, step.quantity, value
+                )
     return booked
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from tests.support.books import approved, customer, line, trial_balance
 from tests.support.invoicing import mail_of, set_time, text_of, undo_last
-from workspaces.invoicing.issuing import issue_in
 from workspaces.invoicing.module import MODULE
+from workspaces.invoicing.recurring.issuing import issue_in
 
 SAVE = "saveRecurringInvoice"
 

@@ -8,13 +8,9 @@ from web.pages.desk import drop_blank_lines, live_totals
 from web.pages.invoices.seen import whole_invoice
 from web.pages.kit import WorkspacePage, workspace_router
 from workspaces.desk.editor import prepare_editor, preview_invoice
-from workspaces.invoicing.recurrence import Frequency
-from workspaces.invoicing.recurring_tools import (
-    Pattern,
-    RecurringView,
-    save_recurring_invoice,
-    search_recurring_invoices,
-)
+from workspaces.invoicing.recurring.dates import Frequency
+from workspaces.invoicing.recurring.schemas import Pattern, RecurringView
+from workspaces.invoicing.recurring.tools import save_recurring_invoice, search_recurring_invoices
 from workspaces.invoicing.terms import InvoiceType
 
 router = workspace_router()

@@ -17,9 +17,9 @@ from services.tools.runtime import Runtime
 from services.tools.tool import CoreTool, Kind, NoUndo, tool
 from workspaces.invoicing.approval_tools import approve_invoice
 from workspaces.invoicing.draft_tools import create_invoice
-from workspaces.invoicing.models import RecurringInvoice
-from workspaces.invoicing.recurrence import Mode
-from workspaces.invoicing.recurring_tools import RecurringId
+from workspaces.invoicing.recurring.dates import Mode
+from workspaces.invoicing.recurring.models import RecurringInvoice
+from workspaces.invoicing.recurring.schemas import RecurringId
 from workspaces.invoicing.scheduled import in_each_workspace, report_problem, run_as
 from workspaces.invoicing.schemas import InvoiceView
 from workspaces.invoicing.sending import send_invoice

@@ -1,8 +1,4 @@
-"""Matching suppliers' bills with the goods that they are for.
-
-Receiving credits the account for goods not billed, and the bill debits it, so their value is booked once whichever
-comes first. Each side is a lot. As lots meet, any difference in price leaves that account for stock differences.
-"""
+"""Making lots, and setting them against each other."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -15,7 +11,7 @@ from services.base.money import ZERO
 from services.db.transaction import Transaction
 from services.tools.context import Context
 from workspaces.invoicing.arithmetic import convert, share
-from workspaces.invoicing.models import GoodsLot, GoodsMatch
+from workspaces.invoicing.goods.models import GoodsLot, GoodsMatch
 from workspaces.invoicing.sheet import Sheet, replace_lines
 from workspaces.items.models import Item
 from workspaces.items.queries import lock_items

@@ -1,0 +1,1 @@
+"""Invoices and bills that repeat: setting them up, and making each on its day."""

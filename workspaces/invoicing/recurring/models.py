@@ -1,0 +1,47 @@
+import datetime as dt
+from collections.abc import Iterator
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import Index, text
+
+from services.db.tables import JSON, Exact, Record, column, indexed, refers
+from workspaces.invoicing.recurring.dates import Frequency, Mode, dates_from
+from workspaces.invoicing.terms import InvoiceType
+
+
+class RecurringInvoice(Record, table=True):
+    __tablename__ = "recurring_invoices"
+    __table_args__ = (
+        refers("contact_id", "contacts"),
+        refers("person_id", "memberships", "person_id"),
+        indexed("contact_id"),
+        # The scheduler looks across workspaces, so this index does not start with one.
+        Index(None, "next_date", postgresql_where=text("next_date IS NOT NULL")),
+    )
+
+    contact_id: UUID
+    # Arguments for createInvoice, but for the contact and the date. A line names its account by id.
+    pattern: dict[str, Any] = column(JSON)
+    total: Exact
+    frequency: str = Frequency.MONTHLY
+    start_date: dt.date
+    end_date: dt.date | None = None
+    mode: str = Mode.DRAFT
+    active: bool = True
+    # None once it is stopped or has ended.
+    next_date: dt.date | None = None
+    last_date: dt.date | None = None
+    last_invoice_id: UUID | None = None
+    # Whoever saved it last, and whether that was through an agent.
+    person_id: UUID
+    by_agent: bool = False
+    problem: str | None = None
+    failed_on: dt.date | None = None
+
+    @property
+    def described(self) -> str:
+        return f"{self.frequency.replace('_', '-')} {InvoiceType(self.pattern['type']).noun}"
+
+    def dates_from(self, earliest: dt.date) -> Iterator[dt.date]:
+        return dates_from(earliest, self.start_date, Frequency(self.frequency), self.end_date)

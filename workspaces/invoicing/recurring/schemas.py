@@ -1,0 +1,75 @@
+import datetime as dt
+from decimal import Decimal
+from typing import Literal
+from uuid import UUID
+
+from pydantic import Field
+
+from services.tools.fields import Args, Currency, Day, ExchangeRate, Line, Paging, Text, View
+from workspaces.invoicing.recurring.dates import Frequency, Mode
+from workspaces.invoicing.schemas import LINES_SHOWN, LineInput, LineTerms
+from workspaces.invoicing.terms import InvoiceType
+
+
+class Pattern(Args):
+    """What each invoice is made from."""
+
+    type: Literal["sales_invoice", "purchase_invoice"] | None = Field(None, description="By default sales_invoice.")
+    currency: Currency | None = None
+    exchange_rate: ExchangeRate | None = Field(None, description="Used for every invoice, until it is changed.")
+    reference: Line | None = None
+    notes: Text | None = None
+    prices_include_tax: bool | None = None
+    lines: list[LineInput] | None = Field(None, min_length=1, max_length=LINES_SHOWN, description="Replaces them all.")
+
+
+class SaveRecurring(Pattern):
+    recurring_id: UUID | None = Field(None, description="The one to change. Whatever is left out stays.")
+    copy_invoice_id: UUID | None = Field(None, description="Takes the contact, lines and the rest from this invoice.")
+    contact_id: UUID | None = None
+    contact_name: Line | None = None
+    frequency: Frequency | None = Field(None, description="By default monthly.")
+    start_date: Day | None = Field(None, description="The first invoice's date. Dates already past are made at once.")
+    end_date: Day | None = None
+    mode: Mode | None = Field(None, description="Only a person in the browser can choose approve or send.")
+    active: bool | None = Field(None, description="False stops it. True goes on from today, skipping what was missed.")
+    clear: list[Literal["end_date", "exchange_rate"]] = Field(default_factory=list, description="Fields to empty.")
+
+
+class RecurringId(Args):
+    recurring_id: UUID
+
+
+class SearchRecurring(Paging):
+    recurring_id: UUID | None = Field(None, description="Gives just this one, with its lines.")
+    contact_id: UUID | None = None
+    running: bool | None = Field(None, description="False finds those that are stopped or have ended.")
+
+
+class RecurringView(View):
+    recurring_id: UUID
+    type: InvoiceType
+    contact_id: UUID
+    contact_name: str
+    currency: str
+    exchange_rate: Decimal | None
+    reference: str | None
+    notes: str | None
+    prices_include_tax: bool
+    lines: list[LineTerms] | None
+    total: Decimal
+    frequency: Frequency
+    start_date: dt.date
+    end_date: dt.date | None
+    mode: Mode
+    active: bool
+    next_dates: list[dt.date]
+    last_date: dt.date | None
+    last_invoice_id: UUID | None
+    runs_as: str = Field(description="The member whose rights it uses: whoever saved it last.")
+    problem: str | None
+    warnings: list[str] = Field(default_factory=list)
+
+
+class Discarded(View):
+    recurring_id: UUID

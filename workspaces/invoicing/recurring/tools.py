@@ -1,0 +1,111 @@
+from itertools import islice
+from uuid import UUID
+
+from services.audit.effects import Effect
+from services.base.refusals import NotPermitted
+from services.db.conditions import Conditions
+from services.db.paging import cut_page, read_cursor
+from services.db.transaction import Row
+from services.identity.permissions import Permission
+from services.tools.context import Context, not_found
+from services.tools.fields import Page
+from services.tools.tool import Kind, NoUndo, tool
+from workspaces.contacts.queries import surviving_id
+from workspaces.invoicing.recurring.dates import Mode, dates_from
+from workspaces.invoicing.recurring.models import RecurringInvoice
+from workspaces.invoicing.recurring.saving import NEEDED, save
+from workspaces.invoicing.recurring.schemas import (
+    Discarded,
+    RecurringId,
+    RecurringView,
+    SaveRecurring,
+    SearchRecurring,
+)
+from workspaces.ledger.chart import load_chart
+
+_SUMMARIES = """SELECT r.*, r.id AS recurring_id, (SELECT name FROM contacts WHERE id = r.contact_id) AS contact_name,
+                       (SELECT email FROM people WHERE id = r.person_id) AS runs_as,
+                       (SELECT id FROM invoices WHERE id = r.last_invoice_id) AS latest_id FROM recurring_invoices r"""
+
+
+@tool(Permission.INVOICES_DRAFT, Kind.CREATE, undo="restoreRecurringInvoice")
+async def save_recurring_invoice(ctx: Context, args: SaveRecurring) -> RecurringView:
+    """Set up a sales invoice or bill that repeats, or change or stop one. A new one MUST have a start_date, and either
+    copy_invoice_id or a contact and lines. Each date makes a draft for approveInvoice. {month} in a description, the
+    reference or the notes becomes the invoice's month. Only a person can have them approved or sent by themselves, and
+    any change that you make turns that off.
+
+    Example: saveRecurringInvoice({"contact_name": "Acme", "frequency": "monthly", "start_date": "2027-01-31",
+    "lines": [{"description": "Support, {month}", "unit_price": 250, "tax_rate": 20}]})
+    """
+    if args.mode not in (None, Mode.DRAFT):
+        if not ctx.caller.is_person:
+            raise NotPermitted(
+                "Only a person can have invoices approved or sent by themselves. Leave mode out, and ask the user to "
+                f"turn it on at {ctx.workspace.address}/recurring."
+            )
+        for permission in NEEDED[args.mode]:
+            ctx.require(permission, "have invoices approved or sent by themselves")
+    return await _save(ctx, args)
+
+
+@tool(Permission.INVOICES_DRAFT, Kind.UPDATE, undo="restoreRecurringInvoice", internal=True)
+async def restore_recurring_invoice(ctx: Context, args: SaveRecurring) -> RecurringView:
+    """Put a recurring invoice back as it was. It approves and sends again only if a person who may is undoing.
+
+    Example: restoreRecurringInvoice({"recurring_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "active": true})
+    """
+    return await _save(ctx, args)
+
+
+@tool(Permission.INVOICES_DRAFT, Kind.DESTROY, undo=NoUndo("Set it up again instead."), internal=True)
+async def discard_recurring_invoice(ctx: Context, args: RecurringId) -> Discarded:
+    """Remove a recurring invoice. Any invoices that it made stay.
+
+    Example: discardRecurringInvoice({"recurring_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
+    """
+    schedule = await ctx.load(RecurringInvoice, args.recurring_id, "recurring invoice", lock=True)
+    await ctx.db.session.delete(schedule)
+    summary = f"removed a {schedule.described}"
+    ctx.record(Effect("recurring_invoice.deleted", schedule.id, summary, party_id=schedule.contact_id))
+    return Discarded(recurring_id=schedule.id)
+
+
+@tool(Permission.INVOICES_READ, Kind.READ)
+async def search_recurring_invoices(ctx: Context, args: SearchRecurring) -> Page[RecurringView]:
+    """List the invoices and bills that repeat, newest first, with their next dates and any problem that has stopped
+    one. To change one use saveRecurringInvoice.
+
+    Example: searchRecurringInvoices({"running": true})
+    """
+    where = Conditions(args.limit + 1)
+    where.add("id = {}", args.recurring_id)
+    where.add("contact_id = {}", await surviving_id(ctx.db, args.contact_id))
+    where.add("(next_date IS NOT NULL) = {}", args.running)
+    where.add("id < {}", read_cursor(args.cursor, UUID))
+    found = await ctx.db.fetch(f"{_SUMMARIES} WHERE {where} ORDER BY id DESC LIMIT $1", *where.values)
+    if args.recurring_id and not found:
+        raise not_found("recurring invoice", args.recurring_id)
+    rows, cursor = cut_page(found, args.limit, lambda row: row["id"])
+    items = [await _in_full(ctx, row) if args.recurring_id else _view(row) for row in rows]
+    return Page[RecurringView](items=items, next_cursor=cursor)
+
+
+async def _save(ctx: Context, args: SaveRecurring) -> RecurringView:
+    recurring_id, warnings = await save(ctx, args)
+    [row] = await ctx.db.fetch(f"{_SUMMARIES} WHERE id = $1", recurring_id)
+    return await _in_full(ctx, row, warnings=warnings)
+
+
+def _view(row: Row, **more: object) -> RecurringView:
+    upcoming = []
+    if row["next_date"]:
+        upcoming = [*islice(dates_from(row["next_date"], row["start_date"], row["frequency"], row["end_date"]), 3)]
+    shown = {"next_dates": upcoming, "last_invoice_id": row["latest_id"], "lines": None}
+    return RecurringView(**dict(row) | row["pattern"] | shown | more)
+
+
+async def _in_full(ctx: Context, row: Row, **more: object) -> RecurringView:
+    codes = {str(account.id): account.code for account in (await load_chart(ctx.db)).accounts}
+    lines = [line | {"account": codes.get(line["account"], line["account"])} for line in row["pattern"]["lines"]]
+    return _view(row, lines=lines, **more)
