@@ -4,15 +4,18 @@ import base64
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import cache
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from services.base.jsonio import dumps
 from services.base.refusals import InvalidInput
 
 T = TypeVar("T")
 K = TypeVar("K")
+# In a cursor: the value of an integer column, and how many of its matches a fuzzy search has shown.
+Place = Annotated[int, Field(ge=0, lt=2**31)]
+Skip = Annotated[int, Field(ge=0, le=10_000)]
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 

@@ -17,8 +17,6 @@ def _columns(view: type[ContactSummary]) -> str:
 
 SUMMARY_COLUMNS = _columns(ContactSummary)
 _ONE = f"SELECT {_columns(ContactView)} FROM contacts c WHERE c.id = $1"
-# For finding other records by their contact's name, which outlive the contact's archiving or merging.
-NAMED_LIKE = "SELECT id FROM match_contacts({0}, NULL) WHERE closeness > 0.4"
 _CLOSEST = 'ORDER BY m.closeness DESC, m.folded_name COLLATE "C", m.id'
 _EXACT = 4
 _CONTAINS = 2
@@ -51,7 +49,8 @@ def require_active(contact: ContactView) -> ContactView:
 
 
 async def contacts_named(db: Transaction, query: str) -> list[UUID]:
-    return [row["id"] for row in await db.fetch(NAMED_LIKE.format("$1"), query)]
+    """For finding other records by their contact's name, which outlive the contact's archiving or merging."""
+    return [row["id"] for row in await db.fetch("SELECT id FROM match_contacts($1, NULL) WHERE closeness > 0.4", query)]
 
 
 async def match_contacts(

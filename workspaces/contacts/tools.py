@@ -1,12 +1,10 @@
-from typing import Annotated, Any
+from typing import Any
 from uuid import UUID
-
-from pydantic import Field
 
 from services.audit.effects import Effect, Measure
 from services.base.refusals import Conflict
 from services.db.conditions import Conditions
-from services.db.paging import cut_page, read_cursor
+from services.db.paging import Skip, cut_page, read_cursor
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Page
@@ -23,8 +21,6 @@ from workspaces.contacts.schemas import (
     SearchContacts,
     UpdateContact,
 )
-
-_Skip = Annotated[int, Field(ge=0, le=10_000)]
 
 
 @tool(Permission.CONTACTS_WRITE, Kind.CREATE, undo="archiveContact")
@@ -103,7 +99,7 @@ async def search_contacts(ctx: Context, args: SearchContacts) -> Page[ContactSum
     Example: searchContacts({"query": "acme"})
     """
     if args.query:
-        skip = read_cursor(args.cursor, _Skip) or 0
+        skip = read_cursor(args.cursor, Skip) or 0
         found = await match_contacts(ctx.db, args.query, args.limit + 1, archived=args.archived, skip=skip)
         rows, cursor = cut_page(found, args.limit, lambda _: skip + args.limit)
     else:

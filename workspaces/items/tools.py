@@ -1,13 +1,11 @@
-from typing import Annotated, Any
+from typing import Any
 from uuid import UUID
-
-from pydantic import Field
 
 from services.audit.effects import Effect
 from services.base.money import plain
 from services.base.refusals import Conflict, FieldError, InvalidInput
 from services.db.conditions import Conditions
-from services.db.paging import cut_page, read_cursor
+from services.db.paging import Skip, cut_page, read_cursor
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Page
@@ -18,8 +16,6 @@ from workspaces.items.schemas import NUMBERS, CreateItem, FoundItem, ItemView, S
 from workspaces.ledger.chart import load_chart
 from workspaces.ledger.taxes import choose_tax, load_tax_types
 from workspaces.ledger.terms import Side
-
-_Skip = Annotated[int, Field(ge=0, le=10_000)]
 
 
 @tool(Permission.ITEMS_WRITE, Kind.CREATE, undo="updateItem")
@@ -51,7 +47,7 @@ async def update_item(ctx: Context, args: UpdateItem) -> ItemView:
     before = (await read_items(ctx.db, [item.id]))[item.id]
     if item.on_hand and (args.archived or args.stocked is False):
         raise Conflict(
-            f"{item.sku} still has {item.on_hand} on hand. Dispatch them, or write them off with countStock."
+            f"{item.sku} still has {item.on_hand:f} on hand. Dispatch them, or write them off with countStock."
         )
     if item.unbilled and args.stocked is False:
         raise _still_to_be_matched(item)
@@ -89,7 +85,7 @@ async def search_items(ctx: Context, args: SearchItems) -> Page[FoundItem]:
     columns = f"{COLUMNS}, {stock if ctx.caller.may(Permission.STOCK_READ) else 'NULL AS available, NULL AS low'}"
     only = {"stocked": "i.stocked", "low": "i.is_low"}.get(args.show, "true")
     if args.query:
-        skip = read_cursor(args.cursor, _Skip) or 0
+        skip = read_cursor(args.cursor, Skip) or 0
         found = await ctx.db.fetch(
             f"""SELECT {columns} FROM match_items($1, $2) m
                 CROSS JOIN LATERAL (SELECT * FROM items WHERE id = m.id OFFSET 0) i

@@ -2,14 +2,14 @@
 
 import datetime as dt
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Any
 from uuid import UUID
 
 from pydantic import Field
 
 from services.base.money import ZERO
 from services.db.conditions import Conditions
-from services.db.paging import cut_page, read_cursor
+from services.db.paging import Place, cut_page, read_cursor
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Day, Name, Page, Paging, View
@@ -20,8 +20,6 @@ from workspaces.ledger.periods import Period, days_of, read_periods
 from workspaces.ledger.terms import PROFIT_TYPES, Use
 from workspaces.ledger.totals import DAY, balances_at, carried_in
 
-# A line's place in its entry, as a cursor may give it.
-Position = Annotated[int, Field(ge=0, lt=2**31)]
 # A year's profit has no entry. This id puts it before the entries of the day on which it is carried in.
 _NO_ENTRY = UUID(int=0)
 
@@ -72,7 +70,7 @@ async def get_general_ledger(ctx: Context, args: GetGeneralLedger) -> GeneralLed
     left_behind = opening if account.type in PROFIT_TYPES else ZERO
     balance = opening - left_behind
     where = Conditions(args.limit + 1, account.id, last)
-    if after := read_cursor(args.cursor, tuple[Day, UUID, Position]):
+    if after := read_cursor(args.cursor, tuple[Day, UUID, Place]):
         where.add("(l.date, l.entry_id) >= ({0}, {1}) AND (l.date, l.entry_id, l.position) > ({0}, {1}, {2})", *after)
         earlier_that_day = await ctx.db.fetchval(
             """SELECT coalesce(sum(amount), 0) FROM journal_lines

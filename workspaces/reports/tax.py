@@ -9,7 +9,7 @@ from pydantic import Field
 
 from services.base.money import ZERO
 from services.db.conditions import Conditions
-from services.db.paging import cut_page, read_cursor
+from services.db.paging import Place, cut_page, read_cursor
 from services.db.transaction import Transaction
 from services.identity.caller import Tenant
 from services.identity.permissions import Permission
@@ -19,7 +19,6 @@ from services.tools.tool import Kind, tool
 from workspaces.ledger.periods import Period, days_of, read_periods
 from workspaces.ledger.terms import Side
 from workspaces.ledger.totals import parts_of_period
-from workspaces.reports.general_ledger import Position
 from workspaces.reports.vat_boxes import VatBox, vat_boxes
 
 
@@ -102,7 +101,7 @@ async def search_tax_lines(ctx: Context, args: SearchTaxLines) -> Page[TaxDetail
     where = Conditions(args.limit + 1, *await days_of(ctx, args))
     where.add("side = {}", args.side)
     where.add("tax_type = {}", args.tax_type or None)
-    after = read_cursor(args.cursor, tuple[dt.date, UUID, Position])
+    after = read_cursor(args.cursor, tuple[dt.date, UUID, Place])
     where.add("date >= {0} AND (date, entry_id, position) > ({0}, {1}, {2})", *after or [None])
     found = await ctx.db.fetch(
         f"""SELECT *, (SELECT memo FROM journal_entries WHERE id = entry_id) FROM tax_lines

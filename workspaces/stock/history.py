@@ -2,13 +2,10 @@
 
 import datetime as dt
 from decimal import Decimal
-from typing import Annotated
 from uuid import UUID
 
-from pydantic import Field
-
 from services.db.conditions import Conditions
-from services.db.paging import cut_page, read_cursor
+from services.db.paging import Place, cut_page, read_cursor
 from services.db.transaction import Transaction
 from services.identity.permissions import Permission
 from services.tools.context import Context
@@ -21,7 +18,6 @@ from workspaces.stock.reservations import ReservationView, reservation_views
 from workspaces.stock.terms import MoveKind
 from workspaces.trail.history import HistoryItem, history_of
 
-_Position = Annotated[int, Field(ge=0, lt=2**31)]
 _MOST_FOR_A_RECORD = 500
 
 
@@ -101,7 +97,7 @@ async def search_stock_moves(ctx: Context, args: SearchStockMoves) -> Page[MoveV
 
     Example: searchStockMoves({})
     """
-    after = read_cursor(args.cursor, tuple[dt.date, UUID, _Position, UUID])
+    after = read_cursor(args.cursor, tuple[dt.date, UUID, Place, UUID])
     found = await moves_where(ctx.db, args.limit + 1, after, item_id=args.item_id, movement_id=args.movement_id)
     moves, cursor = cut_page(found, args.limit, lambda m: (m.date, m.movement_id, m.position, m.item_id))
     return Page[MoveView](items=list(moves), next_cursor=cursor)

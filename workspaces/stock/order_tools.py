@@ -8,14 +8,14 @@ from services.audit.effects import Effect
 from services.base.money import ZERO, show_money
 from services.base.refusals import Conflict, InvalidInput
 from services.db.conditions import Conditions
-from services.db.paging import cut_page, read_cursor
+from services.db.paging import Place, cut_page, read_cursor
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Currency, Day, ExchangeRate, Line, Page, Paging, Text
 from services.tools.tool import Kind, tool
 from services.tools.validation import validate
 from workspaces.company.numbering import next_number
-from workspaces.contacts.queries import NAMED_LIKE, require_active, require_contact
+from workspaces.contacts.queries import contacts_named, require_active, require_contact
 from workspaces.invoicing.draft_tools import save_draft
 from workspaces.invoicing.drafting import as_standing_arguments, draft_sheet, price_lines
 from workspaces.invoicing.rates import foreign_rate
@@ -41,7 +41,6 @@ from workspaces.stock.terms import MAX_LINES, OrderStatus
 
 SERIES = "purchase_order"
 _Lines = Annotated[list[LineInput], Field(min_length=1, max_length=MAX_LINES)]
-_Sequence = Annotated[int, Field(ge=0, lt=2**31)]
 
 
 class OrderDetails(Args):
@@ -185,8 +184,10 @@ async def search_purchase_orders(ctx: Context, args: SearchPurchaseOrders) -> Pa
     where.add("id = {}", args.order_id)
     where.add("status = {}", OrderStatus.OPEN if args.status == "late" else args.status)
     where.add("expected_date < {}", ctx.workspace.today() if args.status == "late" else None)
-    where.add("sequence < {}", read_cursor(args.cursor, _Sequence))
-    where.add(f"number IN ({{0}}::text, upper({{0}})) OR contact_id IN ({NAMED_LIKE})", args.query or None)
+    where.add("sequence < {}", read_cursor(args.cursor, Place))
+    if args.query:
+        named = await contacts_named(ctx.db, args.query)
+        where.add("number = ANY ({}) OR contact_id = ANY ({})", [args.query, args.query.upper()], named)
     found = await ctx.db.fetch(f"{SUMMARIES} WHERE {where} ORDER BY sequence DESC LIMIT $1", *where.values)
     rows, cursor = cut_page(found, args.limit, lambda row: row["sequence"])
     return Page[OrderView](items=await order_views(ctx, rows), next_cursor=cursor)

@@ -188,8 +188,10 @@ def _notes(item: ItemView, stock: StockInFull | None, today: dt.date) -> list[st
     if stock is None:
         return notes
     if stock.low:
-        advice = f"Another {stock.on_order} are on order." if stock.on_order else "None are on order."
-        notes.append(f"Only {stock.available} are available, and its reorder level is {item.reorder_level}. {advice}")
+        advice = f"Another {stock.on_order:f} are on order." if stock.on_order else "None are on order."
+        notes.append(
+            f"Only {stock.available:f} are available, and its reorder level is {item.reorder_level:f}. {advice}"
+        )
     notes += [
         f"{o.number} was expected on {o.expected_date}." for o in stock.orders if (o.expected_date or today) < today
     ]

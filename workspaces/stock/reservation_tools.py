@@ -14,7 +14,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Line, Page, Paging
 from services.tools.tool import Kind, tool
-from workspaces.contacts.queries import NAMED_LIKE, choose_contact
+from workspaces.contacts.queries import choose_contact, contacts_named
 from workspaces.invoicing.models import Invoice
 from workspaces.invoicing.terms import InvoiceType, Status
 from workspaces.items.queries import lock_items
@@ -129,12 +129,15 @@ async def search_reservations(ctx: Context, args: SearchReservations) -> Page[Re
     where = Conditions(args.limit + 1)
     where.add("true" if args.include_finished else "open")
     where.add("id < {}", read_cursor(args.cursor, UUID))
-    where.add(
-        f"""reference IN ({{0}}::text, upper({{0}})) OR contact_id IN ({NAMED_LIKE})
-           OR id IN (SELECT reservation_id FROM reservation_lines
-                     WHERE item_id = (SELECT id FROM items WHERE folded_sku = lower({{0}}) AND NOT archived))""",
-        args.query or None,
-    )
+    if args.query:
+        where.add(
+            """reference = ANY ({}) OR contact_id = ANY ({}) OR id = ANY (ARRAY(
+                   SELECT reservation_id FROM reservation_lines
+                   WHERE item_id = (SELECT id FROM items WHERE folded_sku = lower({}) AND NOT archived)))""",
+            [args.query, args.query.upper()],
+            await contacts_named(ctx.db, args.query),
+            args.query,
+        )
     found = await ctx.db.fetch(f"SELECT id FROM reservations WHERE {where} ORDER BY id DESC LIMIT $1", *where.values)
     ids, cursor = cut_page([row["id"] for row in found], args.limit, str)
     return Page[ReservationView](items=await reservation_views(ctx.db, ids), next_cursor=cursor)

@@ -224,3 +224,11 @@ async def test_the_checks_notice_tampering(business, owner, tampering):
     await reserve(owner, 2)
     await business.sql(tampering)
     assert await business.breaches()
+
+
+async def test_tens_of_thousands_are_written_out(owner):
+    item_id = (await receive(owner, 10_000, 1))["lines"][0]["item_id"]
+    await owner.call("updateItem", item_id=item_id, reorder_level=20_000)
+    [note] = (await owner.call("examineItem", sku="MUG"))["notes"]
+    assert note.startswith("Only 10000 are available, and its reorder level is 20000.")
+    assert "10000 on hand" in (await owner.refused("conflict", "updateItem", item_id=item_id, archived=True)).message
