@@ -45,7 +45,8 @@ async def test_a_role_is_shown_no_link_that_it_may_not_follow_and_nothing_meant_
                 assert not _FOR_AGENTS.findall(_CODE.sub(" ", page.text)), path
             for link in map(html.unescape, re.findall(rf'<a [^>]*href="({home}[^"#]*)', page.text)):
                 # One of each shape is enough: a list's filters and its rows lead to the same few templates.
-                if (shape := re.sub(r"[0-9a-f-]{36}|\?.*", "", link)) not in seen:
+                # Both formats of every export would also pass the limit on exports in a minute.
+                if (shape := re.sub(r"[0-9a-f-]{36}|\.(csv|xlsx)|\?.*", "", link)) not in seen:
                     seen.add(shape)
                     to_visit.append(link)
     assert len(seen) > 3
@@ -56,3 +57,11 @@ async def test_a_role_whose_work_is_in_the_settings_has_them_in_its_sidebar(serv
         async with signed_in(await business.member(role)) as client:
             sidebar = (await client.get("/")).text.partition("</aside>")[0]
         assert ("/settings/billing" in sidebar) is listed
+
+
+async def test_a_bank_account_leads_to_an_import_into_that_account(server, owner):
+    async with signed_in(owner) as client:
+        [link] = re.findall(r'href="([^"]*/settings/import[^"]*)', (await client.get("/bank/1000")).text)
+        form = (await client.get(server + html.unescape(link))).text
+    assert 'name="account" value="1000"' in form
+    assert 'value="bank_statement" checked' in form
