@@ -34,7 +34,7 @@ def mentions_of(contact: Contact) -> Mentions:
         # Not as part of a longer address, though a full stop may end the sentence.
         marks.append(rf"(^|[^\w.+-]|{_BREAK}){_in_any_case(contact.email)}(\.?(?:$|[^\w.-]))")
     if len(digits := re.findall(r"\d", contact.phone or "")) >= _SHORTEST_PHONE:
-        marks.append(_alone("0", "[ ().-]*".join(digits)))
+        marks.append(_alone("0", "[ ()./-]*".join(digits)))
     words = [] if contact.name == ERASED_NAME else contact.name.split()
     if len(words) > 1:
         marks.append(_alone(contact.name, rf"(?:\s|{_BREAK})+".join(map(_in_any_case, words))))

@@ -16,6 +16,7 @@ PERSON = {"name": "Łucja O'Neil", "email": "lucja@home.example", "phone": "+44 
             ["Ask\nłucja  O'NEIL, please", "Write to Lucja@home.example.", "Ring +44 (20) 7946-0958 today"],
             ["Łucja O'Neill", "a.lucja@home.example", "lucja@home.example.org", "44207946095800"],
         ),
+        ({"name": "Jo", "phone": "030/123 4567"}, ["Ring 030/123 4567", "Or 0301234567"], ["030/123 45678"]),
         ({"name": "Mark"}, ["Sent by Mark today"], ["Marketing", "Please mark it paid"]),
         ({"name": "見本商事"}, ["昨日見本商事に電話した"], ["見本です"]),
         ({"name": 'The "A" (Co) \\ *'}, ['For the "a" (co) \\ * only'], ["The A Co"]),
