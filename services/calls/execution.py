@@ -49,6 +49,8 @@ async def _write(ctx: Context, tool: CoreTool[Any, Any], args: Args, key: str | 
         approved_effects = await _take_approval(db, call)
     elif earlier := await _earlier(db, call, args, key):
         return await _replay(db, call, tool, earlier)
+    if call.dialogue.precondition:
+        await call.dialogue.precondition(ctx)
     view = await tool.run(ctx, args)
     if call.caller.is_agent and not ctx.previewed:
         await guard(ctx, approved_effects)

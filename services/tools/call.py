@@ -14,14 +14,17 @@ from services.tools.fields import View
 from services.tools.tool import Tool
 
 if TYPE_CHECKING:
+    from services.tools.context import Context
     from services.tools.runtime import Runtime
 
 Progress = Callable[[float, float | None, str | None], Awaitable[None]]
+# Runs in a write's own transaction, before the tool, and refuses unless things still are as its caller saw them.
+Precondition = Callable[["Context"], Awaitable[None]]
 
 
 @dataclass(frozen=True, slots=True)
 class Dialogue:
-    """What an MCP client sent or can do beyond the arguments. Other callers leave it empty."""
+    """What an MCP client or a page sent or can do beyond the arguments. Other callers leave it empty."""
 
     # The client's inputResponses, by the key of the question.
     answers: Mapping[str, Any] = field(default_factory=dict)
@@ -30,6 +33,7 @@ class Dialogue:
     progress: Progress | None = None
     # The request's `_meta`, where a client says which trace the call belongs to.
     meta: Mapping[str, Any] | None = None
+    precondition: Precondition | None = None
 
     async def report(self, done: float, total: float | None, message: str | None) -> None:
         if self.progress:

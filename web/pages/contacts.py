@@ -1,5 +1,6 @@
 """Customers and suppliers."""
 
+from typing import Any
 from uuid import UUID
 
 from fastapi import Response
@@ -112,3 +113,11 @@ def _choice(contact: ContactSummary) -> dict[str, str | None]:
 
 def _added(contact: CreatedContact) -> str:
     return "Contact added. Another contact has the same name." if contact.warnings else "Contact added."
+
+
+async def start_for_contact(page: WorkspacePage) -> dict[str, Any]:
+    """A new record's first values, from `?contact_id=`."""
+    if not (query := page.query("contact_id")):
+        return {}
+    contact = await page.run(get_contact, query)
+    return {"contact_id": contact.contact_id, "contact_name": contact.name, "currency": contact.currency}

@@ -6,12 +6,12 @@ from fastapi.responses import JSONResponse
 
 from services.base.refusals import TooLarge
 from services.identity.permissions import Permission
+from web.pages.contacts import start_for_contact
 from web.pages.desk import drop_blank_lines, live_totals
 from web.pages.invoices.kinds import KINDS, Kind, kind_of
 from web.pages.invoices.record import invoice_page
-from web.pages.invoices.seen import fingerprint, require_seen, whole_invoice
+from web.pages.invoices.seen import as_saved, as_seen, fingerprint, whole_invoice
 from web.pages.kit import WorkspacePage, workspace_router
-from workspaces.contacts.tools import get_contact
 from workspaces.desk.editor import prepare_editor, preview_invoice
 from workspaces.invoicing.approval_tools import approve_invoice
 from workspaces.invoicing.draft_tools import Clearable, create_invoice, update_invoice
@@ -29,14 +29,11 @@ _MOST_LINES = 1000
 async def new(page: WorkspacePage) -> Response:
     """`?contact_id=` starts it for that contact, and `?copy=` from another invoice."""
     page.require(Permission.INVOICES_DRAFT)
-    start: dict[str, Any] = {}
-    query = page.query("copy", "contact_id")
-    if "copy" in query:
-        start = dict(await whole_invoice(page, query["copy"]))
+    if copied := page.parameters.get("copy"):
+        start = dict(await whole_invoice(page, copied))
         start |= dict.fromkeys(("invoice_date", "due_date", "reference", "exchange_rate", "stated_tax"))
-    elif "contact_id" in query:
-        contact = await page.run(get_contact, query)
-        start = {"contact_id": contact.contact_id, "contact_name": contact.name, "currency": contact.currency}
+    else:
+        start = await start_for_contact(page)
     return await _editor(page, kind_of(page), start, None)
 
 
@@ -89,8 +86,8 @@ async def save(page: WorkspacePage, invoice_id: UUID) -> Response:
     extra = {"invoice_id": invoice_id, "clear": emptied, "lines": given.get("lines", [])}
 
     async def update() -> Response:
-        await require_seen(page, invoice_id, "Save again to replace it with what is below, or cancel to look at it.")
-        return await _saved(page, await page.post(update_invoice, extra))
+        seen = as_seen(page, invoice_id, "Save again to replace it with what is below, or cancel to look at it.")
+        return await _saved(page, await page.post(update_invoice, extra, provided=seen))
 
     return await page.attempt(update(), lambda: edit(page, invoice_id))
 
@@ -123,8 +120,8 @@ async def _saved(page: WorkspacePage, draft: InvoiceView) -> Response:
         return page.redirect(path, "Saved as a draft, since it may be a duplicate.")
 
     async def approve() -> Response:
-        key = page.text("idempotency_key") or None
-        approved = await page.run(approve_invoice, {"invoice_id": draft.invoice_id, "idempotency_key": key})
+        arguments = {"invoice_id": draft.invoice_id, "idempotency_key": page.text("idempotency_key") or None}
+        approved = await page.run(approve_invoice, arguments, provided=as_saved(draft))
         return page.redirect(path, f"Approved as {approved.number}.")
 
     return await page.attempt(approve(), lambda: invoice_page(page, draft.invoice_id))

@@ -1,4 +1,3 @@
-import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 from uuid import UUID
@@ -13,7 +12,7 @@ from services.tools.tool import CoreTool
 from web.pages.desk import load_panels
 from web.pages.desk.lines import keep_rows
 from web.pages.invoices.kinds import KINDS
-from web.pages.invoices.seen import fingerprint, require_seen, whole_invoice
+from web.pages.invoices.seen import APPROVE_AGAIN, as_seen, fingerprint, whole_invoice
 from web.pages.kit import WorkspacePage, workspace_router
 from workspaces.desk.invoices import examine_invoice, print_invoice
 from workspaces.invoicing.approval_tools import approve_invoice, void_invoice
@@ -67,16 +66,17 @@ async def pdf(page: WorkspacePage, invoice_id: UUID) -> Response:
 
 @router.post("/invoices/{invoice_id:uuid}/approve")
 async def approve(page: WorkspacePage, invoice_id: UUID) -> Response:
-    async def as_seen() -> Response:
-        await require_seen(page, invoice_id, "Check it, and approve it again if it is right.")
-        return await act_on_invoice(page, invoice_id, approve_invoice, lambda done: f"Approved as {done.number}.")
+    async def work() -> Response:
+        seen = as_seen(page, invoice_id, APPROVE_AGAIN)
+        approved = await page.post(approve_invoice, {"invoice_id": invoice_id}, provided=seen)
+        return page.redirect(f"/invoices/{invoice_id}", f"Approved as {approved.number}.")
 
-    return await page.attempt(as_seen(), lambda: invoice_page(page, invoice_id))
+    return await page.attempt(work(), lambda: invoice_page(page, invoice_id))
 
 
 @router.post("/invoices/{invoice_id:uuid}/send")
 async def send(page: WorkspacePage, invoice_id: UUID) -> Response:
-    extra = {"invoice_id": invoice_id, "to": re.findall(r"[^\s,;]+", page.text("to"))}
+    extra = {"invoice_id": invoice_id, "to": page.listed("to")}
     return await act_on_invoice(page, invoice_id, send_invoice, lambda sent: sent.delivery_note, extra)
 
 

@@ -1,13 +1,20 @@
 """An agent may change a draft while a person has it open. They must not approve or overwrite what they never saw."""
 
 import hashlib
+from collections.abc import Callable
+from operator import attrgetter
 from uuid import UUID
 
 from services.base.refusals import Conflict
+from services.tools.call import Precondition
+from services.tools.context import Context
 from web.pages.kit import WorkspacePage
 from workspaces.invoicing.schemas import MAX_LINES, CreateInvoice, InvoiceView
 from workspaces.invoicing.search_tools import InvoiceInFull, get_invoice
+from workspaces.invoicing.sheet import load_sheet, view_of
 from workspaces.invoicing.terms import Status
+
+APPROVE_AGAIN = "Check it, and approve it again if it is right."
 
 
 async def whole_invoice(page: WorkspacePage, invoice_id: UUID | str) -> InvoiceInFull:
@@ -19,7 +26,21 @@ def fingerprint(draft: InvoiceView) -> str:
     return hashlib.sha256(draft.model_dump_json(include=set(CreateInvoice.model_fields)).encode()).hexdigest()[:32]
 
 
-async def require_seen(page: WorkspacePage, invoice_id: UUID, advice: str) -> None:
-    draft = await whole_invoice(page, invoice_id)
-    if draft.status == Status.DRAFT and page.text("_seen") != fingerprint(draft):
-        raise Conflict(f"This draft was changed after you opened it. {advice}")
+def as_seen(page: WorkspacePage, invoice_id: UUID, advice: str) -> Precondition:
+    return _still(invoice_id, lambda now: fingerprint(now) == page.text("_seen"), advice)
+
+
+def as_saved(draft: InvoiceView) -> Precondition:
+    """A tool's result may leave out lines, so this goes by the party and the amount."""
+    terms = attrgetter("contact_id", "currency", "net_total", "total")
+    return _still(draft.invoice_id, lambda now: terms(now) == terms(draft), APPROVE_AGAIN)
+
+
+def _still(invoice_id: UUID, is_same: Callable[[InvoiceView], bool], advice: str) -> Precondition:
+    async def require_same(ctx: Context) -> None:
+        sheet = await load_sheet(ctx.db, invoice_id, lock=True)
+        now = await view_of(ctx.db, ctx.workspace, sheet, line_limit=MAX_LINES)
+        if now.status == Status.DRAFT and not is_same(now):
+            raise Conflict(f"This draft was changed after you opened it. {advice}")
+
+    return require_same

@@ -59,6 +59,10 @@ class Visit:
         value = self.form.get(name, self.parameters.get(name))
         return value if isinstance(value, str) else ""
 
+    def listed(self, name: str) -> list[str]:
+        """What was typed in one field with commas or spaces between."""
+        return re.findall(r"[^\s,;]+", self.text(name))
+
     def query(self, *names: str) -> dict[str, str]:
         """Those of these query parameters that have a value, ready to be a tool's arguments."""
         return {name: value for name in names if (value := self.parameters.get(name))}

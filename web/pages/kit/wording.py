@@ -6,12 +6,12 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
+from services.base.ids import ID_PATTERN
 from services.identity.permissions import Permission
 from services.tools.runtime import Runtime
 from services.tools.tool import CoreTool
 from web.pages.kit.figures import figures
 
-_ID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _PHRASES = [
     (re.compile(pattern), plain)
     for pattern, plain in (
@@ -21,9 +21,9 @@ _PHRASES = [
         (r"\bzero_rated\b", "zero rated"),
         *((rf"(?<=the permission ){re.escape(each)}\b", f"“{each.label}”") for each in Permission),
         (r" Search for it to get its id\.", ""),
-        (rf"\b([Nn]o) ([a-z][a-z ]{{0,40}}) {_ID}", r"\1 such \2"),
-        (rf"\bthe contact {_ID}", "another contact"),
-        (rf",(?: by call| as)? {_ID},?|(?<= first): {_ID}", ""),
+        (rf"\b([Nn]o) ([a-z][a-z ]{{0,40}}) {ID_PATTERN}", r"\1 such \2"),
+        (rf"\bthe contact {ID_PATTERN}", "another contact"),
+        (rf",(?: by call| as)? {ID_PATTERN},?|(?<= first): {ID_PATTERN}", ""),
     )
 ]
 # A whole word, so that an address such as tax_type@acme.example is left alone.

@@ -10,9 +10,9 @@ from starlette.datastructures import UploadFile
 from starlette.responses import Response
 
 from services.base.refusals import NotPermitted, Refusal
-from services.calls.pipeline import call_tool, run_tool
+from services.calls.pipeline import call_tool
 from services.identity.caller import Caller, Tenant
-from services.tools.call import Dialogue
+from services.tools.call import Dialogue, Precondition
 from services.tools.fields import View
 from services.tools.tool import CoreTool, Kind
 from web.pages.kit.arguments import Arguments, clearable, nest
@@ -51,8 +51,15 @@ class WorkspaceVisit(PersonalVisit):
         if not self.may(permission):
             raise NotPermitted(f"The role {self.caller.role} may not open this page. Ask an owner or admin.")
 
-    async def run(self, tool: CoreTool[Any, V], arguments: Mapping[str, Any] | None = None) -> V:
-        return await run_tool(self.runtime, self.caller, tool, arguments)
+    async def run(
+        self,
+        tool: CoreTool[Any, V],
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        provided: Precondition | None = None,
+    ) -> V:
+        dialogue = Dialogue(precondition=provided)
+        return cast(V, (await call_tool(self.runtime, self.caller, tool.name, dict(arguments or {}), dialogue)).view)
 
     async def arguments(self, tool: CoreTool[Any, Any]) -> dict[str, Any]:
         """The posted form as the tool's arguments. A file becomes base64, and gives its name to `filename`."""
@@ -66,10 +73,13 @@ class WorkspaceVisit(PersonalVisit):
         self._arguments = nested = nest(fields)
         return nested.values | (clearable(tool.args, nested) if tool.kind is Kind.UPDATE else {})
 
-    async def post(self, tool: CoreTool[Any, V], extra: Mapping[str, Any] | None = None) -> V:
+    async def post(
+        self, tool: CoreTool[Any, V], extra: Mapping[str, Any] | None = None, *, provided: Precondition | None = None
+    ) -> V:
         """Run a tool on the posted form, with `extra` over its fields."""
         arguments = await self.arguments(tool) | dict(extra or {})
-        outcome = await call_tool(self.runtime, self.caller, tool.name, arguments, Dialogue(self.forms.answers()))
+        dialogue = Dialogue(self.forms.answers(), precondition=provided)
+        outcome = await call_tool(self.runtime, self.caller, tool.name, arguments, dialogue)
         return cast(V, outcome.view)
 
     async def submit(

@@ -13,14 +13,9 @@ SETTINGS = "/settings/reminders"
 router = workspace_router()
 
 
-def listed(page: WorkspacePage, field: str) -> list[str]:
-    """What was typed in one field with commas or spaces between."""
-    return re.findall(r"[^\s,;]+", page.text(field))
-
-
 @router.post("/invoices/{invoice_id:uuid}/remind")
 async def remind(page: WorkspacePage, invoice_id: UUID) -> Response:
-    extra = {"invoice_id": invoice_id, "to": listed(page, "to")}
+    extra = {"invoice_id": invoice_id, "to": page.listed("to")}
     return await act_on_invoice(page, invoice_id, send_reminder, lambda sent: sent.delivery_note, extra)
 
 
@@ -44,7 +39,7 @@ async def schedule(page: WorkspacePage) -> Response:
 
 @router.post(SETTINGS)
 async def set_schedule(page: WorkspacePage) -> Response:
-    days = listed(page, "days")
+    days = page.listed("days")
     if not all(re.fullmatch("[0-9]{1,3}", day) and int(day) <= 365 for day in days):
         page.refuse(InvalidInput.at("days", "Give whole numbers from 0 to 365, such as 3, 14, 30."))
         return await schedule(page)

@@ -3,7 +3,6 @@ from uuid import UUID
 from fastapi import Response
 
 from web.pages.kit import WorkspacePage, workspace_router
-from web.pages.receivables.chasing import listed
 from workspaces.invoicing.statements import (
     get_customer_statement,
     print_customer_statement,
@@ -30,7 +29,7 @@ async def pdf(page: WorkspacePage, contact_id: UUID) -> Response:
 async def send(page: WorkspacePage, contact_id: UUID) -> Response:
     return await page.submit(
         send_statement,
-        {"contact_id": contact_id, "to": listed(page, "to")},
+        {"contact_id": contact_id, "to": page.listed("to")},
         then=f"/contacts/{contact_id}",
         flash=lambda sent: sent.delivery_note,
         again=lambda: statement(page, contact_id),

@@ -5,9 +5,9 @@ from fastapi import Response
 
 from services.base.money import show_money
 from services.identity.permissions import Permission
+from web.pages.contacts import start_for_contact
 from web.pages.desk import Hit
 from web.pages.kit import WorkspacePage, workspace_router
-from workspaces.contacts.tools import get_contact
 from workspaces.sales.board import get_deal_board, list_sales_choices
 from workspaces.sales.deals import Clearable, create_deal, delete_deal, update_deal
 from workspaces.sales.finding import examine_deal, search_deals
@@ -28,14 +28,6 @@ async def find(page: WorkspacePage, query: str) -> list[Hit]:
         )
         for deal in found.items
     ]
-
-
-async def start_for_contact(page: WorkspacePage) -> dict[str, Any]:
-    """A new record's first values, from `?contact_id=`."""
-    if not (query := page.query("contact_id")):
-        return {}
-    contact = await page.run(get_contact, query)
-    return {"contact_id": contact.contact_id, "contact_name": contact.name, "currency": contact.currency}
 
 
 @router.get("/deals")

@@ -1,4 +1,3 @@
-import re
 from typing import Any
 from uuid import UUID
 
@@ -6,9 +5,9 @@ from fastapi import Response
 
 from services.base.money import show_money
 from services.identity.permissions import Permission
+from web.pages.contacts import start_for_contact
 from web.pages.desk import Hit, drop_blank_lines, live_totals
 from web.pages.kit import WorkspacePage, workspace_router
-from web.pages.sales.deals import start_for_contact
 from workspaces.desk.editor import prepare_editor
 from workspaces.ledger.terms import Side
 from workspaces.sales.finding import examine_deal
@@ -118,7 +117,7 @@ async def answer(page: WorkspacePage, quote_id: UUID) -> Response:
 async def send(page: WorkspacePage, quote_id: UUID) -> Response:
     return await page.submit(
         send_quote,
-        {"quote_id": quote_id, "to": re.findall(r"[^\s,;]+", page.text("to"))},
+        {"quote_id": quote_id, "to": page.listed("to")},
         then=f"/quotes/{quote_id}",
         flash=lambda sent: sent.delivery_note,
         again=lambda: quote_page(page, quote_id),

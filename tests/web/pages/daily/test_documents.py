@@ -1,5 +1,6 @@
 """The forms of contacts, invoices and payments, over plain HTTP."""
 
+import asyncio
 import base64
 from io import BytesIO
 
@@ -9,7 +10,7 @@ from pypdf import PdfReader
 
 from tests.support.books import amount_due, approved, customer, draft, line, untaxed
 from tests.support.browser import signed_in, submit
-from tests.support.business import D
+from tests.support.business import D, eventually
 
 
 @pytest.fixture
@@ -85,6 +86,18 @@ async def test_nobody_approves_or_overwrites_a_change_that_they_have_not_seen(cl
     saved = await submit(client, warned[1], "/edit", fields)
     assert "Approved as INV-0001" in (await submit(client, saved, "/approve")).text
     assert await amount_due(owner, first) == 9
+
+
+async def test_a_change_that_commits_while_the_button_is_pressed_is_not_approved(client, business, owner):
+    invoice_id = (first := await draft(owner, line(10, 20)))["invoice_id"]
+    record = await client.get(path_of(first))
+    async with business.runtime.database.transaction(business.workspace.id) as db:
+        await db.execute("UPDATE invoices SET notes = 'Pay to our new account' WHERE id = $1", invoice_id)
+        pressed = asyncio.create_task(submit(client, record, "/approve"))
+        waits = "SELECT true FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))"
+        await eventually(lambda: db.fetchval(waits))
+    assert (await pressed).status_code == 409
+    assert (await owner.call("getInvoice", invoice_id=invoice_id))["status"] == "draft"
 
 
 async def test_a_draft_too_long_to_post_is_refused_before_anything_is_typed(client, owner):
