@@ -71,7 +71,7 @@ def _credit_line(line: PricedLine, credited: Credited, want: LineCredit, currenc
             raise too_much
         before = share(line.amount, credited.quantity, line.quantity, currency)
         by_units = share(line.amount, credited.quantity + quantity, line.quantity, currency) - before
-        amount = left if want.quantity is None else by_units
+        amount = left if quantity == quantity_left else by_units
     if amount * line.amount < 0 or abs(amount) > abs(left) or not (amount or quantity):
         raise too_much
     credit = replace(line, quantity=quantity, net=amount, credits_quantity=quantity)

@@ -76,3 +76,14 @@ async def test_a_credit_gives_back_tax_that_was_charged_as_the_business_deregist
     await call_tool(business.runtime, under_way, "approveInvoice", key)
     await owner.call("creditInvoice", **key)
     assert await trial_balance(business) == {}
+
+
+@pytest.mark.parametrize("voided", [0, 1])
+async def test_the_last_units_take_up_the_rounding_after_a_credit_note_was_voided(business, owner, voided):
+    key = {"invoice_id": (await approved(owner, untaxed(3.333333, quantity=3)))["invoice_id"]}
+    notes = [await owner.call("creditInvoice", **key, lines=[{"line": 1, "quantity": 1}]) for _ in range(3)]
+    await owner.call("voidInvoice", invoice_id=notes[voided]["invoice_id"])
+    if not voided:
+        await owner.call("voidInvoice", invoice_id=notes[2]["invoice_id"])
+    last = await owner.call("creditInvoice", **key, lines=[{"line": 1, "quantity": 1 if voided else 2}])
+    assert (last["invoice_amount_due"], await trial_balance(business)) == (0, {})
