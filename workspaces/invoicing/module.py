@@ -23,6 +23,9 @@ async def erase_contact(db: Transaction, contact_id: UUID) -> None:
            ) UPDATE invoice_lines SET description = 'Erased' WHERE invoice_id IN (SELECT id FROM drafts)""",
         contact_id,
     )
+    await db.execute(
+        "UPDATE write_offs SET reason = NULL WHERE id IN (SELECT id FROM open_items WHERE contact_id = $1)", contact_id
+    )
     await db.execute("DELETE FROM recurring_invoices WHERE contact_id = $1", contact_id)
     await db.execute(
         "DELETE FROM invoice_links WHERE invoice_id IN (SELECT id FROM invoices WHERE contact_id = $1)", contact_id

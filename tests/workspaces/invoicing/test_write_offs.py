@@ -63,3 +63,10 @@ async def test_part_of_a_credit_note_that_charges_gives_back_only_its_share_of_t
     await owner.call("writeOffInvoice", invoice_id=note["invoice_id"], amount=30, adjust_tax=True)
     balances = await trial_balance(business)
     assert (balances["bad_debts"], balances["input_tax"]) == (25, 5)
+
+
+async def test_the_reason_goes_when_the_contact_is_erased(business, owner):
+    invoice = await approved(owner, line(100, 20))
+    await owner.call("writeOffInvoice", invoice_id=invoice["invoice_id"], reason="In hospital since May")
+    await owner.in_person.call("eraseContact", contact_id=invoice["contact_id"])
+    assert [row["reason"] for row in await business.sql("SELECT reason FROM write_offs")] == [None]
