@@ -16,7 +16,8 @@ from services.identity.caller import Caller, Tenant
 from services.tools.runtime import Runtime
 from services.tools.tool import Tool
 
-_WORKSPACES_KEPT = 5000
+# Each takes about a kilobyte for every app tool, and one that has gone is read again in two statements.
+_WORKSPACES_KEPT = 1000
 _VERSIONS_KEPT = 500
 
 

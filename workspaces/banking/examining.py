@@ -139,8 +139,9 @@ async def find_matches(ctx: Context, args: FindMatches) -> Matches:
         raise not_found("statement line", args.line_id)
     bank = (await load_chart(ctx.db)).by_id[line["account_id"]]
     # Put in order first, so that only as many are described as it takes to fill the list.
-    nearest = """(SELECT *, abs(date - $2::date) AS apart FROM bank_movements WHERE account_id = $1 AND cleared_on IS NULL
-                  AND date BETWEEN $2::date - 366 AND $2 + 60 ORDER BY apart, entry_id OFFSET 0)"""
+    nearest = """(SELECT *, abs(date - $2::date) AS apart FROM bank_movements
+                  WHERE account_id = $1 AND cleared_on IS NULL AND date BETWEEN $2::date - 366 AND $2 + 60
+                  ORDER BY apart, entry_id OFFSET 0)"""
     entries = await ctx.db.fetch(
         f"""{DESCRIBED(nearest)}
             WHERE strpos(fold(concat(e.memo, ' ', p.contact_name, ' ', p.reference)), fold($3)) > 0

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from functools import cache, lru_cache
 from itertools import groupby
 
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from web.pages.kit.templates import environment
 
@@ -90,10 +90,14 @@ def shown_at(current: Link | None, links: Sequence[Link]) -> tuple[Link, ...]:
     return (*daily, *(_way_to_settings(first.path) for first in settings[:1]))
 
 
-@lru_cache(maxsize=2048)
 def menu_of(base: str, links: tuple[Link, ...], current: Link | None) -> Markup:
-    """Kept, since it is the same for many requests and would be a good part of each."""
+    return Markup(str(escape(base)).join(_menu_around_base(links, current)))
+
+
+@lru_cache(maxsize=512)
+def _menu_around_base(links: tuple[Link, ...], current: Link | None) -> list[str]:
+    """Kept, since it would be a good part of each request, and without the address, so that workspaces share it."""
     groups = {section: list(group) for section, group in groupby(links, lambda link: link.section)}
     foot = groups.pop(Section.FOOT, [])
     menu = environment().get_template("layouts/menu.html")
-    return Markup(menu.render(base=base, groups=groups, foot=foot, current=current))
+    return menu.render(base="\0", groups=groups, foot=foot, current=current).split("\0")
