@@ -28,11 +28,6 @@ async def run(settings: Settings, listener: socket.socket) -> list[str]:
         return bench.missed
 
 
-def app_port(kept: Path) -> int:
-    """A published app's address never changes."""
-    return int(kept.read_text()) if kept.exists() else free_port(kept)
-
-
 def record() -> None:
     """Replace the tables that this run printed, and keep the others."""
     opening, *parts = re.split(r"^## (.*)\n", _RECORD.read_text(), flags=re.MULTILINE)
@@ -69,7 +64,7 @@ with (
     Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
     # Still counted on every call, but never reached.
     os.environ["TRADEHALL_RATE_LIMIT_PER_MINUTE"] = "100000000"
-    os.environ["TRADEHALL_PRIVATE_APP_ORIGINS"] = app = f"http://127.0.0.1:{app_port(Path(folder, 'app.port'))}"
+    os.environ["TRADEHALL_PRIVATE_APP_ORIGINS"] = app = f"http://127.0.0.1:{free_port(Path(folder, 'app.port'))}"
     # No run is started, but the agent's pages and schedules are shut until a model is named.
     os.environ.update(TRADEHALL_MODEL="openai:none", TRADEHALL_MODEL_URL=app)
     with open_home(Settings(home=Path(folder), url=f"http://127.0.0.1:{server.getsockname()[1]}")) as home:

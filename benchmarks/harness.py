@@ -14,6 +14,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from uuid import UUID
 
+import asyncpg
 import psutil
 
 from benchmarks import baseline
@@ -123,33 +124,29 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[obj
     print(f"\n## {title}\n\n{TABLES[title]}", flush=True)
 
 
-async def until_listening(url: str) -> None:
-    async with asyncio.timeout(60):
-        while True:
-            try:
-                _, writer = await asyncio.open_connection("127.0.0.1", urlsplit(url).port)
-            except OSError:
-                await asyncio.sleep(0.1)
-            else:
-                return writer.close()
-
-
 @asynccontextmanager
 async def serving(module: str, url: str, *arguments: str, **environment: str) -> AsyncIterator[psutil.Process]:
     """Run a file of this folder as a server on the URL's port."""
     command = (sys.executable, "-m", f"benchmarks.{module}", str(urlsplit(url).port), *arguments)
     process = await asyncio.create_subprocess_exec(*command, env=os.environ | environment)
+    server = psutil.Process(process.pid)
     try:
-        await until_listening(url)
-        yield psutil.Process(process.pid)
+        # Asked of the process, so that nothing is sent to another program that took the port first.
+        while not any(link.status == psutil.CONN_LISTEN for link in server.net_connections("tcp")):
+            await asyncio.sleep(0.1)
+            if process.returncode is not None:
+                raise RuntimeError(f"benchmarks.{module} could not start.")
+        yield server
     finally:
-        process.kill()
+        if process.returncode is None:
+            process.kill()
         await process.wait()
 
 
 @asynccontextmanager
 async def open_bench(settings: Settings, listener: socket.socket, options: Namespace) -> AsyncIterator[Bench]:
     await migrate(settings)
+    await _follow_app(settings)
     async with running(settings) as runtime:
         shop = await open_shop(runtime, f"plain-{secrets.token_hex(3)}")
         await baseline.set_up(settings.database_owner_url, shop.token, UUID(shop.contact_id))
@@ -157,12 +154,23 @@ async def open_bench(settings: Settings, listener: socket.socket, options: Names
         listed = settings.home / "tools.json"
         listed.write_bytes(b"[%b]" % b",".join(tool.definition for tool in await runtime.tools_for(caller)))
         url = f"http://127.0.0.1:{free_port(settings.home / 'baseline.port')}/mcp"
-        # The job worker runs too, since counting and sealing calls is part of their cost.
-        with workers(settings, listener, 1, jobs=True) as children:
-            async with (
-                serving("baseline", url, str(listed), BASELINE_DATABASE_URL=settings.database_owner_url) as theirs,
-                serving("app_server", settings.private_app_origins[0]),
-            ):
+        async with (
+            serving("baseline", url, str(listed), BASELINE_DATABASE_URL=settings.database_owner_url) as theirs,
+            serving("app_server", settings.private_app_origins[0]),
+        ):
+            # The job worker runs too, since counting and sealing calls is part of their cost.
+            with workers(settings, listener, 1, jobs=True) as children:
                 worker, job_worker = (psutil.Process(child.process.pid) for child in children)
                 await measure(shop.get_contact, worker, 0.01, 1)
                 yield Bench(runtime, shop, worker, job_worker, theirs, url, options)
+
+
+async def _follow_app(settings: Settings) -> None:
+    """Kept data names the port that the app had then."""
+    connection = await asyncpg.connect(settings.database_owner_url)
+    try:
+        for table, column in (("app_versions", "manifest"), ("webhooks", "url")):
+            moved = rf"UPDATE {table} SET {column} = regexp_replace({column}, 'http://127\.0\.0\.1:\d+', $1)"
+            await connection.execute(moved, settings.private_app_origins[0])
+    finally:
+        await connection.close()
