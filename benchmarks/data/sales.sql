@@ -21,8 +21,8 @@ SELECT workspace_id, id, step, day, stage_id, CASE step WHEN 1 THEN 'open' ELSE 
 FROM selling, generate_series(1, 2) step, LATERAL (SELECT since - 30 * (2 - step) AS day) d;
 
 INSERT INTO follow_ups (workspace_id, id, title, deal_id, owner_id, due_date, times_snoozed, done_at)
-SELECT workspace_id, pg_temp.id(11, n), 'Ring them', id, owner_id, today + n % 3 - 1 + (n % 4 = 0)::int * 9, 0,
-       CASE WHEN status <> 'open' THEN since END
+SELECT workspace_id, pg_temp.id(11, n), 'Ring them', id, CASE WHEN n % 7 < 4 THEN (SELECT owner_id FROM wanted) ELSE owner_id END,
+       today + n % 3 - 1 + (n % 4 = 0)::int * 9, 0, CASE WHEN status <> 'open' THEN since END
 FROM selling;
 
 INSERT INTO notes (workspace_id, id, text, deal_id, author_id)
