@@ -55,6 +55,9 @@ if options.record and (options.only or options.cpu or options.keep):
 
 # So that the servers are stopped and the data removed, as after Ctrl-C.
 signal.signal(signal.SIGTERM, signal.default_int_handler)
+# The workers inherit the standard output, and print the links of invitations there. Only our tables belong in it.
+sys.stdout = os.fdopen(os.dup(1), "w")
+os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
 for variable in [name for name in os.environ if name.startswith("TRADEHALL_")]:
     del os.environ[variable]
 with (
