@@ -1,5 +1,6 @@
 """The bearer token and spend key of an API request, and the challenge when they will not do."""
 
+import time
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
@@ -11,7 +12,7 @@ from services.billing.keys import find_key
 from services.identity.authenticate import caller_for_token
 from services.identity.caller import Caller
 from services.tools.runtime import Runtime
-from web.exchange import Exchange
+from web.exchange import SLOW_BODY_SECONDS, Exchange
 
 
 def bearer_token(headers: Mapping[str, str]) -> str:
@@ -31,6 +32,16 @@ async def authenticate(runtime: Runtime, exchange: Exchange) -> Caller:
         async with runtime.database.transaction(caller.workspace.id) as db:
             await find_key(db, caller.person_id, caller.spend_key)
     return caller
+
+
+async def caller_and_body(runtime: Runtime, exchange: Exchange) -> tuple[Caller, bytes]:
+    """A stranger's body is not read, and a caller cannot outlast a revocation by holding one back."""
+    caller = await authenticate(runtime, exchange)
+    started = time.monotonic()
+    body = await exchange.read_body()
+    if time.monotonic() - started > SLOW_BODY_SECONDS:
+        caller = await authenticate(runtime, exchange)
+    return caller, body
 
 
 def add_refusal_headers(runtime: Runtime, exchange: Exchange, refusal: Refusal) -> None:

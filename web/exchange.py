@@ -8,6 +8,8 @@ from starlette.types import Receive, Scope, Send
 from services.base.refusals import TooLarge
 
 MAX_BODY_BYTES = 16 * 1024 * 1024
+# A body that takes longer to arrive may have outlived its sender's rights.
+SLOW_BODY_SECONDS = 1
 _TOO_LARGE = f"The request is larger than {MAX_BODY_BYTES // 2**20} MB. Send it in smaller parts."
 
 

@@ -12,7 +12,7 @@ from services.base.refusals import InvalidInput, Refusal
 from services.calls.pipeline import call_tool
 from services.tools.runtime import Runtime
 from web.addresses import Addresses
-from web.credentials import authenticate
+from web.credentials import caller_and_body
 from web.exchange import Exchange
 from web.origins import answer_preflight
 from web.rest.endpoint import read_arguments, reply_with_problem
@@ -37,9 +37,9 @@ class AgentApi:
     async def _serve(self, exchange: Exchange, named: dict[str, Any]) -> None:
         if await answer_preflight(self._addresses, exchange):
             return
-        caller = await authenticate(self._runtime, exchange)
+        caller, body = await caller_and_body(self._runtime, exchange)
         asks = exchange.scope["method"] == "POST"
-        given = await read_arguments(exchange) if asks else {}
+        given = read_arguments(exchange, body) if asks else {}
         if not isinstance(given, dict):
             raise InvalidInput('Send an object, such as {"request": "Chase overdue invoices."}.')
         tool = ask_agent if asks else get_agent_run

@@ -59,9 +59,10 @@ async def _keys(runtime: Runtime, _: Exchange) -> object:
 
 
 async def _publish(runtime: Runtime, exchange: Exchange) -> object:
+    body = await exchange.read_body()
     async with runtime.database.transaction() as db:
         publisher = await publisher_for_token(db, bearer_token(exchange.headers))
-    sent = validate(Submission, parse(await exchange.read_body()))
+    sent = validate(Submission, parse(body))
     return await publish(runtime, publisher, sent.manifest, sent.headers, keep=not sent.check_only)
 
 

@@ -8,7 +8,7 @@ from services.calls.access import lacks_only_scope
 from services.calls.pipeline import call_tool
 from services.identity.caller import Caller, Channel
 from services.tools.runtime import Runtime
-from web.credentials import add_refusal_headers, authenticate
+from web.credentials import add_refusal_headers, caller_and_body
 from web.exchange import Exchange
 from web.mcp.requests import MALFORMED, ToolRequest, dialogue_of, error_of, read_tool_request
 from web.mcp.results import Result, call_result, list_result
@@ -24,11 +24,10 @@ class McpEndpoint:
     async def serve(self, exchange: Exchange) -> None:
         request = None
         try:
-            caller = await authenticate(self._runtime, exchange)
+            caller, body = await caller_and_body(self._runtime, exchange)
             if exchange.scope["method"] != "POST":
                 exchange.add_header("allow", "POST")
                 return await exchange.reply(405)
-            body = await exchange.read_body()
             request = read_tool_request(exchange, body)
             result = request and await self._answer(caller, request)
             if request is None or result is None:

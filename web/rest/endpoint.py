@@ -8,7 +8,7 @@ from services.base.refusals import InvalidInput, Refusal
 from services.calls.pipeline import call_tool, limit_rate
 from services.tools.runtime import Runtime
 from services.tools.tool import IDEMPOTENCY_KEY
-from web.credentials import add_refusal_headers, authenticate
+from web.credentials import add_refusal_headers, authenticate, caller_and_body
 from web.exchange import Exchange
 from web.rest.openapi import describe_api
 from web.statuses import status_of
@@ -18,8 +18,8 @@ async def serve_tool(runtime: Runtime, exchange: Exchange, name: str) -> None:
     if exchange.scope["method"] != "POST":
         return await _refuse_method(runtime, exchange, "POST")
     try:
-        caller = await authenticate(runtime, exchange)
-        outcome = await call_tool(runtime, caller, name, await read_arguments(exchange))
+        caller, body = await caller_and_body(runtime, exchange)
+        outcome = await call_tool(runtime, caller, name, read_arguments(exchange, body))
     except Refusal as refusal:
         return await reply_with_problem(runtime, exchange, refusal)
     exchange.add_header("tradehall-call-id", outcome.call_id)
@@ -60,8 +60,8 @@ async def reply_with_problem(runtime: Runtime, exchange: Exchange, refusal: Refu
     await exchange.reply(status, dumps(problem), b"application/problem+json")
 
 
-async def read_arguments(exchange: Exchange) -> Any:
-    arguments = parse((await exchange.read_body()).strip() or b"{}")
+def read_arguments(exchange: Exchange, body: bytes) -> Any:
+    arguments = parse(body.strip() or b"{}")
     if isinstance(arguments, dict) and (key := exchange.headers.get("idempotency-key")):
         arguments[IDEMPOTENCY_KEY] = arguments.get(IDEMPOTENCY_KEY) or key
     return arguments

@@ -1,5 +1,6 @@
 """The dependencies that let a request in: each finds the session and guards a posted form."""
 
+import time
 from typing import Annotated
 from urllib.parse import urlsplit
 
@@ -13,7 +14,7 @@ from services.identity.authenticate import caller_for_person
 from services.identity.caller import Channel
 from services.tools.validation import screen
 from web.addresses import WORKSPACE_PATH
-from web.exchange import MAX_BODY_BYTES
+from web.exchange import MAX_BODY_BYTES, SLOW_BODY_SECONDS
 from web.pages.kit.visit import PersonalVisit, Visit
 from web.pages.kit.workspace import WorkspaceVisit
 
@@ -35,8 +36,7 @@ def workspace_router() -> APIRouter:
 async def public_visit(request: Request) -> Visit:
     visit = Visit(request)
     await _identify(visit)
-    await _read_form(visit)
-    return visit
+    return visit if await _read_form(visit) else await public_visit(request)
 
 
 async def personal_visit(request: Request) -> PersonalVisit:
@@ -44,8 +44,7 @@ async def personal_visit(request: Request) -> PersonalVisit:
     await _identify(visit)
     if not visit.signed_in:
         raise Detour(visit.send_to(visit.site_url("/sign-in", next=_way_back(visit))))
-    await _read_form(visit)
-    return visit
+    return visit if await _read_form(visit) else await personal_visit(request)
 
 
 async def operator_visit(request: Request) -> PersonalVisit:
@@ -73,8 +72,7 @@ async def workspace_visit(request: Request) -> WorkspaceVisit:
         visit.admit(await caller_for_person(*where, visit.person.id, Channel.BROWSER))
     except NotFound:
         raise missing from None
-    await _read_form(visit)
-    return visit
+    return visit if await _read_form(visit) else await workspace_visit(request)
 
 
 PublicPage = Annotated[Visit, Depends(public_visit)]
@@ -103,19 +101,24 @@ def _way_in(visit: WorkspaceVisit, slug: str) -> str:
     return visit.site_url(f"/hand-over/{slug}", browser=browser, next=_way_back(visit))
 
 
-async def _read_form(visit: Visit) -> None:
+async def _read_form(visit: Visit) -> bool:
+    """False if it came so slowly that the visitor must be looked up again. The request keeps it for that."""
     request = visit.request
     screen({"address": visit.path} | dict(request.query_params))
     if request.method in ("GET", "HEAD"):
-        return
+        return True
     if "transfer-encoding" in request.headers:
         raise InvalidInput("Send the form with a Content-Length.")
     if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
         raise TooLarge(f"That is larger than {MAX_BODY_BYTES // 2**20} MB. Send something smaller.")
+    started = time.monotonic()
     form = await request.form(max_files=20, max_fields=_MAX_FIELDS, max_part_size=MAX_BODY_BYTES)
+    if time.monotonic() - started > SLOW_BODY_SECONDS:
+        return False
     token = request.headers.get("x-csrf-token") or form.get("_csrf")
     from_elsewhere = request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none")
     if from_elsewhere or not (isinstance(token, str) and visit.is_csrf_token(token)):
         raise NotPermitted("This form has expired or came from another site. Go back, reload the page and try again.")
     screen(dict(form))
     visit.forms.posted = form
+    return True
