@@ -56,12 +56,11 @@ async def open_data_set(runtime: Runtime) -> DataSet:
         started, shops = time.perf_counter(), await _build(runtime)
         record.write_text(json.dumps([(shop.workspace.slug, shop.token, shop.contact_id) for shop in shops]))
         print(f"Built in {time.perf_counter() - started:.0f} seconds.", file=sys.stderr)
-    return DataSet(
-        *[
-            Shop(runtime, await find_workspace(runtime.database, runtime.settings, slug), *rest)
-            for slug, *rest in json.loads(record.read_text())
-        ]
-    )
+    small, large, crowd = [
+        Shop(runtime, await find_workspace(runtime.database, runtime.settings, slug), *rest)
+        for slug, *rest in json.loads(record.read_text())
+    ]
+    return DataSet(small, large, crowd)
 
 
 async def _build(runtime: Runtime) -> list[Shop]:
