@@ -110,6 +110,9 @@ async def reverse(db: Transaction, entry_id: UUID, day: date, memo: str) -> UUID
            FROM journal_lines WHERE entry_id = $1 ORDER BY position""",
         entry_id,
     )
+    closed = "SELECT name FROM accounts WHERE id = ANY ($1) AND archived AND bank_currency IS NOT NULL"
+    if bank := await db.fetchval(closed, [line["account_id"] for line in lines]):
+        raise Conflict(f"That would change the balance of {bank}, which is archived. Restore the account first.")
     taxes = await db.fetch(
         """SELECT side, tax_type, category, rate, -net AS net, -output_tax AS output_tax, -input_tax AS input_tax
            FROM tax_lines WHERE entry_id = $1 ORDER BY position""",

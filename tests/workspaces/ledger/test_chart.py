@@ -14,6 +14,16 @@ async def test_a_new_account_takes_lines_and_then_keeps_its_type(business, owner
     await owner.refused("conflict", "saveAccount", code="4000", archived=True)
 
 
+async def test_a_reversal_leaves_no_money_in_an_archived_bank_account(owner):
+    await owner.call("saveAccount", code="1010", name="Savings", type="asset", bank_currency="GBP")
+    await owner.call("transferMoney", from_account="1000", to_account="1010", amount=50)
+    back = await owner.call("transferMoney", from_account="1010", to_account="1000", amount=50)
+    await owner.call("saveAccount", code="1010", archived=True)
+    assert "Savings" in (await owner.refused("conflict", "reverseJournal", entry_id=back["entry_id"])).message
+    await owner.call("saveAccount", code="1010", archived=False)
+    await owner.call("reverseJournal", entry_id=back["entry_id"])
+
+
 @pytest.mark.parametrize("account", ["1100", "1000", "2100", "nothing"])
 async def test_a_line_cannot_name_a_control_account(owner, account):
     await owner.refused("invalid_input", "createInvoice", type="sales_invoice", lines=[line(1, 20, account=account)])
