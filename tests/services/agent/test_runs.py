@@ -265,6 +265,14 @@ async def test_caps_on_steps_and_credits(model, owner, monkeypatch):
     await owner.in_person.refused("budget_exceeded", "askAgent", request="Hello", max_credits=1)
 
 
+async def test_erasing_a_contact_whose_name_is_a_word_leaves_the_tasks_that_use_the_word(model, business, owner):
+    for request in ("List each bill that is due.", "Remind Bill."):
+        await owner.in_person.call("scheduleTask", request=request, repeat="day")
+    await owner.in_person.call("eraseContact", contact_id=await customer(owner, "Bill"))
+    left = await business.sql("DELETE FROM agent_schedules RETURNING request")
+    assert [row[0] for row in left] == ["List each bill that is due."]
+
+
 async def test_erasing_a_contact_takes_the_conversations_that_name_them(model, business, owner):
     contact_id = await customer(owner, "Mark (Senior)")
     await draft(owner, untaxed(1), contact_id=await customer(owner, "Other", email="o@other.example"))
