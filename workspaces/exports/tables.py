@@ -25,8 +25,8 @@ _BY_FOLDER = {
         workspaces.invoicing workspaces.items workspaces.ledger workspaces.payments workspaces.sales
         workspaces.stock""",
     Treatment.LEFT_OUT: """
-        marketplace services.accounts services.agent services.audit services.billing services.billing.stripe
-        services.calls services.identity services.oauth services.outbox workspaces.admin workspaces.exports
+        marketplace services.accounts services.agent services.audit services.billing services.calls
+        services.identity services.oauth services.outbox workspaces.admin workspaces.exports
         workspaces.imports workspaces.reports workspaces.safety workspaces.spending""",
 }
 _BY_NAME = {
@@ -38,7 +38,9 @@ _BY_NAME = {
 
 
 def treatment_of_folder(folder: str) -> Treatment | None:
-    return next((treatment for treatment, folders in _BY_FOLDER.items() if folder in folders.split()), None)
+    """A feature's inner folders are treated as it is."""
+    feature = ".".join(folder.split(".")[:2])
+    return next((treatment for treatment, folders in _BY_FOLDER.items() if feature in folders.split()), None)
 
 
 @cache
