@@ -41,21 +41,26 @@ INSERT INTO tax_lines (workspace_id, entry_id, position, date, side, tax_type, c
 SELECT workspace_id, entry_id, 1, day, side, 'standard', 'domestic', 20, net, tax * (sign = 1)::int, tax * (sign = -1)::int
 FROM trade;
 
--- Made from one real invoice, so that the columns that do not matter here are as the product writes them.
-INSERT INTO invoices SELECT made.* FROM trade t, invoices model,
+-- Real rows, so that the columns that do not matter here are as the product writes them. They are copied first, as a
+-- join might read the table again for each row that is added to it.
+CREATE TEMP TABLE models AS
+SELECT i AS invoice, l AS line, r AS recurring FROM invoices i
+JOIN invoice_lines l USING (workspace_id) JOIN recurring_invoices r USING (workspace_id) WHERE workspace_id = current_workspace();
+ANALYZE models, contacts;
+
+INSERT INTO invoices SELECT made.* FROM trade t, models,
     LATERAL (SELECT name, email, street, city, region, postal_code, country, tax_number FROM contacts
-             WHERE (workspace_id, id) = (t.workspace_id, t.contact_id)) c, json_populate_record(model, json_build_object(
+             WHERE (workspace_id, id) = (t.workspace_id, t.contact_id)) c, json_populate_record(invoice, json_build_object(
     'id', t.id, 'type', side || '_invoice', 'status', CASE WHEN paid_on IS NULL THEN 'approved' ELSE 'paid' END,
     'number', t.number, 'sequence', place, 'contact_id', t.contact_id, 'invoice_date', day, 'due_date', day + 30,
     'net_total', net, 'tax_total', tax, 'total', t.total, 'entry_id', t.entry_id,
     'parties', json_build_object('company', current_setting('bench.company')::json, 'contact', to_json(c)),
     'settled', t.total * (paid_on IS NOT NULL)::int,
-    'taxes', jsonb_build_array(model.taxes -> 0 || jsonb_build_object('net', net, 'tax', tax))
-)) made WHERE model.workspace_id = t.workspace_id;
+    'taxes', jsonb_build_array((invoice).taxes -> 0 || jsonb_build_object('net', net, 'tax', tax))
+)) made ORDER BY n;
 
-INSERT INTO invoice_lines SELECT made.* FROM trade t, invoice_lines model,
-    json_populate_record(model, json_build_object('invoice_id', t.id, 'unit_price', t.net, 'net', t.net)) made
-WHERE model.workspace_id = t.workspace_id;
+INSERT INTO invoice_lines SELECT made.* FROM trade t, models,
+    json_populate_record(line, json_build_object('invoice_id', t.id, 'unit_price', t.net, 'net', t.net)) made;
 
 INSERT INTO number_series (workspace_id, kind, prefix, digits, first, last)
 SELECT workspace_id, side || '_invoice', left(min(number), -6), 6, 1, max(place) FROM trade GROUP BY 1, 2;
@@ -71,6 +76,7 @@ INSERT INTO payments (workspace_id, id, date, direction, account_id, entry_id, p
 SELECT t.workspace_id, payment_id, paid_on, CASE sign WHEN 1 THEN 'in' ELSE 'out' END, a.id, payment_entry_id, t.id
 FROM trade t JOIN accounts a ON (a.workspace_id, a.use) = (t.workspace_id, 'bank') WHERE paid_on IS NOT NULL;
 
+ANALYZE open_items;
 INSERT INTO allocations (workspace_id, id, charge_id, credit_id, date, amount, charge_base, credit_base)
 SELECT workspace_id, pg_temp.id(5, n), id, payment_id, paid_on, total, total, total FROM trade WHERE paid_on IS NOT NULL;
 
@@ -90,18 +96,13 @@ SELECT pg_temp.id(6, n) AS id, pg_temp.contact(n, contacts) AS contact_id, today
        (ARRAY['sales_invoice', 'purchase_invoice', 'sales_credit_note', 'purchase_credit_note'])[n % 4 + 1] AS type
 FROM wanted, generate_series(1, greatest(least(220, size), size / 50)) n;
 
-CREATE TEMP TABLE model_draft AS SELECT id FROM invoices WHERE workspace_id = current_workspace() AND status = 'draft';
+INSERT INTO invoices SELECT made.* FROM drafts d, models, json_populate_record(invoice, to_json(d)) made;
 
-INSERT INTO invoices SELECT made.* FROM drafts d, invoices model, json_populate_record(model, to_json(d)) made
-WHERE (model.workspace_id, model.id) = (current_workspace(), (TABLE model_draft));
+INSERT INTO invoice_lines SELECT made.* FROM drafts d, models,
+    json_populate_record(line, json_build_object('invoice_id', d.id)) made;
 
-INSERT INTO invoice_lines SELECT made.* FROM drafts d, invoice_lines model,
-    json_populate_record(model, json_build_object('invoice_id', d.id)) made
-WHERE (model.workspace_id, model.invoice_id) = (current_workspace(), (TABLE model_draft));
-
-INSERT INTO recurring_invoices SELECT made.* FROM wanted, generate_series(1, contacts / 2) n, recurring_invoices model,
-    json_populate_record(model, json_build_object('id', pg_temp.id(7, n), 'contact_id', pg_temp.id(0, n))) made
-WHERE model.workspace_id = wanted.workspace_id;
+INSERT INTO recurring_invoices SELECT made.* FROM wanted, generate_series(1, contacts / 2) n, models,
+    json_populate_record(recurring, json_build_object('id', pg_temp.id(7, n), 'contact_id', pg_temp.id(0, n))) made;
 
 INSERT INTO attachments (workspace_id, id, record_id, kind, contact_id, filename, size, sha256, content, added_through)
 SELECT workspace_id, pg_temp.id(8, n), id, 'invoice', contact_id, number || '.txt', length(number),

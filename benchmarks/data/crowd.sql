@@ -4,8 +4,8 @@ SELECT gen_random_uuid() AS id, 'crowd-' || n AS slug FROM wanted, generate_seri
 
 INSERT INTO people (id, email, name, is_operator) SELECT id, 'owner@' || slug || '.example', '', false FROM crowd;
 
-INSERT INTO workspaces SELECT made.* FROM crowd c, workspaces model, json_populate_record(model, to_json(c)) made
-WHERE model.id = current_workspace();
+INSERT INTO workspaces SELECT made.* FROM crowd c,
+    json_populate_record((SELECT w FROM workspaces w WHERE id = current_workspace()), to_json(c)) made;
 
 DO $$
 DECLARE
@@ -15,7 +15,8 @@ BEGIN
         'ledger_settings', 'deal_stages', 'stock_locations', 'credit_accounts', 'subscriptions', 'contacts', 'installations']
     LOOP
         EXECUTE (
-            SELECT format('INSERT INTO %1$I (%2$s) SELECT %3$s FROM crowd c, %1$I model WHERE model.workspace_id = current_workspace()',
+            SELECT format('WITH model AS MATERIALIZED (SELECT * FROM %1$I WHERE workspace_id = current_workspace())
+                           INSERT INTO %1$I (%2$s) SELECT %3$s FROM crowd c, model',
                 copied, string_agg(quote_ident(attname), ', '),
                 string_agg(CASE WHEN attname IN ('workspace_id', 'person_id', 'installed_by') THEN 'c.id'
                                 ELSE 'model.' || quote_ident(attname) END, ', '))

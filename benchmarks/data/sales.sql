@@ -29,11 +29,12 @@ INSERT INTO notes (workspace_id, id, text, deal_id, author_id)
 SELECT workspace_id, pg_temp.id(12, n), 'They want one delivery a week.', id, owner_id FROM selling WHERE status = 'open';
 
 -- The model is the first of its series.
-INSERT INTO quotes SELECT made.* FROM selling s, quotes model, json_populate_record(model, json_build_object(
+WITH first AS MATERIALIZED (SELECT q AS model FROM quotes q WHERE workspace_id = current_workspace())
+INSERT INTO quotes SELECT made.* FROM selling s, first, json_populate_record(model, json_build_object(
     'id', pg_temp.id(13, n), 'sequence', n / 5 + 1, 'number', 'QUO-' || lpad((n / 5 + 1)::text, 6, '0'),
     'status', (ARRAY['sent', 'declined', 'declined', 'draft'])[n / 5 % 4 + 1], 'contact_id', s.contact_id,
     'deal_id', s.id, 'quote_date', since, 'valid_until', since + 30
-)) made WHERE model.workspace_id = s.workspace_id AND s.status = 'open';
+)) made WHERE s.status = 'open';
 
 UPDATE number_series s SET last = (SELECT max(sequence) FROM quotes WHERE workspace_id = s.workspace_id)
 WHERE (workspace_id, kind) = (current_workspace(), 'quote');
