@@ -158,7 +158,7 @@ def tool(
         paragraphs = (inspect.getdoc(run) or "").split("\n\n")
         return CoreTool(
             name=to_camel(run.__name__),
-            title=run.__name__.replace("_", " ").capitalize(),
+            title=_title_of(run.__name__),
             description="\n\n".join(" ".join(paragraph.split()) for paragraph in paragraphs),
             permission=permission,
             kind=kind,
@@ -175,3 +175,7 @@ def tool(
         )
 
     return declare
+
+
+def _title_of(name: str) -> str:
+    return name.replace("follow_up", "follow-up").replace("einvoice", "e-invoice").replace("_", " ").capitalize()

@@ -33,7 +33,7 @@ def screen(value: Any, path: Path = ()) -> None:
     if isinstance(value, str):
         if flaw := _unstorable(value):
             raise InvalidInput.at(show_path(path), f"Text cannot contain {flaw}. Remove it.")
-    elif isinstance(value, dict | list):
+    elif isinstance(value, (dict, list)):
         if len(path) >= MAX_DEPTH:
             raise InvalidInput(f"The arguments are nested more than {MAX_DEPTH} levels deep. Send a flatter value.")
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
