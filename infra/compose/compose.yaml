@@ -82,6 +82,7 @@ services:
       - --max_connections=300
       - --shared_buffers=256MB
       - --random_page_cost=1.1
+      - --default_toast_compression=lz4
       - --log_min_error_statement=panic
       - --log_error_verbosity=terse
     environment:

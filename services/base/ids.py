@@ -8,7 +8,8 @@ import time
 from uuid import UUID
 
 ID_PATTERN = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_SECRET = re.compile(rb"\bth[a-z]_[A-Za-z0-9_-]{43}")
+# The word boundary is checked backwards, since a pattern that begins with letters is found many times faster.
+_SECRET = re.compile(rb"th(?<=\bth)[a-z]_[A-Za-z0-9_-]{43}")
 
 
 def new_id() -> UUID:

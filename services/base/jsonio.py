@@ -14,7 +14,8 @@ from services.base.refusals import InvalidInput
 
 def _encode(value: object) -> object:
     if isinstance(value, Decimal):
-        return orjson.Fragment(f"{value:f}")
+        # `str` is much quicker, and differs only where it writes an exponent.
+        return orjson.Fragment(f"{value:f}" if "E" in (text := str(value)) else text)
     if isinstance(value, UUID):  # asyncpg's subclass, which orjson does not know
         return str(value)
     if isinstance(value, BaseModel):

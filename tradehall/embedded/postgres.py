@@ -16,7 +16,7 @@ from tradehall.problems import SetupProblem
 _OPTIONS = (
     "-c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=300 -c shared_buffers=256MB "
     "-c work_mem=16MB -c random_page_cost=1.1 -c max_wal_size=2GB -c log_min_error_statement=panic "
-    "-c log_error_verbosity=terse -c log_checkpoints=off"
+    "-c log_error_verbosity=terse -c log_checkpoints=off -c default_toast_compression=lz4"
 )
 
 
