@@ -67,6 +67,8 @@ with (
     Path(folder).mkdir(mode=0o700, parents=True, exist_ok=True)
     # Still counted on every call, but never reached.
     os.environ["TRADEHALL_RATE_LIMIT_PER_MINUTE"] = "100000000"
+    # Calls are made to hang on purpose.
+    os.environ["TRADEHALL_SLOW_REQUEST_SECONDS"] = "600"
     os.environ["TRADEHALL_PRIVATE_APP_ORIGINS"] = app = f"http://127.0.0.1:{free_port(Path(folder, 'app.port'))}"
     # No run is started, but the agent's pages and schedules are shut until a model is named.
     os.environ.update(TRADEHALL_MODEL="openai:none", TRADEHALL_MODEL_URL=app)

@@ -21,7 +21,6 @@ WORKSPACE = "tradehall.workspace"
 _PROXY_ID = re.compile(rb"[\w.-]{8,64}")
 _METHODS = frozenset(HTTPMethod)
 _PROBES = ("/healthz", "/readyz")
-_SLOW_SECONDS = 5
 
 
 def watched(runtime: Runtime, app: ASGIApp) -> ASGIApp:
@@ -63,7 +62,8 @@ def _record(runtime: Runtime, scope: Scope, span: Span, status: int, seconds: fl
         span.set_attributes({"http.request.method": method, "http.route": route, "http.response.status_code": status})
         if status >= 500:
             mark_failed(span, str(status))
-    if (troubled := status >= 500 or seconds > _SLOW_SECONDS) or runtime.settings.log_requests:
+    troubled = status >= 500 or seconds > runtime.settings.slow_request_seconds
+    if troubled or runtime.settings.log_requests:
         line = {"method": method, "route": route, "status": status, "ms": round(seconds * 1000, 1)}
         if span.is_recording():
             line["trace_id"] = f"{span.get_span_context().trace_id:032x}"

@@ -49,6 +49,7 @@ class Settings(FromEnvironment):
     smtp_url: str = Field("", repr=False, pattern=r"^(smtps?://\S+)?$")
     mail_from: str = "tradehall@localhost"
     log_requests: bool = False
+    slow_request_seconds: float = Field(5, gt=0)
     metrics_address: str = Field("", pattern=r"^((\S*:)?\d{1,5})?$")
 
     @field_validator("home")
