@@ -14,6 +14,7 @@ from workspaces.invoicing.schemas import InvoiceId, InvoiceView
 from workspaces.invoicing.settling import cancel, live_allocations, locked_items
 from workspaces.invoicing.sheet import Sheet, add_up, replace_lines, sheet_for, view_of
 from workspaces.invoicing.terms import Action, Status
+from workspaces.ledger.chart import load_chart
 from workspaces.ledger.terms import Side
 
 
@@ -41,6 +42,7 @@ async def approve_invoice(ctx: Context, args: ApproveInvoice) -> InvoiceView:
             f"The {invoice.label} cannot be approved yet. {' '.join(blockers)} Mend it with updateInvoice.",
             details={"blockers": blockers},
         )
+    await _require_open_accounts(ctx, sheet)
     await ask_if_duplicate(ctx, invoice, confirmed=args.confirm)
     warnings = warnings_of(invoice, sheet.lines, sheet.contact)
     _, company = await approve(ctx, sheet, tax_registered=ctx.workspace.tax_registered)
@@ -93,3 +95,13 @@ async def _bring_tax_types_up_to_date(ctx: Context, sheet: Sheet) -> None:
         sheet.lines = lines
         invoice.sqlmodel_update(add_up(lines, invoice.currency, invoice.stated_tax))
         await replace_lines(ctx.db, sheet)
+
+
+async def _require_open_accounts(ctx: Context, sheet: Sheet) -> None:
+    """One may have been archived since the draft was made. A credit note goes where its invoice went regardless."""
+    named = [(line.line, line.account_id) for line in sheet.lines if line.account_id]
+    if named and not sheet.invoice.credits_invoice_id:
+        accounts = (await load_chart(ctx.db)).by_id
+        for number, account_id in named:
+            if (account := accounts[account_id]).archived:
+                raise Conflict(f"Line {number}: {account.name} is archived. Restore it, or choose another account.")

@@ -14,6 +14,14 @@ async def test_a_new_account_takes_lines_and_then_keeps_its_type(business, owner
     await owner.refused("conflict", "saveAccount", code="4000", archived=True)
 
 
+async def test_a_draft_is_not_approved_into_an_account_that_was_archived_since(owner):
+    invoice_id = (await draft(owner, line(1, 20, account="4100")))["invoice_id"]
+    await owner.call("saveAccount", code="4100", archived=True)
+    assert "Other income" in (await owner.refused("conflict", "approveInvoice", invoice_id=invoice_id)).message
+    await owner.call("saveAccount", code="4100", archived=False)
+    await owner.call("approveInvoice", invoice_id=invoice_id)
+
+
 async def test_a_reversal_leaves_no_money_in_an_archived_bank_account(owner):
     await owner.call("saveAccount", code="1010", name="Savings", type="asset", bank_currency="GBP")
     await owner.call("transferMoney", from_account="1000", to_account="1010", amount=50)
