@@ -9,6 +9,7 @@ from fastapi import FastAPI
 from services.accounts.people import give_password
 from services.base.discovery import modules_in
 from services.base.refusals import InvalidInput
+from services.db.pool import unreachable
 from services.tools.context import not_found
 from tests.support.accounts import sign_in
 from tests.support.browser import signed_in, submit
@@ -55,6 +56,7 @@ def test_an_update_clears_only_the_fields_that_can_be_empty():
 async def test_a_person_is_told_of_no_argument_or_id(runtime):
     some_id = "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"
     told = {
+        unreachable().message: "The database could not be reached. Try again shortly.",
         not_found("stock movement", some_id).message: "There is no such stock movement in this workspace.",
         f"Use that item, {some_id}, or voidInvoice.": "Use that item or “Void invoice”.",
         "It needs the permission contacts.read.": "It needs the permission “See contacts”.",

@@ -20,6 +20,10 @@ _PHRASES = [
         (r"with updateCompany", "in the settings"),
         (r"\bzero_rated\b", "zero rated"),
         *((rf"(?<=the permission ){re.escape(each)}\b", f"“{each.label}”") for each in Permission),
+        # A form carries its key by itself.
+        (r"; repeat a write with the same idempotency_key", ""),
+        (r"Retry only with the same idempotency_key", "Check before you run it anew"),
+        (r"A call with this idempotency_key is", "This is"),
         (r" Search for it to get its id\.", ""),
         (rf"\b([Nn]o) ([a-z][a-z ]{{0,40}}) {ID_PATTERN}", r"\1 such \2"),
         (rf"\bthe contact {ID_PATTERN}", "another contact"),
