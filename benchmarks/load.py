@@ -69,6 +69,10 @@ class Failed(Exception):
     pass
 
 
+class AtLimit(Failed):
+    """Refused as too frequent or too many."""
+
+
 class Connection:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader, self._writer = reader, writer
@@ -81,7 +85,8 @@ class Connection:
         status = head[9:12]
         moved_on = status == b"303" and request.may_redirect and b"/sign-in" not in head
         if not (status == b"200" or moved_on) or b'"isError":true' in body or b'"error":{' in body[:60]:
-            raise Failed(f"{request.url} answered {status.decode()}: {_reason(body)}")
+            limited = status in (b"409", b"429") or re.search(rb'"code":"(conflict|rate_limited)"', body)
+            raise (AtLimit if limited else Failed)(f"{request.url} answered {status.decode()}: {_reason(body)}")
         return body
 
 

@@ -12,8 +12,9 @@ from benchmarks.cases.catalogue import Row, all_rows
 from benchmarks.cases.values import Subject, subject_of
 from benchmarks.data.building import DataSet, open_data_set
 from benchmarks.harness import Bench, Shop, browser_of, print_table
-from benchmarks.load import Request, connect
+from benchmarks.load import AtLimit, Request, connect
 from benchmarks.sweep import send
+from services.base.refusals import Conflict, RateLimited
 from services.identity.authenticate import find_workspace
 
 ORDER, ON_REQUEST = 99, True
@@ -81,12 +82,16 @@ async def _workspaces(bench: Bench, data: DataSet) -> None:
     print_table("Memory by workspaces served", ["Workspaces", *_MEMORY], shown)
 
 
-async def _repeat(rows: Sequence[Row], subject: Subject, until: float) -> int:
+async def _repeat(rows: Sequence[Row], subject: Subject, until: float, at_limit: set[str]) -> int:
+    """A row can reach one of the product's own limits, such as 100 invitations a day. It is then noted."""
     async with connect(subject.shop.runtime.settings.url) as connection:
         for count, row in enumerate(itertools.cycle(rows)):
             if time.monotonic() > until:
                 return count
-            await send(connection, row, random.choice(row.ways), subject)
+            try:
+                await send(connection, row, random.choice(row.ways), subject)
+            except (AtLimit, RateLimited, Conflict):
+                at_limit.add(row.name)
     raise ValueError("There are no rows.")
 
 
@@ -95,10 +100,10 @@ async def _minutes(bench: Bench, data: DataSet) -> None:
     small, large = await subject_of(data.small), await subject_of(data.large)
     until = time.monotonic() + seconds
     crowd = itertools.takewhile(lambda _: time.monotonic() < until, itertools.cycle(range(1, data.copies + 1)))
-    readings = []
+    readings, at_limit = [], set[str]()
     async with asyncio.TaskGroup() as group:
         # A workspace's writes take turns, since some undo what others need.
-        clients = [group.create_task(_repeat(rows, subject, until)) for subject in (small, large)]
+        clients = [group.create_task(_repeat(rows, subject, until, at_limit)) for subject in (small, large)]
         group.create_task(_visit(data, crowd))
         for _ in range(_READINGS):
             await asyncio.sleep(seconds / _READINGS)
@@ -112,5 +117,6 @@ async def _minutes(bench: Bench, data: DataSet) -> None:
         "Memory under mixed load",
         ["Minute", *_MEMORY],
         [[(place + 1) * seconds / 60 / _READINGS, *memory] for place, memory in enumerate(readings)],
-        f"Every tool and page, {passes:.0f} times over, beside visits to one workspace after another.",
+        f"Every tool and page, {passes:.0f} times over, beside visits to one workspace after another.\n"
+        f"Refused in later rounds, at a limit: {', '.join(f'`{name}`' for name in sorted(at_limit)) or 'nothing'}.",
     )
