@@ -18,6 +18,7 @@ _MAX_PARTS = 1000
 _DAMAGED = "This is not an xlsx workbook that can be opened. Save it again as .xlsx or CSV."
 _TOO_LARGE = f"The workbook unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB. Save it as CSV, or split it."
 _TOO_WIDE = f"The workbook spans more than {MAX_CELLS:,} cells. Save only the table, or as CSV."
+_OFF_THE_CALENDAR = "A cell cannot be read. Look for a huge number that is formatted as a date or time, or save as CSV."
 _PLACE = re.compile(r"([A-Za-z]*)(\d+)")
 _WHOLE_NUMBER = re.compile(rb'<c r="(\w+)" s="(\d{1,6})"(?: t="n")?><v>(\d+)</v>')
 
@@ -38,6 +39,11 @@ def sheets_of(data: bytes) -> Iterator[tuple[str, Iterator[list[Cell]]]]:
                 yield about.name, ([_cell(value) for value in row] for row in rows)
     except (CalamineError, zipfile.BadZipFile, zlib.error, expat.ExpatError, EOFError, RuntimeError, ValueError):
         raise InvalidInput(_DAMAGED) from None
+    except BaseException as error:
+        # The reader panics over such a cell, with a class that cannot be imported and is no Exception.
+        if type(error).__name__ != "PanicException":
+            raise
+        raise InvalidInput(_OFF_THE_CALENDAR) from None
 
 
 def _cell(value: object) -> Cell:

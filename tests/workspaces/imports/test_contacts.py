@@ -140,6 +140,7 @@ def altered(change):
             lambda: altered(lambda xml: xml.replace(b"<worksheet", b'<!DOCTYPE a [<!ENTITY b "c">]><worksheet')),
             "entities",
         ),
+        (lambda: workbook([["Name"], [(-1e300, "yyyy-mm-dd")]]), "formatted as a date"),
         (lambda: workbook([["Name"]])[:300], "not an xlsx"),
         (lambda: 'Name\n"Acme\nOther\n', "quotation mark"),
     ],
