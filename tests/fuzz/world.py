@@ -109,6 +109,7 @@ SHUTS_OUT = {
     "leaveWorkspace",
     "transferOwnership",
     "revokeConnection",
+    "revokeSpendKey",
     "changeMemberRole",
     "removeMember",
     "setClientPolicy",
