@@ -154,9 +154,10 @@ class Account:
         earlier = await earlier_call(db, self.call, self.arguments, self.key)
         if earlier is None or earlier.result is not None:
             return earlier
-        if await db.fetchval("SELECT true FROM audit_details WHERE id = $1", earlier.call_id):
-            return await self._claim(db)  # It ended just now.
+        # In this order, since the call may end between the two: its details are missing only if they were erased.
         if await db.fetchval("SELECT call_has_ended($1, $2)", db.workspace_id, earlier.call_id):
+            if await db.fetchval("SELECT true FROM audit_details WHERE id = $1", earlier.call_id):
+                return await self._claim(db)  # It ended just now.
             raise Conflict(f"This was already done by call {earlier.call_id}, whose result has since been erased.")
         # Its hold may last longer, if an upgrade has shortened the tool's time-out since.
         holding = "SELECT true FROM credit_holds WHERE id = $1 AND expires_at > now()"

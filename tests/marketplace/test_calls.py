@@ -1,6 +1,7 @@
 """An app's tool obeys the same rules as any other."""
 
 import asyncio
+from contextvars import ContextVar
 
 import mcp_types as types
 import pytest
@@ -11,6 +12,7 @@ from mcp.shared.exceptions import MCPError
 from marketplace.calling.signing import Signer, rotate_key
 from marketplace.publishing.statistics import statistics_of
 from services.calls.backlog import drain_backlog
+from services.db.transaction import Transaction
 from tests.support.apps import install_app
 from tests.support.business import eventually
 from tests.support.credits import balance, grant, spend_key
@@ -136,6 +138,30 @@ async def test_after_a_time_out_the_app_gets_the_same_call_id(business, sample, 
     await person.call(name, idempotency_key="other")
     ids = [(await verified(http, call["headers"])).claims["call_id"] for call in sample.calls]
     assert ids[0] == ids[1] != ids[2]
+
+
+@pytest.mark.parametrize("statements", [1, 2])
+async def test_a_call_may_end_between_two_statements_of_its_repeat(business, sample, monkeypatch, statements):
+    slug = await install_app(business, sample.manifest({"wait": "write"}))
+    name, fetchval, seen = f"{slug}_wait", Transaction.fetchval, []
+    first = asyncio.create_task(business.owner.call(name, idempotency_key="k"))
+    await eventually(lambda: asyncio.sleep(0, sample.calls))
+
+    async def end_the_first_meanwhile(db, sql, *values):
+        value = await fetchval(db, sql, *values)
+        if repeating.get(False):
+            seen.append(sql)
+            if len(seen) == statements:
+                sample.go_on.set()
+                await first
+        return value
+
+    monkeypatch.setattr(Transaction, "fetchval", end_the_first_meanwhile)
+    repeating = ContextVar("repeating")
+    repeating.set(True)
+    [repeat] = await asyncio.gather(business.owner.call(name, idempotency_key="k"), return_exceptions=True)
+    assert repeat == {"result": "done"} or "still under way" in str(repeat)
+    assert (first.result(), len(sample.calls)) == ({"result": "done"}, 1)
 
 
 async def test_a_key_whose_worker_died_can_be_used_again(business, sample):

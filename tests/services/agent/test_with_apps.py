@@ -78,7 +78,7 @@ async def test_it_waits_for_a_call_that_is_still_under_way_and_counts_its_price(
         sendings.append(sending := asyncio.create_task(call_tool(*arguments)))
         if len(sendings) == 1:
             await eventually(lambda: asyncio.sleep(0, sample.calls))
-            raise Unavailable("The answer was lost.", details={"retry_after": 0.01})
+            raise Unavailable("The answer was lost.", retry_after=0.01)
         if len(sendings) == 4:
             sample.go_on.set()
         return await sending
