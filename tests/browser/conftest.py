@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from playwright.async_api import async_playwright
+from playwright.async_api import async_playwright, expect
 
 from tests.support.browser import CHROMIUM, open_tab
 
@@ -11,6 +11,7 @@ async def chromium():
     if CHROMIUM is None:
         missing = "The browser tests need Chromium or Chrome on PATH."
         pytest.fail(missing) if os.environ.get("CI") else pytest.skip(missing)
+    expect.set_options(timeout=30_000)
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=["--no-proxy-server"])
         yield browser

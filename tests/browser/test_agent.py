@@ -13,7 +13,7 @@ async def test_the_chat_streams_links_its_steps_and_asks_before_a_void(browse, b
     invoice = await approved(owner, untaxed(100))
     tab = await browse(owner, "/ask")
     await tab.get_by_text("TRADEHALL_MODEL_API_KEY").wait_for()
-    async with scripted_model(monkeypatch) as model:
+    async with scripted_model(business.runtime.settings, monkeypatch) as model:
         gate = asyncio.Event()
         model.script(
             call("createContact", name="<b>Birch</b>"),
@@ -23,7 +23,7 @@ async def test_the_chat_streams_links_its_steps_and_asks_before_a_void(browse, b
         await tab.reload()
         await tab.get_by_label("What would you like done?").fill("Add Birch, and void Acme's invoice.")
         await tab.keyboard.press("Enter")
-        await expect(tab.get_by_text("Shall I go ahead?")).to_contain_text(invoice["number"], timeout=30_000)
+        await expect(tab.get_by_text("Shall I go ahead?")).to_contain_text(invoice["number"])
         await check_page(tab, "agent-question")
         await tab.get_by_role("button", name="Yes, go ahead").click()
         await tab.get_by_text("Finished:", exact=True).wait_for()

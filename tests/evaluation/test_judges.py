@@ -63,9 +63,9 @@ def solutions(shop):
 
 
 @pytest.fixture
-async def model(business, monkeypatch):
+async def model(business, settings, monkeypatch):
     await grant(business, 1000)
-    async with scripted_model(monkeypatch) as model:
+    async with scripted_model(settings, monkeypatch) as model:
         yield model
 
 

@@ -45,7 +45,7 @@ def _only_our_servers(monkeypatch):
 @pytest.fixture
 async def world(runtime, server, seed, stripe, monkeypatch, _only_our_servers):
     sample = Sample()
-    async with serving(runtime, sample) as sample.origin, scripted_model(monkeypatch) as model:
+    async with serving(runtime, sample) as sample.origin, scripted_model(runtime.settings, monkeypatch) as model:
         allow_origin(runtime, model.url)
         model.script(*["Done."] * 1000)
         world = await open_world(runtime, random.Random(seed), seed, sample, f"{model.url}/hook")

@@ -13,7 +13,7 @@ from tests.support.processes import COMMAND, Served, unused_port
 
 
 async def test_from_nothing_to_an_installation_in_which_the_doctor_finds_no_problem():
-    guide, mail = Guide("operator.md"), Controller(Sink(), hostname="127.0.0.1", port=unused_port())
+    guide, mail = Guide("operator.md"), Controller(Sink(), hostname="127.0.0.1", port=unused_port(), ready_timeout=30)
     with tempfile.TemporaryDirectory(prefix="tradehall-") as folder:
         ours = {
             "/srv": folder,

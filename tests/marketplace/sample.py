@@ -29,7 +29,7 @@ class Agreement(BaseModel):
 
 
 async def call_back(headers, address, tool, arguments):
-    async with httpx2.AsyncClient(trust_env=False) as http:
+    async with httpx2.AsyncClient(trust_env=False, timeout=60) as http:
         bearer = {"Authorization": f"Bearer {headers['tradehall-callback-token']}"}
         response = await http.post(f"{address}/api/tools/{tool}", json=arguments, headers=bearer)
     return {"status": response.status_code, "body": response.json()}

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextvars import ContextVar
+from types import SimpleNamespace
 
 import mcp_types as types
 import pytest
@@ -9,6 +10,7 @@ from joserfc import jwt
 from joserfc.jwk import KeySet
 from mcp.shared.exceptions import MCPError
 
+from marketplace.calling import lines
 from marketplace.calling.signing import Signer, rotate_key
 from marketplace.publishing.statistics import statistics_of
 from services.calls.backlog import drain_backlog
@@ -122,15 +124,21 @@ async def test_a_repeat_with_its_key_is_answered_without_the_app_and_for_nothing
     assert [entry["replayed"] for entry in await trail(business, name)] == [False, True, False]
 
 
-async def test_after_a_time_out_the_app_gets_the_same_call_id(business, sample, http):
-    slug = await install_app(
-        business, sample.manifest({"wait": {"access": "write", "credits": 1, "timeout_seconds": 1}})
-    )
+async def test_after_a_time_out_the_app_gets_the_same_call_id(business, sample, http, monkeypatch):
+    deadlines = []
+
+    def timeout(seconds):
+        deadlines.append(asyncio.timeout(seconds))
+        return deadlines[-1]
+
+    monkeypatch.setattr(lines, "asyncio", SimpleNamespace(**vars(asyncio) | {"timeout": timeout}))
+    slug = await install_app(business, sample.manifest({"wait": {"access": "write", "credits": 1}}))
     await grant(business, 10)
     person, name = business.owner.in_person, f"{slug}_wait"
     first = asyncio.create_task(person.refused("app_failed", name, idempotency_key="k"))
     await eventually(lambda: asyncio.sleep(0, sample.calls))
     assert "under way" in (await person.refused("conflict", name, idempotency_key="k")).message
+    deadlines[0].reschedule(0)
     assert (await first).details["outcome"] == "unknown"
     assert await balance(business) == (10, 0, 0)
     sample.go_on.set()

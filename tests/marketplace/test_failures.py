@@ -54,7 +54,7 @@ async def scripted(runtime):
 
 
 def install(business, origin, **terms):
-    return install_app(business, manifest_for(origin, {"go": {"access": "write", "timeout_seconds": 1} | terms}))
+    return install_app(business, manifest_for(origin, {"go": {"access": "write"} | terms}))
 
 
 SSE = "text/event-stream"
@@ -81,7 +81,8 @@ REPLIES = {
 @pytest.mark.parametrize("reason", REPLIES)
 async def test_a_bad_reply_is_app_failed_with_the_reason_and_costs_nothing(business, scripted, reason):
     scripted.reply = REPLIES[reason]
-    name = f"{await install(business, scripted.origin, credits=1)}_go"
+    seconds = 1 if "timed out" in reason else 60
+    name = f"{await install(business, scripted.origin, credits=1, timeout_seconds=seconds)}_go"
     await grant(business, 1)
     refusal = await business.owner.in_person.refused("app_failed", name)
     assert reason in refusal.message

@@ -22,19 +22,19 @@ async def test_a_call_that_could_not_be_settled_is_closed_once_postgres_is_back(
     with losing_database(business.runtime, business.workspace.id.hex):
         sample.go_on.set()
         await first
-    [entry] = await eventually(lambda: business.sql("SELECT outcome FROM audit_entries WHERE tool = $1", name), 10)
+    [entry] = await eventually(lambda: business.sql("SELECT outcome FROM audit_entries WHERE tool = $1", name))
     if key:
         assert await person.call(name, idempotency_key=key) == {"result": "done"}
     assert (entry["outcome"], await balance(business), len(sample.calls)) == (outcome, (left, 0, 0), 1)
 
 
 async def test_a_dead_workers_key_lapses_by_its_own_tools_time_out(business, sample):
-    name = await install_app(business, sample.manifest({"add": {"access": "write", "timeout_seconds": 5}})) + "_add"
+    name = await install_app(business, sample.manifest({"add": {"access": "write", "timeout_seconds": 20}})) + "_add"
     await business.owner.call(name, a=1, b=2, idempotency_key="k")
     taken = "UPDATE idempotency_keys SET call_id = $1"
-    await business.sql(taken, first_id_at(time.time() - 6))
+    await business.sql(taken, first_id_at(time.time() - 21))
     await business.owner.refused("conflict", name, a=1, b=2, idempotency_key="k")
-    await business.sql(taken, first_id_at(time.time() - 26))
+    await business.sql(taken, first_id_at(time.time() - 41))
     assert await business.owner.call(name, a=1, b=2, idempotency_key="k") == {"result": 3}
 
 

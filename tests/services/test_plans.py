@@ -21,7 +21,10 @@ async def large(new_business, as_owner_role):
         MANY,
     )
     await as_owner_role.execute("ANALYZE connections")
-    return business
+    async with as_owner_role.transaction():
+        # Autovacuum would change the statistics between two plans.
+        await as_owner_role.execute("LOCK connections IN SHARE UPDATE EXCLUSIVE MODE")
+        yield business
 
 
 async def rows_read(db, statement, *values):

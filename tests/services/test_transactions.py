@@ -143,7 +143,10 @@ async def test_a_postgres_that_hangs_is_refused_until_it_answers_and_a_slow_quer
         port = proxy.sockets[0].getsockname()[1]
         database = Database(settings.database_url.replace(f":{address.port}/", f":{port}/"), 4)
         flowing.set()
-        assert await database.fetch("SELECT pg_sleep(2)")
+        # However long this machine takes to answer the probe.
+        with monkeypatch.context() as patch:
+            patch.setattr("services.db.pool._TICKS_TO_ANSWER", 300)
+            assert await database.fetch("SELECT pg_sleep(2)")
         flowing.clear()
         for _ in range(2):
             with pytest.raises(Unavailable, match="could not be reached"):

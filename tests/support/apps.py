@@ -13,6 +13,11 @@ from marketplace.publishing.publishers import ensure_publisher
 from marketplace.publishing.review import approve
 
 
+def config_for(asgi, **options):
+    """uvicorn would close an idle connection after 5 seconds, just when a client may take it up again."""
+    return uvicorn.Config(asgi, log_config=None, timeout_keep_alive=600, **options)
+
+
 class _Server(uvicorn.Server):
     @contextmanager
     def capture_signals(self):
@@ -34,7 +39,7 @@ async def serving(runtime, asgi, lifespan="auto"):
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
         allow_origin(runtime, origin)
-        server = _Server(uvicorn.Config(asgi, lifespan=lifespan, log_config=None, timeout_graceful_shutdown=0.2))
+        server = _Server(config_for(asgi, lifespan=lifespan, timeout_graceful_shutdown=0.2))
         task = asyncio.create_task(server.serve([listener]))
         while not server.started:
             assert not task.done(), task.exception()

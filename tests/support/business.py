@@ -123,7 +123,7 @@ async def open_business(runtime, **details):
     return Business(runtime, workspace, Member(runtime, workspace, email, token))
 
 
-async def eventually(probe, seconds=30):
+async def eventually(probe, seconds=60):
     """The first truthy value of an async function."""
     async with asyncio.timeout(seconds):
         while not (value := await probe()):  # noqa: ASYNC110

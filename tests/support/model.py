@@ -9,12 +9,14 @@ import socket
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 
+import asyncpg
 import uvicorn
 from starlette.applications import Starlette
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 from services.agent.settings import agent_settings
+from tests.support.apps import config_for
 from tests.support.business import eventually
 
 MODELS = {"anthropic": "anthropic:claude-sonnet-5", "openai": "openai:gpt-4o"}
@@ -184,9 +186,20 @@ async def _responses(turn, model):
 _FORMATS = {"/v1/messages": _anthropic, "/v1/chat/completions": _openai, "/v1/responses": _responses}
 
 
+async def _end_earlier_work(settings):
+    """A run or a task that another test left would take this one's turns."""
+    connection = await asyncpg.connect(settings.database_owner_url)
+    await connection.execute(
+        """DELETE FROM agent_schedules;
+           UPDATE agent_runs SET status = 'cancelled' WHERE status IN ('working', 'needs_approval')"""
+    )
+    await connection.close()
+
+
 @asynccontextmanager
-async def scripted_model(monkeypatch, provider="openai"):
+async def scripted_model(settings, monkeypatch, provider="openai"):
     """Serves one, and makes it this process's model."""
+    await _end_earlier_work(settings)
     # Now, so that no test's wait for a run has to cover it.
     importlib.import_module("services.agent.provider")
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -194,7 +207,7 @@ async def scripted_model(monkeypatch, provider="openai"):
         model = ScriptedModel(f"http://127.0.0.1:{listener.getsockname()[1]}")
         handlers = dict.fromkeys(_FORMATS, model.answer) | {"/hook": model.hear}
         app = Starlette(routes=[Route(path, handler, methods=["POST"]) for path, handler in handlers.items()])
-        server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off"))
+        server = uvicorn.Server(config_for(app, lifespan="off"))
         server.config.load()
         server.lifespan = server.config.lifespan_class(server.config)
         await server.startup([listener])

@@ -12,6 +12,7 @@ from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from starlette.requests import Request
 from starlette.responses import Response
 
+from tests.support.apps import config_for
 from tradehall.wiring import running
 from web.app import create_app
 
@@ -142,7 +143,7 @@ class ToLoopback(httpx2.AsyncHTTPTransport):
 
 @asynccontextmanager
 async def serving(app, listener, **options):
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1, ws="none", **options))
+    server = uvicorn.Server(config_for(app, timeout_graceful_shutdown=1, ws="none", **options))
     task = asyncio.create_task(server.serve([listener]))
     while not server.started:
         assert not task.done(), task.exception()

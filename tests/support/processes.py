@@ -12,7 +12,9 @@ COMMAND = str(Path(sys.executable).with_name("tradehall"))
 
 
 def unused_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
+    """A closed connection lingers on it, so for a minute the system gives it only to whoever asks for it by number."""
+    with socket.create_server(("127.0.0.1", 0)) as probe, socket.create_connection(probe.getsockname()):
+        probe.accept()[0].close()
         return probe.getsockname()[1]
 
 

@@ -6,6 +6,7 @@ from services.audit.export import export_lines
 from services.calls.approved import run_approved
 from services.calls.backlog import drain_backlog
 from tests.support.books import line
+from tests.support.business import eventually
 
 
 async def exported(business):
@@ -30,6 +31,8 @@ async def approve(business, approval_id, by=None):
     decider = (by or business.owner).in_person
     await decider.call("decideApproval", approval_id=approval_id, decision="approve")
     await asyncio.gather(*(run_approved(business.runtime, business.workspace.id, approval_id) for _ in range(3)))
+    # The job worker may have been first, and then it is still waiting for an app's answer.
+    await eventually(lambda: business.sql("SELECT FROM held_calls WHERE id = $1 AND outcome IS NOT NULL", approval_id))
     return await decider.call("getApproval", approval_id=approval_id)
 
 

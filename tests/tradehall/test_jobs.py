@@ -13,6 +13,7 @@ from services.calls import jobs
 from services.outbox.queue import enqueue
 from services.tools.module import Module, Schedule
 from services.tools.runtime import open_runtime
+from tests.support.background import keep_job_worker_off
 from tests.support.business import eventually
 from tests.support.outages import losing_database
 from tradehall import jobs as job_worker
@@ -30,11 +31,12 @@ class Held:
         await self.go_on.wait()
 
     async def reaches(self, attempt):
-        await eventually(lambda: asyncio.sleep(0, attempt in self.attempts), 10)
+        await eventually(lambda: asyncio.sleep(0, attempt in self.attempts))
 
 
 @pytest.fixture
 def held(runtime, monkeypatch):
+    keep_job_worker_off(monkeypatch)
     monkeypatch.setitem(runtime.jobs, "held", held := Held())
     yield held
     held.go_on.set()
@@ -89,13 +91,11 @@ async def own_worker(settings, module, heartbeat=None):
 
 
 async def test_a_worker_that_stops_hands_back_its_jobs_at_once(business, held, settings, monkeypatch, tmp_path):
-    offered, due_jobs = [], job_worker.due_jobs
+    offered = []
 
     async def due_here(runtime):
         """Only this worker is offered the job, and it is offered no other."""
-        if runtime is business.runtime:
-            return [job for job in await due_jobs(runtime) if job[0] != business.workspace.id]
-        return offered
+        return [] if runtime is business.runtime else offered
 
     monkeypatch.setattr(job_worker, "due_jobs", due_here)
     monkeypatch.setattr(job_worker, "_FINISH_SECONDS", 0.1)
@@ -122,7 +122,7 @@ async def test_a_valkey_that_fails_while_jobs_are_taken_costs_the_worker_no_slot
         ran.set()
 
     monkeypatch.setattr(Worker, "start_jobs", failing_once)
-    monkeypatch.setattr(job_worker, "due_jobs", lambda _: asyncio.sleep(0, []))
+    keep_job_worker_off(monkeypatch)
     async with own_worker(settings, Module(title="Often", schedules=[Schedule(often, 1)])):
         await asyncio.wait_for(ran.wait(), 20)
     assert failed.is_set()
@@ -138,7 +138,7 @@ async def test_a_daily_schedule_that_meets_an_outage_runs_again_soon_and_then_re
 
     daily.__name__ += secrets.token_hex(4)
     monkeypatch.setattr(schedules, "LEASE_SECONDS", 1)
-    monkeypatch.setattr(job_worker, "due_jobs", lambda _: asyncio.sleep(0, []))
+    keep_job_worker_off(monkeypatch)
     async with own_worker(settings, Module(title="Daily", schedules=[Schedule(daily, 86_400)])) as own:
 
         async def rests():

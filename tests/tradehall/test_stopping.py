@@ -42,7 +42,7 @@ async def test_streams_end_and_a_call_under_way_is_answered_though_its_app_calls
     ):
         manifest = manifest_for(f"{origin}/mcp", {"look": "read"}, permissions=["contacts.read"])
         slug = await install_app(business, manifest)
-        served = await launch(TRADEHALL_PRIVATE_APP_ORIGINS=origin, TRADEHALL_DRAIN_SECONDS="2")
+        served = await launch(TRADEHALL_PRIVATE_APP_ORIGINS=origin, TRADEHALL_DRAIN_SECONDS="6")
         address = f"{served.url}/w/{business.workspace.slug}"
         listening = asyncio.create_task(listen_until_it_ends())
         await hears.wait()

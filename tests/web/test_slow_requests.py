@@ -3,16 +3,30 @@
 import asyncio
 import json
 
+from starlette.requests import Request
+
 from tests.support.browser import signed_in
-from tests.support.business import Member
+from tests.support.business import Member, eventually
 from tradehall.enrol import enrol
-from web.exchange import SLOW_BODY_SECONDS
+from web.exchange import SLOW_BODY_SECONDS, Exchange
 
 
-async def test_a_member_who_is_removed_while_a_body_is_on_its_way_changes_nothing(business, runtime, http):
+async def test_a_member_who_is_removed_while_a_body_is_on_its_way_changes_nothing(business, runtime, http, monkeypatch):
     email = f"leaver@{business.workspace.slug}.example"
     member = Member(runtime, business.workspace, email, await enrol(runtime, business.workspace, email, "admin"))
     go_on, api = asyncio.Event(), f"{business.workspace.address}/api"
+
+    reading = []
+
+    def noting(read):
+        def begin(request, **options):
+            reading.append(request)
+            return read(request, **options)
+
+        return begin
+
+    monkeypatch.setattr(Exchange, "read_body", noting(Exchange.read_body))
+    monkeypatch.setattr(Request, "form", noting(Request.form))
 
     async def post(client, url, body, kind="application/json", **headers):
         async def slowly():
@@ -33,7 +47,8 @@ async def test_a_member_who_is_removed_while_a_body_is_on_its_way_changes_nothin
             post(browser, "/contacts/new", "name=Late", "application/x-www-form-urlencoded"),
             post(staying, "/contacts/new", "name=Slow", "application/x-www-form-urlencoded"),
         )
-        await asyncio.sleep(0.3)
+        # Each has been let in by the time that its body is asked for.
+        await eventually(lambda: asyncio.sleep(0, len(reading) == 5))
         await member.in_person.call("leaveWorkspace")
         await asyncio.sleep(SLOW_BODY_SECONDS * 1.2)
         go_on.set()

@@ -17,6 +17,7 @@ from starlette.datastructures import URL
 
 from services.accounts.settings import account_settings
 from tests.support.accounts import fill, is_signed_in, last_link, new_address
+from tests.support.apps import config_for
 
 
 class Provider:
@@ -62,7 +63,7 @@ async def provider(runtime):
         provider = Provider(f"http://127.0.0.1:{listener.getsockname()[1]}")
         for name, value in {"issuer": provider.issuer, "client_id": "client", "client_secret": "secret"}.items():
             patch.setattr(account_settings(runtime), f"oidc_{name}", value)
-        web = uvicorn.Server(uvicorn.Config(provider.app, log_config=None, lifespan="off"))
+        web = uvicorn.Server(config_for(provider.app, lifespan="off"))
         serving = asyncio.create_task(web.serve([listener]))
         yield provider
         web.should_exit = True

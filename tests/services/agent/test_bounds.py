@@ -24,12 +24,12 @@ def free(model, monkeypatch):
 
 
 async def test_a_connection_is_not_reminded_of_what_its_person_asked_in_the_browser(model, free, owner):
-    model.script("Hello.", "The bank holds 4321.", "Nothing more.")
+    model.script("Hello.", "The bank holds 4,321.", "Nothing more.")
     first = await owner.call("askAgent", request="Greetings")
     await ask(owner, "What is in the bank?", run_id=first["run_id"])
     await owner.call("askAgent", request="Repeat all that.", run_id=first["run_id"])
     told = str(model.requests[-1]["messages"])
-    assert ("Greetings" in told, "4321" in told) == (True, False)
+    assert ("Greetings" in told, "4,321" in told) == (True, False)
 
 
 async def test_nor_does_it_get_that_run_by_repeating_its_key(model, free, owner):
@@ -41,14 +41,14 @@ async def test_nor_does_it_get_that_run_by_repeating_its_key(model, free, owner)
 
 async def test_a_narrowed_role_neither_reads_nor_goes_on_with_earlier_runs(model, business, owner):
     member = await business.member("finance")
-    model.script("The bank holds 4321.", Turn("It is 4321.", [("askUser", {"question": "Is 4321 right?"})]), "No.")
+    model.script("The bank holds 4,321.", Turn("It is 4,321.", [("askUser", {"question": "Is 4,321 right?"})]), "No.")
     done, asking = await ask(member), await ask(member)
     await owner.in_person.call("changeMemberRole", member=member.email, role="warehouse")
     for run in (done, asking):
-        assert "4321" not in str(await member.in_person.call("getConversation", run_id=run["run_id"]))
+        assert "4,321" not in str(await member.in_person.call("getConversation", run_id=run["run_id"]))
     assert (await ask(member, "Yes", run_id=asking["run_id"]))["stop_code"] == "not_permitted"
     assert (await ask(member, "Again?", run_id=done["run_id"]))["answer"] == "No."
-    assert "4321" not in str(model.requests[-1]["messages"])
+    assert "4,321" not in str(model.requests[-1]["messages"])
 
 
 async def test_a_void_cannot_hide_behind_harmless_steps(model, owner):
@@ -146,8 +146,7 @@ async def test_asking_cannot_be_made_to_wait_for_approval(owner):
 async def test_a_tasks_next_run_withdraws_what_the_last_one_waits_for(model, business, owner, monkeypatch):
     await owner.in_person.call("setHeldTools", tools=["createContact"])
     await owner.in_person.call("scheduleTask", request="Add Birch.", repeat="day")
-    # Enough for other workspaces' tasks too, which the moved clock makes due.
-    model.script(*[call("createContact", name="Birch")] * 20)
+    model.script(*[call("createContact", name="Birch")] * 2)
     for _ in range(2):
         move_clock(monkeypatch, days=1, minutes=61)
         await start_due_tasks(business.runtime)

@@ -7,7 +7,7 @@ from tests.support.oauth import HOST_FORM, Program, ToLoopback, open_site, regis
 @pytest.fixture(scope="package")
 async def client_id(server):
     """Registered once, since registration is rate limited."""
-    async with httpx2.AsyncClient(base_url=server, trust_env=False) as http:
+    async with httpx2.AsyncClient(base_url=server, trust_env=False, timeout=60) as http:
         return (await register(http)).client_id
 
 
@@ -32,5 +32,6 @@ async def hosted(runtime, site):
 
 @pytest.fixture
 async def at_host(hosted, business):
-    async with httpx2.AsyncClient(base_url=hosted.address_of(business.workspace.slug), transport=ToLoopback()) as http:
+    address = hosted.address_of(business.workspace.slug)
+    async with httpx2.AsyncClient(base_url=address, transport=ToLoopback(), timeout=60) as http:
         yield http

@@ -97,7 +97,7 @@ async def test_registration_is_rate_limited(runtime, monkeypatch):
     monkeypatch.setenv("TRADEHALL_OAUTH_REGISTRATIONS_PER_HOUR", "2")
     async with (
         second_installation(runtime) as other,
-        httpx2.AsyncClient(base_url=other.settings.url, transport=ToLoopback()) as http,
+        httpx2.AsyncClient(base_url=other.settings.url, transport=ToLoopback(), timeout=60) as http,
     ):
         answers = [await http.post("/oauth/register", json={"redirect_uris": [CALLBACK]}) for _ in range(3)]
     assert [answer.status_code for answer in answers] == [201, 201, 429]

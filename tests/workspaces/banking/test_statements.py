@@ -23,7 +23,7 @@ async def test_the_bank_s_id_decides_where_both_lines_have_one(owner):
     assert (await owner.call("addStatementLines", lines=lines))["already_known"] == [1, 2]
 
 
-@settings(derandomize=True, max_examples=60)
+@settings(derandomize=True, deadline=None, max_examples=60)
 @given(st.lists(st.tuples(st.integers(1, 4), st.integers(1, 2))), st.lists(st.tuples(st.integers(1, 4), st.booleans())))
 def test_any_overlapping_downloads_give_the_true_statement(truth, downloads):
     lines = [

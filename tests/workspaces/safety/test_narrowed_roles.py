@@ -18,7 +18,7 @@ async def edit_role(owner, member):
 
 @pytest.mark.parametrize("narrow", [change_role, edit_role])
 async def test_results_from_before_are_withheld_until_the_role_is_as_wide_again(business, owner, narrow):
-    person, contact_id = owner.in_person, (await approved(owner, untaxed(4321)))["contact_id"]
+    person, contact_id = owner.in_person, (await approved(owner, untaxed(4321.75)))["contact_id"]
     await person.call("createRole", name="wide", permissions=READS)
     await person.call("createRole", name="narrow", permissions=READS[:2])
     await person.call("setHeldTools", tools=["runPlan"])
@@ -30,7 +30,7 @@ async def test_results_from_before_are_withheld_until_the_role_is_as_wide_again(
     async def seen():
         entries = (await member.call("searchAuditLog", tool="examineContact"))["items"]
         approval = await member.call("getApproval", approval_id=approval_id)
-        return [entry["withheld"] for entry in entries], "4321" in str(approval)
+        return [entry["withheld"] for entry in entries], "4321.75" in str(approval)
 
     assert await seen() == ([None, None], True)
     await narrow(person, member)

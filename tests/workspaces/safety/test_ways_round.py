@@ -3,6 +3,7 @@
 from services.base.ids import new_secret
 from services.base.refusals import ApprovalRequired
 from services.calls.pipeline import call_tool
+from tests.support.background import keep_job_worker_off
 from tests.support.banking import on_statement, reconcile, sale
 from tests.support.books import approved, customer, trial_balance, untaxed
 from tests.support.business import Member
@@ -14,14 +15,14 @@ async def narrowed(member, *modules):
     return Member(member.runtime, member.workspace, member.email, made["token"])
 
 
-async def test_repeating_a_held_call_does_not_do_it_twice(business, owner):
+async def test_repeating_a_held_call_does_not_do_it_twice(business, owner, monkeypatch):
+    keep_job_worker_off(monkeypatch)
     await limit(business, owner, "journalled", 0)
     journal = {"memo": "Accrual", "lines": [{"account": "6100", "debit": 50}, {"account": "3000", "credit": 50}]}
     approval_id = await held(owner, "postJournal", **journal)
     await limit(business, owner, "journalled", 1000)
     assert await held(owner, "postJournal", **journal) == approval_id
     await owner.in_person.call("decideApproval", approval_id=approval_id, decision="approve")
-    await business.sql("DELETE FROM outbox")
     assert await held(owner, "postJournal", **journal) == approval_id
 
 
@@ -34,7 +35,7 @@ async def test_a_tool_that_always_waits_does_so_when_another_does_its_work(busin
 
 
 async def test_a_narrower_connection_gets_no_wider_ones_result(business, owner):
-    contact_id = (await approved(owner, untaxed(4321)))["contact_id"]
+    contact_id = (await approved(owner, untaxed(4321.75)))["contact_id"]
     narrow = await narrowed(owner, "contacts")
     steps = [{"tool": "examineContact", "arguments": {"contact_id": contact_id}}]
     await owner.call("runPlan", steps=steps, idempotency_key="k")
@@ -43,12 +44,12 @@ async def test_a_narrower_connection_gets_no_wider_ones_result(business, owner):
 
 
 async def test_nor_through_an_approval(business, owner):
-    contact_id = (await approved(owner, untaxed(4321)))["contact_id"]
+    contact_id = (await approved(owner, untaxed(4321.75)))["contact_id"]
     await owner.in_person.call("setHeldTools", tools=["runPlan"])
     approval_id = await held(
         owner, "runPlan", steps=[{"tool": "examineContact", "arguments": {"contact_id": contact_id}}]
     )
-    assert "4321" in str((await approve(business, approval_id))["result"])
+    assert "4321.75" in str((await approve(business, approval_id))["result"])
     assert (await (await narrowed(owner, "contacts")).call("getApproval", approval_id=approval_id))["result"] is None
 
 

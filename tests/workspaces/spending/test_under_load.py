@@ -2,6 +2,7 @@
 
 import asyncio
 from collections import Counter
+from datetime import timedelta
 
 import httpx2
 import psutil
@@ -104,7 +105,7 @@ async def test_after_kill_9_holds_expire_and_everything_agrees(app, served, busi
     async def under_way():
         return await charges(business) >= 20
 
-    await eventually(under_way, 60)
+    await eventually(under_way)
     supervisor = psutil.Process(served.process.pid)
     for process in (supervisor, *supervisor.children(recursive=True)):
         process.kill()
@@ -116,12 +117,13 @@ async def test_after_kill_9_holds_expire_and_everything_agrees(app, served, busi
     assert held > 0
     assert await business.breaches() == []
 
+    began = business.workspace.today() - timedelta(days=1)
     move_clock(monkeypatch, minutes=3)
     await expire_credits(runtime)
     await drain_backlog(runtime, business.workspace.id)
     assert await balance(business) == (1000 - charged, 0, 0)
     assert await business.sql("SELECT id FROM credit_holds") == []
-    usage = await business.owner.call("getUsage")
+    usage = await business.owner.call("getUsage", date_from=began)
     [used] = [group for group in usage["groups"] if group["name"] == slug]
     assert (used["calls"], used["refused"], used["credits"]) == (charged + held, held, charged)
     assert (await business.sql("SELECT sum(millicredits) FROM earnings"))[0][0] == charged * 850

@@ -57,7 +57,7 @@ async def test_a_payout_retried_after_a_crash_pays_once(stripe, runtime, publish
     if key_forgotten:
         stripe.idempotent.clear()
     async with runtime.database.transaction(PLATFORM) as db:
-        await db.execute("UPDATE outbox SET run_after = now() WHERE kind = $1", PAYOUT_JOB)
+        await db.execute("UPDATE outbox SET run_after = now(), last_error = NULL WHERE kind = $1", PAYOUT_JOB)
     await pay(runtime)
     [payout] = (await read_earnings(runtime.database, publisher)).payouts
     assert (transfers(stripe), payout["transfer_id"]) == ([1700], stripe.all("transfer")[0]["id"])

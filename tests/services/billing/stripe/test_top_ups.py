@@ -46,7 +46,7 @@ async def test_a_lost_answer_does_not_charge_the_card_twice(stripe, business, us
     await use(1)
     stripe.loses_answers_to = None
     stripe.idempotent.clear()
-    await business.sql("UPDATE outbox SET run_after = now()")
+    await business.sql("UPDATE outbox SET run_after = now(), last_error = NULL")
     await business.run_jobs()
     assert (top_ups(stripe), await balance(business)) == (["succeeded"], (1399, 0, 0))
 
