@@ -14,6 +14,21 @@ from services.tools.fields import Args, Line, NoArgs, View
 from services.tools.tool import Kind, tool
 from workspaces.company.numbering import DEFAULT_DIGITS, DEFAULT_PREFIXES, printed
 
+# A prefix never ends in a digit, so a number shows which it was issued under.
+_ISSUED_UNDER = """
+    SELECT kind, number FROM (
+        SELECT type AS kind, number FROM invoices WHERE sequence IS NOT NULL
+        UNION ALL SELECT 'quote', number FROM quotes
+        UNION ALL SELECT 'purchase_order', number FROM purchase_orders
+        UNION ALL SELECT source, split_part(memo, ':', 1) FROM journal_entries
+        WHERE source = 'manual_journal' AND reverses_id IS NULL
+    ) issued WHERE kind <> $1 AND upper(rtrim(number, '0123456789') COLLATE "C") = $2 LIMIT 1"""
+# A bill that was brought in has its supplier's number, which is not ours to keep apart.
+_LAST_BROUGHT_IN = """
+    SELECT max(substr(number, length($2) + 1)::numeric) FROM invoices
+    WHERE type = $1 AND type LIKE 'sales%' AND sequence IS NULL AND status IN ('approved', 'paid')
+      AND number ~ '[0-9]$' AND upper(rtrim(number, '0123456789') COLLATE "C") = $2"""
+
 
 def _prefix(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9/._-]{0,12}", text):
@@ -81,6 +96,8 @@ async def update_number_series(ctx: Context, args: UpdateNumberSeries) -> Series
         raise InvalidInput.at("first", "Numbers of this series are in use, so it cannot start anywhere else.")
     if any(other.prefix.upper() == new.prefix.upper() for other in others.values()):
         raise InvalidInput.at("prefix", "Another series has this prefix, so two documents could share a number.")
+    if (new.prefix, new.first) != (old.prefix, old.first):
+        await _require_unissued(ctx.db, new)
     await ctx.db.execute(
         "UPDATE number_series SET prefix = $2, digits = $3, first = $4, last = $5 WHERE kind = $1",
         args.kind,
@@ -94,6 +111,19 @@ async def update_number_series(ctx: Context, args: UpdateNumberSeries) -> Series
         summary = f"made {saved.next_number} the next {args.kind.replace('_', ' ')} number"
         ctx.record(Effect("number_series.updated", ctx.workspace.id, summary))
     return saved
+
+
+async def _require_unissued(db: Transaction, series: SeriesView) -> None:
+    """No number that the series has yet to give may be on a document already."""
+    prefix = series.prefix.upper()
+    if taken := await db.fetchrow(_ISSUED_UNDER, series.kind, prefix):
+        document = f"{taken['kind'].replace('_', ' ')} {taken['number']}"
+        raise InvalidInput.at("prefix", f"The {document} has this prefix, so two documents could share a number.")
+    if (last := await db.fetchval(_LAST_BROUGHT_IN, series.kind, prefix) or 0) >= series.first + series.used:
+        clash = f"Numbers with this prefix were brought in from the old books, up to {last}."
+        if series.used:
+            raise InvalidInput.at("prefix", f"{clash} Choose another.")
+        raise InvalidInput.at("first", f"{clash} Start at {last + 1}, or choose another prefix.")
 
 
 async def _read(db: Transaction) -> dict[str, SeriesView]:
