@@ -94,10 +94,9 @@ class Account:
         await self._abandon(AppFailed(_CUT_OFF))
 
     async def _open(self) -> Earlier | None:
-        call, release = self.call, self.installed.release
-        monthly = release.manifest.monthly_credits and not self.installed.free
+        call = self.call
         waits = call.caller.is_agent and call.tool.writes and call.tool.name in call.caller.workspace.held_tools
-        if not (self.key or self.millicredits or monthly or waits or call.approval_id or call.dialogue.answers):
+        if not (self.key or self.millicredits or self._monthly or waits or call.approval_id or call.dialogue.answers):
             return None
         async with self.runtime.database.transaction(call.caller.workspace.id) as db:
             if call.approval_id:
@@ -107,16 +106,34 @@ class Account:
                 await write_entry(db, replay_entry(call, earlier.call_id))
                 return earlier
             if call.approval_id or not waits:
-                if monthly:
-                    await require_month_paid(db, call.caller.workspace, release.slug)
-                price = Price(self.millicredits, call.tool.name, release.slug, release.publisher_id)
-                await hold(db, call.caller, call.id, price, timedelta(seconds=self._life))
+                await self._hold_price(db)
                 # From here the commit may succeed though its answer is lost.
                 self._opened = True
                 return None
-            wait = MustWait([always_asks(f"“{call.tool.title}”")], [self._effect()], [call.tool.permission])
-            refusal = await hold_call(db, call, self.arguments, self.key, wait)
+            refusal = await self._keep_for_approval(db)
         raise refusal
+
+    @property
+    def _monthly(self) -> bool:
+        return bool(self.installed.release.manifest.monthly_credits) and not self.installed.free
+
+    async def _hold_price(self, db: Transaction) -> None:
+        call, app = self.call, self.installed.release
+        if self._monthly:
+            await require_month_paid(db, call.caller.workspace, app.slug)
+        price = Price(self.millicredits, call.tool.name, app.slug, app.publisher_id)
+        await hold(db, call.caller, call.id, price, timedelta(seconds=self._life))
+
+    async def _keep_for_approval(self, db: Transaction) -> Refusal:
+        call = self.call
+        # Or an uninstalling under way would miss this call, and leave it waiting where nobody can see it.
+        if not await db.fetchval("SELECT true FROM installations WHERE id = $1 FOR KEY SHARE", self.installed.id):
+            raise Conflict(f"{call.tool.name} has just been uninstalled. Nothing was sent to the app.")
+        # Nobody is asked to approve what could not be paid for. Nothing is set aside while it waits.
+        await self._hold_price(db)
+        await release(db, call.id)
+        wait = MustWait([always_asks(f"“{call.tool.title}”")], [self._effect()], [call.tool.permission])
+        return await hold_call(db, call, self.arguments, self.key, wait)
 
     def _effect(self) -> Effect:
         """For whoever approves. What the app will do cannot be rehearsed, so they agree to its input and its price."""

@@ -23,12 +23,13 @@ from marketplace.installing.views import (
 )
 from marketplace.models import Installation
 from marketplace.publishing.catalogue import listing_of
-from marketplace.publishing.manifest import Slug, Version
+from marketplace.publishing.manifest import Slug, Version, app_permission
 from marketplace.publishing.releases import Release, release_by_id
 from marketplace.topics import INSTALLED, UNINSTALLED
 from services.audit.effects import Effect
 from services.base.refusals import Conflict
 from services.billing.monthly import stop_monthly_price
+from services.calls.holding import withdraw_calls_of
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Line, NoArgs, Page, Secret, View
@@ -222,6 +223,8 @@ async def uninstall_app(ctx: Context, args: AppSlug) -> Uninstalled:
     await ctx.db.session.delete(installation)
     await refresh_topics(ctx.db)
     await stop_monthly_price(ctx.db, args.slug)
+    permissions = [app_permission(args.slug, access) for access in ("read", "write")]
+    await withdraw_calls_of(ctx.db, args.slug, permissions, f"The app {release.manifest.name} was uninstalled.")
     ctx.record(Effect(UNINSTALLED, installation.id, f"uninstalled the app {release.manifest.name}"))
     return Uninstalled(slug=args.slug)
 

@@ -20,7 +20,7 @@ from services.identity.roles import emails_of_those_who_may
 from services.outbox.mail import Mail, enqueue_mail
 from services.tools.call import Call
 
-PENDING, APPROVED, REJECTED, EXPIRED = "pending", "approved", "rejected", "expired"
+PENDING, APPROVED, REJECTED, EXPIRED, WITHDRAWN = "pending", "approved", "rejected", "expired", "withdrawn"
 WAITS_FOR = timedelta(days=7)
 MAX_PENDING = 200
 # An agent that is held a hundred times in a row causes one mail.
@@ -34,7 +34,23 @@ def approval_url(workspace: Tenant, approval_id: UUID) -> str:
 
 
 def status_of(held: HeldCall) -> str:
-    return EXPIRED if held.status == PENDING and held.expires_at <= clock.now() else held.status
+    if held.status != PENDING:
+        return held.status
+    return WITHDRAWN if held.outcome else EXPIRED if held.expires_at <= clock.now() else PENDING
+
+
+async def withdraw_calls_of(db: Transaction, app: str, permissions: list[str], reason: str) -> None:
+    """End what an app has asked for, and what needs any of its permissions, unless it has begun to run."""
+    await db.execute(
+        """UPDATE held_calls SET outcome = $3, outcome_message = $4, expires_at = least(expires_at, $5)
+           WHERE (app = $1 OR permissions && $2) AND outcome IS NULL AND run_call_id IS NULL
+             AND (status = 'approved' OR status = 'pending' AND expires_at > $5)""",
+        app,
+        permissions,
+        Conflict.code,
+        reason,
+        clock.now(),
+    )
 
 
 async def earlier_call(db: Transaction, call: Call, arguments: object, key: str | None) -> Earlier | None:
@@ -136,6 +152,8 @@ def _refusal_for(workspace: Tenant, held: HeldCall) -> Refusal:
         return Conflict(
             "Nobody approved this in time. If it is still wanted, call again with a new key.", details=details
         )
+    if status == WITHDRAWN:
+        return Conflict(f"This no longer waits, and was not done: {held.outcome_message}", details=details)
     if held.outcome:
         return Conflict(f"This was approved, but could not be done: {held.outcome_message}", details=details)
     state = "It is approved and about to run." if status == APPROVED else f"Ask the user to decide at {url}."

@@ -13,6 +13,7 @@ from tests.support import books
 from tests.support.apps import install_app
 from tests.support.business import eventually
 from tests.support.credits import balance, grant, move_clock, spend_key
+from tests.support.races import interleave
 from tests.support.safety import approve, held
 
 
@@ -106,3 +107,48 @@ async def test_a_client_that_is_sent_to_approve_gets_the_apps_result(business, o
     async with owner.mcp(elicitation_callback=open_link) as client:
         result = await client.call_tool(tool, {"a": 1, "b": 2})
     assert (result.structured_content, len(sample.calls)) == ({"result": 3}, 1)
+
+
+async def test_nobody_is_asked_to_approve_what_cannot_be_paid_for(business, owner, sample, http):
+    tool = await always_ask(business, sample, "add", {"access": "write", "credits": 2})
+
+    async def code(headers):
+        url, asked = f"{owner.workspace.address}/api/tools/{tool}", {"a": 1, "b": 2, "idempotency_key": "k"}
+        return (await http.post(url, json=asked, headers=owner.headers | headers)).json()["code"]
+
+    key = await spend_key(owner)
+    assert await code(key) == "insufficient_credits"
+    await grant(business, 10)
+    assert [await code({}), await code(await spend_key(owner, credits=1))] == ["budget_exceeded"] * 2
+    assert (await owner.in_person.call("searchApprovals"))["items"] == []
+    assert (await code(key), await balance(business)) == ("approval_required", (10, 0, 0))
+
+
+async def test_uninstalling_ends_what_waits_and_tells_its_caller_why(business, owner, sample):
+    manifest = sample.manifest({"add": "write", "relay": "write"}, permissions=CONTACTS)
+    slug = await install_app(business, manifest, roles=["owner", "sales"])
+    await owner.in_person.call("setHeldTools", tools=[f"{slug}_add", "createContact"])
+    seller, asked = await business.member("sales"), {"a": 1, "b": 2, "idempotency_key": "k"}
+    to_it, unrelated = await held(seller, f"{slug}_add", **asked), await held(seller, "createContact", name="Ours")
+    back = {"address": owner.workspace.address, "tool": "createContact", "arguments": {"name": "Theirs"}}
+    by_it = (await seller.call(f"{slug}_relay", **back))["body"]["approval_id"]
+    await owner.in_person.call("uninstallApp", slug=slug)
+    for approval_id in (to_it, by_it):
+        for reader in (seller, owner.in_person):
+            ended = await reader.call("getApproval", approval_id=approval_id)
+            assert (ended["status"], ended["outcome_message"]) == ("withdrawn", "The app Sample was uninstalled.")
+    assert (await seller.call("getApproval", approval_id=to_it))["arguments"] is None
+    await (await business.member("sales")).in_person.refused("not_found", "getApproval", approval_id=to_it)
+    await owner.in_person.call("installApp", slug=slug, roles=["owner", "sales"])
+    waiting = (await owner.in_person.call("searchApprovals"))["items"]
+    assert [each["approval_id"] for each in waiting] == [str(unrelated)]
+    await owner.in_person.refused("conflict", "decideApproval", approval_id=to_it, decision="approve")
+    assert "was uninstalled" in (await seller.refused("conflict", f"{slug}_add", **asked)).message
+
+
+@pytest.mark.parametrize("after", ["INSERT INTO idempotency_keys", "FROM held_calls"])
+async def test_a_call_made_during_the_uninstalling_is_not_left_waiting(business, owner, sample, after):
+    tool = await always_ask(business, sample, "add")
+    uninstalling = owner.in_person.call("uninstallApp", slug=tool.removesuffix("_add"))
+    await interleave(owner.call(tool, a=1, b=2, idempotency_key="k"), uninstalling, after=after)
+    assert await business.sql("SELECT FROM held_calls WHERE outcome IS NULL") == []

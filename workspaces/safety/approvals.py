@@ -22,7 +22,7 @@ from services.calls.holding import APPROVED, PENDING, REJECTED, approval_url, st
 from services.calls.models import HeldCall
 from services.db.paging import cut_page, read_cursor
 from services.identity.narrowing import last_narrowed
-from services.identity.permissions import Permission
+from services.identity.permissions import Permission, module_of
 from services.outbox.queue import enqueue
 from services.tools.context import Context, not_found
 from services.tools.fields import Args, Line, Page, Paging, View
@@ -66,11 +66,11 @@ class ApprovalView(View):
     expires_at: datetime
     reasons: list[str]
     effects: list[HeldEffect]
-    status: Literal["pending", "approved", "rejected", "expired"]
+    status: Literal["pending", "approved", "rejected", "expired", "withdrawn"]
     decided_by: str | None
     decided_at: datetime | None
     note: str | None
-    outcome: str | None = Field(description='Once approved and run: "ok", or the code of the refusal.')
+    outcome: str | None = Field(description='Once run or withdrawn: "ok", or the code of the refusal.')
     outcome_message: str | None
     run_call_id: UUID | None
 
@@ -88,9 +88,11 @@ async def get_approval(ctx: Context, args: ApprovalId) -> ApprovalInFull:
     Example: getApproval({"approval_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
     held = await ctx.db.get(HeldCall, args.approval_id)
-    if held is None or not _may_see(ctx, held):
+    if held is None or not (_may_see(ctx, held) or _may_learn_fate(ctx, held)):
         raise not_found("approval", args.approval_id)
     [view] = await _views(ctx, [held])
+    if not _may_see(ctx, held):
+        return ApprovalInFull(**dict(view), arguments=None, result=None)
     # What the call was given and gave back is in the trail, without its secrets and files.
     rows = await ctx.db.fetch(
         "SELECT id, arguments, result FROM audit_details WHERE id IN ($1, $2)", held.id, held.run_call_id
@@ -154,9 +156,18 @@ def _inbox(ctx: Context, *, decided: bool) -> SelectOfScalar[HeldCall]:
 
 
 def _may_see(ctx: Context, held: HeldCall) -> bool:
-    caller = ctx.caller
-    is_own = held.person_id == caller.person_id and caller.app in (None, held.app)
-    return (caller.is_person or is_own) and all(map(caller.may, held.permissions))
+    return (ctx.caller.is_person or _is_own(ctx, held)) and all(map(ctx.caller.may, held.permissions))
+
+
+def _may_learn_fate(ctx: Context, held: HeldCall) -> bool:
+    """Uninstalling takes an app's permissions from everyone, but why a call to it was never sent is no secret."""
+    never_sent = held.outcome is not None and held.run_call_id is None
+    concerned = _is_own(ctx, held) or (ctx.caller.is_person and ctx.caller.may(Permission.APPS_MANAGE))
+    return never_sent and concerned and all(module_of(permission) == "app" for permission in held.permissions)
+
+
+def _is_own(ctx: Context, held: HeldCall) -> bool:
+    return held.person_id == ctx.caller.person_id and ctx.caller.app in (None, held.app)
 
 
 async def _may_see_result(ctx: Context, held: HeldCall) -> bool:
