@@ -11,6 +11,7 @@ from services.calls.approved import run_approved
 from tests.marketplace.sample import CONTACTS, TOOLS
 from tests.support import books
 from tests.support.apps import install_app
+from tests.support.background import keep_job_worker_off
 from tests.support.business import eventually
 from tests.support.credits import balance, grant, move_clock, spend_key
 from tests.support.races import interleave
@@ -67,6 +68,7 @@ async def test_the_apps_failure_is_the_approvals_outcome(business, owner, sample
 
 
 async def test_a_call_whose_worker_died_is_not_sent_again(business, owner, sample, monkeypatch):
+    keep_job_worker_off(monkeypatch)
     approval_id = await held(owner, await always_ask(business, sample, "wait"))
     await owner.in_person.call("decideApproval", approval_id=approval_id, decision="approve")
     await business.sql("DELETE FROM outbox")
@@ -83,7 +85,7 @@ async def test_a_call_whose_worker_died_is_not_sent_again(business, owner, sampl
 
 
 async def test_a_callback_in_a_chain_runs_under_the_grant_that_it_was_held_under(business, owner, sample):
-    contact_id = (await books.approved(owner, books.untaxed(4321)))["contact_id"]
+    contact_id = (await books.approved(owner, books.untaxed(4321.75)))["contact_id"]
     narrow = [*CONTACTS, "workspace.read"]
     wide = [*narrow, "invoices.read", "payments.read", "reports.read"]
     second = await install_app(business, sample.manifest(TOOLS, permissions=wide))
@@ -94,7 +96,7 @@ async def test_a_callback_in_a_chain_runs_under_the_grant_that_it_was_held_under
     answer = await owner.call(f"{first}_relay", address=address, tool=f"{second}_relay", arguments=inner)
     decided = await approve(business, UUID(answer["body"]["body"]["approval_id"]))
     [step] = decided["result"]["steps"]
-    assert (step["result"]["name"], "4321" in str(step)) == ("Acme Ltd", False)
+    assert (step["result"]["name"], "4321.75" in str(step)) == ("Acme Ltd", False)
 
 
 async def test_a_client_that_is_sent_to_approve_gets_the_apps_result(business, owner, sample):
