@@ -13,9 +13,15 @@ RUN sed -n '/^uv==/,/[^\\]$/p' requirements.txt > uv.txt \
 COPY . .
 RUN uv build --wheel --require-hashes --build-constraints requirements.txt \
     && uv pip install --python /opt/tradehall --no-deps dist/*.whl
+# For backup and restore. Debian's are older than Postgres 18, so these are the embedded server's, with their libraries.
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+RUN programs=$(/opt/tradehall/bin/python -c 'import tradehall.embedded.programs as p; print(p.programs_folder())') \
+    && install -D -t /opt/postgres/bin "$programs"/{pg_dump,pg_restore,psql} \
+    && ldd "$programs"/{pg_dump,pg_restore,psql} | grep -o "$programs/\.\./[^ ]*" | xargs -n 1 install -D -t /opt/postgres/lib
 
 FROM base
-COPY --from=build /opt/tradehall /opt/tradehall
+COPY --from=build /opt /opt
+ENV TRADEHALL_POSTGRES_PROGRAMS=/opt/postgres/bin
 # Only /tmp is written to, so the root file system can be read-only.
 ENV PATH=/opt/tradehall/bin:$PATH HOME=/nonexistent TRADEHALL_HOME=/nonexistent PYTHONUNBUFFERED=1
 USER 10001:10001

@@ -12,4 +12,6 @@ services:
       WILDCARD_FOLDER: /wildcard
     volumes:
       - ./workspaces.caddy:/etc/caddy/sites/workspaces.caddy:ro
-      - ${WILDCARD_FOLDER:?set it in .env}:/wildcard:ro
+      # One by one, since certbot's are links that lead out of their folder.
+      - {type: bind, source: "${WILDCARD_FOLDER:?set it in .env}/fullchain.pem", target: /wildcard/fullchain.pem, read_only: true}
+      - {type: bind, source: "${WILDCARD_FOLDER:?set it in .env}/privkey.pem", target: /wildcard/privkey.pem, read_only: true}

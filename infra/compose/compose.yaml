@@ -17,10 +17,17 @@ x-long-running: &long-running
 x-serving: &serving
   <<: [*tradehall, *long-running]
   # Any other setting. Not .env, which holds the owner's password.
-  env_file: [{path: settings.env, required: false}]
+  env_file: &other-settings [{path: settings.env, required: false}]
   depends_on:
     migrate: {condition: service_completed_successfully}
     valkey: {condition: service_healthy}
+
+x-as-owner: &as-owner
+  <<: *tradehall
+  healthcheck: {disable: true}
+  depends_on:
+    postgres: {condition: service_healthy}
+  networks: [data]
 
 x-settings: &settings
   TRADEHALL_URL: https://${TRADEHALL_HOST:?set it in .env}
@@ -62,16 +69,24 @@ services:
     networks: [default, data]
 
   migrate:
-    <<: *tradehall
+    <<: *as-owner
     build: {context: ../.., dockerfile: infra/Dockerfile}
     command: [migrate]
     environment:
       TRADEHALL_DATABASE_URL: *database
-      TRADEHALL_DATABASE_OWNER_URL: postgresql://tradehall_owner:${OWNER_PASSWORD:?set it in .env}@postgres/tradehall?sslmode=disable
-    healthcheck: {disable: true}
-    depends_on:
-      postgres: {condition: service_healthy}
-    networks: [data]
+      TRADEHALL_DATABASE_OWNER_URL: &owner postgresql://tradehall_owner:${OWNER_PASSWORD:?set it in .env}@postgres/tradehall?sslmode=disable
+
+  # For `docker compose run`, to back up and restore. It does not wait for the migration, as a restore must come first.
+  owner:
+    <<: *as-owner
+    profiles: [owner]
+    command: [--help]
+    env_file: *other-settings
+    environment:
+      <<: *settings
+      TRADEHALL_DATABASE_OWNER_URL: *owner
+      # A backup from another set-up may hold saved mail, which is of no use here.
+      TRADEHALL_HOME: /tmp
 
   postgres:
     <<: *long-running
@@ -89,8 +104,8 @@ services:
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
       POSTGRES_INITDB_ARGS: --encoding=UTF8 --locale=C.UTF-8
       OWNER_PASSWORD: ${OWNER_PASSWORD:?set it in .env}
+    configs: [{source: first-start, target: /docker-entrypoint-initdb.d/owner.sql}]
     volumes:
-      - ./owner.sql:/docker-entrypoint-initdb.d/owner.sql:ro
       - database:/var/lib/postgresql
     shm_size: 256mb
     healthcheck:
@@ -111,6 +126,15 @@ services:
       test: [CMD-SHELL, "valkey-cli ping | grep -q PONG"]
       interval: 5s
     networks: [data]
+
+configs:
+  # Not a mounted file, which Postgres's user could not read in a private checkout. It gets only one try.
+  first-start:
+    content: |
+      -- The owner is no superuser, and `tradehall migrate` makes the serving role.
+      \getenv password OWNER_PASSWORD
+      CREATE ROLE tradehall_owner LOGIN CREATEROLE PASSWORD :'password';
+      CREATE DATABASE tradehall OWNER tradehall_owner;
 
 networks:
   front:

@@ -17,7 +17,7 @@ CONFIG = ("docker-compose", "--env-file", "compose/example.env", "--file", "comp
 
 @pytest.fixture(scope="module")
 def project(run):
-    return json.loads(run(*CONFIG, "config", "--format", "json", **FILLED))
+    return json.loads(run(*CONFIG, "--profile", "owner", "config", "--format", "json", **FILLED))
 
 
 @pytest.mark.parametrize("missing", ASKED)
@@ -32,11 +32,22 @@ def test_tradehall_knows_its_commands_and_variables(project):
         assert project["services"][name]["read_only"]
 
 
-def test_only_the_migration_is_the_owner_and_only_caddy_is_reached_or_believed(project):
+def test_backups_are_made_on_request_with_the_keys_and_programs_as_new_as_the_server(project):
+    owner, web = project["services"]["owner"], project["services"]["web"]
+    check_variables(owner["environment"])
+    assert web["environment"].items() <= owner["environment"].items()
+    assert (owner["profiles"], list(owner["depends_on"])) == (["owner"], ["postgres"])
+    # The image takes them from the embedded server, and pg_dump refuses a server that is newer than itself.
+    [client] = re.findall(r"/postgresql-(\d+)", (FOLDER.parents[1] / "tradehall/embedded/linux-64.txt").read_text())
+    assert int(client) >= int(project["services"]["postgres"]["image"].removeprefix("postgres:"))
+
+
+def test_no_worker_is_the_owner_and_only_caddy_is_reached_or_believed(project):
     def services_where(fits):
         return {name for name, service in project["services"].items() if fits(service)}
 
-    assert services_where(lambda service: FILLED["OWNER_PASSWORD"] in json.dumps(service)) == {"migrate", "postgres"}
+    owners = services_where(lambda service: FILLED["OWNER_PASSWORD"] in json.dumps(service))
+    assert owners == {"migrate", "owner", "postgres"}
     assert services_where(lambda service: "ports" in service) == {"caddy"}
     assert services_where(lambda service: "front" in service["networks"]) == {"caddy", "web"}
     [front] = project["networks"]["front"]["ipam"]["config"]
