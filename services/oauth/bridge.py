@@ -1,6 +1,6 @@
 """Authlib's server without a web framework: parameters in, a status, body and headers out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from authlib.oauth2 import OAuth2Error
@@ -16,6 +16,7 @@ class Reply(NamedTuple):
     status: int
     body: dict[str, Any]
     headers: dict[str, str]
+    when_sent: Callable[[], Awaitable[None]] | None = None
 
 
 class InvalidTargetError(OAuth2Error):

@@ -1,6 +1,7 @@
 """The token and revocation endpoints. Authlib is synchronous, so it runs in a greenlet from which it can await."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from authlib.oauth2.rfc6749 import (
@@ -27,7 +28,14 @@ from services.identity.tokens import workspace_in
 from services.oauth.assertions import SignedAssertion
 from services.oauth.bridge import Reply, Request, RequiredS256, Server
 from services.oauth.clients import AUTH_METHODS, KEY_METHOD, Client, stored_client
-from services.oauth.grants import REUSE_WINDOW, end_connection, issue_tokens, lock_live_connection, scope_of
+from services.oauth.grants import (
+    REUSE_WINDOW,
+    end_connection,
+    issue_tokens,
+    lock_live_connection,
+    scope_of,
+    spend_refresh_token,
+)
 from services.oauth.models import OAuthGrant, RefreshToken
 from services.oauth.resources import issuer_of
 
@@ -46,7 +54,10 @@ async def exchange(
         server = _TokenServer(db, settings, vault, issuer, secret)
         if revoking:
             return await greenlet_spawn(server.create_endpoint_response, _Revocation.ENDPOINT_NAME, request)
-        return await greenlet_spawn(server.create_token_response, request)
+        reply = await greenlet_spawn(server.create_token_response, request)
+    if reply.status == 200 and field == "refresh_token":
+        return reply._replace(when_sent=partial(spend_refresh_token, database, db.workspace_id, secret))
+    return reply
 
 
 @dataclass
@@ -163,8 +174,7 @@ class _RefreshGrant(RefreshTokenGrant[Client, Connection, _Credential[RefreshTok
         return refresh_token.connection
 
     def revoke_old_credential(self, refresh_token: _Credential[RefreshToken]) -> None:
-        row = refresh_token.row
-        row.used_at = row.used_at or clock.now()
+        """Not yet: see `spend_refresh_token`."""
 
 
 class _Revocation(RevocationEndpoint[Client, Any, _Credential[Any]]):

@@ -2,6 +2,7 @@
 
 import base64
 import hmac
+from contextlib import suppress
 from datetime import timedelta
 from uuid import UUID
 
@@ -10,7 +11,9 @@ from services.audit.record import Entry, write_entry
 from services.base import clock
 from services.base.ids import hash_secret, new_id, new_secret
 from services.base.jsonio import dumps
+from services.base.refusals import Unavailable
 from services.base.vault import Vault
+from services.db.database import Database
 from services.db.transaction import Transaction
 from services.identity.caller import Caller, Channel, Tenant
 from services.identity.models import Connection
@@ -75,6 +78,15 @@ async def issue_tokens(db: Transaction, vault: Vault, connection: Connection, ex
         connection.id,
         connection.expires_at,
     )
+    # Whoever holds this token was answered, so its predecessor is spent even if an outage kept that from being noted.
+    await db.execute(
+        """UPDATE refresh_tokens SET used_at = $4 WHERE connection_id = $1 AND used_at IS NULL AND hash NOT IN ($2, $3)
+           AND EXISTS (SELECT FROM refresh_tokens WHERE hash = $2 AND used_at IS NULL)""",
+        connection.id,
+        hash_secret(exchanged),
+        hash_secret(refresh_token),
+        now,
+    )
     # Seldom written: one client's row is shared by everyone who uses that client.
     await db.execute(
         "UPDATE oauth_clients SET expires_at = $2 WHERE id = $1 AND expires_at < $3",
@@ -89,6 +101,17 @@ async def issue_tokens(db: Transaction, vault: Vault, connection: Connection, ex
         "refresh_token": refresh_token,
         "scope": scope_of(connection),
     }
+
+
+async def spend_refresh_token(database: Database, workspace_id: UUID, token: str) -> None:
+    """Start its reuse window, once the answer has been sent. A client that an outage left unanswered can try again.
+
+    That its successor is still unused would not be proof enough: a thief could then trail the client for ever.
+    """
+    with suppress(Unavailable):
+        async with database.transaction(workspace_id) as db:
+            spend = "UPDATE refresh_tokens SET used_at = $2 WHERE hash = $1 AND used_at IS NULL"
+            await db.execute(spend, hash_secret(token), clock.now())
 
 
 async def _next_refresh_token(db: Transaction, vault: Vault, exchanged: str) -> str:

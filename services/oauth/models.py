@@ -60,6 +60,7 @@ class RefreshToken(InWorkspace, table=True):
     hash: bytes = Field(primary_key=True)
     connection_id: UUID
     expires_at: datetime = timestamp()
+    # When its successor was sent to the client.
     used_at: datetime | None = timestamp(default=None)
 
 

@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 from authlib.oauth2 import OAuth2Error
 from authlib.oauth2.rfc6749 import InvalidRequestError
 from fastapi import FastAPI, Request, Response
+from starlette.background import BackgroundTask
 
 from services.accounts.throttle import place_of
 from services.base.jsonio import dumps
@@ -21,6 +22,8 @@ from services.tools.runtime import Runtime
 from web.statuses import status_of
 
 _MAX_BODY_BYTES = 32_000
+# As nginx logs it.
+_CLIENT_LEFT = 499
 _HEADERS = {
     "Access-Control-Allow-Origin": "*",
     "Access-Control-Allow-Methods": "GET, POST",
@@ -104,7 +107,11 @@ def _as_route(runtime: Runtime, endpoint: Endpoint) -> Callable[[Request], Await
             wait = {"Retry-After": str(refusal.details["retry_after"])} if "retry_after" in refusal.details else {}
             code = "invalid_request" if isinstance(refusal, NotFound) else "temporarily_unavailable"
             reply = Reply(status_of(refusal), {"error": code, "error_description": refusal.message}, wait)
-        return Response(dumps(reply.body), reply.status, reply.headers | _HEADERS, "application/json")
+        if reply.when_sent and await request.is_disconnected():
+            # A write to a closed connection would seem to succeed.
+            return Response(status_code=_CLIENT_LEFT)
+        afterwards = BackgroundTask(reply.when_sent) if reply.when_sent else None
+        return Response(dumps(reply.body), reply.status, reply.headers | _HEADERS, "application/json", afterwards)
 
     return route
 

@@ -1,11 +1,17 @@
 """Codes, tokens, rotation and revocation."""
 
 import asyncio
+from datetime import timedelta
+from unittest.mock import AsyncMock
 
 import pytest
 
+from services.base.ids import hash_secret
+from services.db.pool import unreachable
 from services.identity.members import remove_membership
+from services.oauth.exchange import exchange
 from services.upkeep.expiry import expire_rows
+from tests.support.business import eventually
 from tests.support.oauth import call_with, error_of, granted, register
 
 AGO = "now() - interval '1 minute'"
@@ -133,10 +139,53 @@ async def test_processes_that_refresh_together_end_up_on_one_chain(program, owne
     granted(await program.refresh(answers[0]))
 
 
+def let_the_window_pass(business):
+    """For the spent tokens, and whether there are any. Spending follows the answer."""
+    return business.sql(f"UPDATE refresh_tokens SET used_at = {AGO} WHERE used_at IS NOT NULL RETURNING true")
+
+
+@pytest.mark.parametrize("fault", ["postgres is lost at the commit", "the client has left"])
+async def test_a_refresh_that_was_never_answered_can_be_repeated_late(program, business, works, monkeypatch, fault):
+    first = await program.connect(business.owner)
+
+    async def commit_and_fail(*arguments, **options):
+        await exchange(*arguments, **options)
+        raise unreachable()
+
+    with monkeypatch.context() as patch:
+        if fault == "the client has left":
+            patch.setattr("fastapi.Request.is_disconnected", AsyncMock(return_value=True))
+        else:
+            patch.setattr("web.oauth.endpoints.exchange", commit_and_fail)
+        assert "_token" not in (await program.refresh(first)).text
+    await let_the_window_pass(business)
+    assert await works(granted(await program.refresh(first)))
+    await eventually(lambda: let_the_window_pass(business))
+    assert error_of(await program.refresh(first)) == "invalid_grant"
+
+
+async def test_a_token_whose_spending_was_not_noted_is_spent_by_its_successor(program, business, monkeypatch):
+    monkeypatch.setattr("services.oauth.exchange.spend_refresh_token", AsyncMock())
+    first = await program.connect(business.owner)
+    third = granted(await program.refresh(granted(await program.refresh(first))))
+    assert len(await let_the_window_pass(business)) == 1
+    assert error_of(await program.refresh(first)) == "invalid_grant"
+    assert error_of(await program.refresh(third)) == "invalid_grant"
+
+
+async def test_a_slow_process_does_not_spend_the_newest_token(program, business, monkeypatch):
+    monkeypatch.setattr("services.oauth.exchange.REUSE_WINDOW", timedelta(days=1))
+    first = await program.connect(business.owner)
+    third = granted(await program.refresh(granted(await program.refresh(first))))
+    granted(await program.refresh(first))
+    [newest] = await business.sql("SELECT * FROM refresh_tokens WHERE hash = $1", hash_secret(third["refresh_token"]))
+    assert newest["used_at"] is None
+
+
 async def test_late_reuse_of_a_refresh_token_revokes_the_family(program, business, works):
     first = await program.connect(business.owner)
     second = granted(await program.refresh(first))
-    await business.sql(f"UPDATE refresh_tokens SET used_at = {AGO} WHERE used_at IS NOT NULL")
+    await eventually(lambda: let_the_window_pass(business))
     assert error_of(await program.refresh(first)) == "invalid_grant"
     assert not await works(second)
     assert error_of(await program.refresh(second)) == "invalid_grant"
