@@ -22,6 +22,7 @@ from services.base import clock
 from services.base.jsonio import dumps
 from services.base.outbound import Blocked, guarded_client
 from services.base.refusals import AppFailed
+from services.base.tracing import onward
 from services.db.transaction import Transaction
 from services.identity.authenticate import tenant_of
 from services.identity.caller import Tenant
@@ -129,6 +130,7 @@ async def _post(client: httpx2.AsyncClient, target: _Target, delivery_id: UUID, 
         "webhook-id": str(delivery_id),
         "webhook-timestamp": str(int(now.timestamp())),
         "webhook-signature": Signature(target.secret).sign(str(delivery_id), now, body),
+        **onward(),
     }
     try:
         # The answer's body is not read: only its status matters.

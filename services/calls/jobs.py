@@ -55,7 +55,8 @@ async def run_job(runtime: Runtime, workspace_id: UUID, job_id: UUID) -> None:
     async with runtime.database.transaction(workspace_id) as db:
         row = await db.fetchrow(
             """UPDATE outbox SET attempts = attempts + 1, run_after = now() + $2
-               WHERE id = $1 AND run_after <= now() AND failed_at IS NULL RETURNING kind, payload, attempts""",
+               WHERE id = $1 AND run_after <= now() AND failed_at IS NULL
+               RETURNING kind, payload, attempts, trace""",
             job_id,
             lease,
         )
@@ -69,7 +70,7 @@ async def run_job(runtime: Runtime, workspace_id: UUID, job_id: UUID) -> None:
 
     try:
         async with renewing(lambda: mark(_POSTPONE, lease), LEASE_SECONDS):
-            await _attempt(runtime, row["kind"], job)
+            await _attempt(runtime, row["kind"], job, row["trace"])
     except asyncio.CancelledError:
         with suppress(Unavailable):
             await mark(_POSTPONE, timedelta())
@@ -82,13 +83,13 @@ async def run_job(runtime: Runtime, workspace_id: UUID, job_id: UUID) -> None:
         await persist(lambda: mark(_DELETE), _RECORD_SECONDS)
 
 
-async def _attempt(runtime: Runtime, kind: str, job: Job) -> None:
+async def _attempt(runtime: Runtime, kind: str, job: Job, trace: dict[str, str] | None) -> None:
     # Otherwise a job that kills its worker, as by using up its memory, would do so for ever.
     if job.attempt > MAX_ATTEMPTS:
         raise RuntimeError("Its worker stopped during the last attempt.")
     with (
         counting_job(kind),
-        runtime.tracing.span(f"job {kind}", SpanKind.CONSUMER),
+        runtime.tracing.span(f"job {kind}", SpanKind.CONSUMER, trace),
         bound_contextvars(job_id=str(job.id), workspace_id=str(job.workspace_id)),
     ):
         async with asyncio.timeout(JOB_TIMEOUT.total_seconds()):

@@ -15,6 +15,8 @@ class OutboxJob(Record, table=True):
 
     kind: str
     payload: dict[str, Any] = column(JSON)
+    # The W3C headers of the trace that caused it.
+    trace: dict[str, str] | None = column(JSON, default=None)
     run_after: datetime = created()
     attempts: int = 0
     last_error: str | None = None

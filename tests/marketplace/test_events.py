@@ -61,6 +61,20 @@ async def skip_the_wait(business):
     await business.run_jobs()
 
 
+async def test_an_event_continues_the_trace_of_its_call_until_it_is_long_put_off(business, http, receiver, hook):
+    trace = {"traceparent": f"00-{'4b' * 16}-{'f0' * 8}-01", "tracestate": "vendor=7"}
+    receiver.status = 503
+    url = f"{business.workspace.address}/api/tools/createContact"
+    await http.post(url, headers=business.owner.headers | trace, json={"name": "Acme"})
+    while len(receiver.received) < 3:
+        await skip_the_wait(business)
+    receiver.status = 204
+    await add_contact(business)
+    traces = [{name: headers[name] for name in trace if name in headers} for _, headers in receiver.received]
+    assert traces[:2] == [trace, trace]
+    assert (any(traces[2:]), len(traces) > 3) == (False, True)
+
+
 async def test_a_webhook_gets_its_own_workspaces_events_signed(business, new_business, receiver, hook):
     contact_id = await add_contact(business)
     await business.owner.call("archiveContact", contact_id=contact_id)
