@@ -1,4 +1,4 @@
-"""Running the workers as child processes, and starting again any that dies."""
+"""Running the workers as child processes, and starting again any that dies or hangs."""
 
 import os
 import socket
@@ -6,14 +6,16 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
+import psutil
 import structlog
 
 from services.base.settings import Settings
 from services.base.stopping import STOP_SECONDS, StoppingSettings
 from tradehall.monitoring import forget_gauges, serving_childrens_metrics
 from tradehall.problems import SetupProblem
+from tradehall.pulse import Pulse
 
 log = structlog.get_logger()
 _FILLED_IN = ("home", "database_url", "redis_url", "secret_key", "old_secret_keys", "url", "workspace_url")
@@ -42,8 +44,6 @@ class Child:
         self, settings: Settings, role: str, variables: dict[str, str], listener: socket.socket | None = None
     ) -> None:
         self._descriptors = [listener.fileno()] if listener else []
-        # -P keeps the working folder off the import path, where a folder named `web` would shadow ours.
-        self._command = [sys.executable, "-P", "-m", "tradehall.child", role, *map(str, self._descriptors)]
         filled = {f"TRADEHALL_{name.upper()}": str(getattr(settings, name)) for name in _FILLED_IN}
         filled["TRADEHALL_PRIVATE_APP_ORIGINS"] = ",".join(settings.private_app_origins)
         self._environment = {
@@ -59,12 +59,21 @@ class Child:
         self.process = self._start()
 
     def revive(self) -> None:
-        """If it has died, start it again: at once, or after a growing pause if it keeps dying."""
+        """Kill it if it hangs. If it has died, start it again: at once, or after a growing pause if it keeps dying.
+
+        To be called every `PULSE_SECONDS`.
+        """
         if self.process.poll() is None:
+            # It may die between these two questions.
+            with suppress(psutil.Error):
+                if self._pulse.has_stopped(psutil.Process(self.process.pid)):
+                    log.error("A worker hangs, and is killed", role=self._role, pid=self.process.pid)
+                    self.process.kill()
             return
         now = time.monotonic()
         if self._restart_at is None:
             self.process.communicate()
+            self._pulse.close()
             forget_gauges(self._environment, self.process.pid)
             pause = self._pause if now < self._started_at + _SETTLED_SECONDS else 0
             self._restart_at, self._pause = now + pause, min(max(1, 2 * pause), _LONGEST_PAUSE)
@@ -73,13 +82,15 @@ class Child:
             self.process, self._restart_at = self._start(), None
 
     def _start(self) -> subprocess.Popen[bytes]:
-        self._started_at = time.monotonic()
+        self._started_at, self._pulse = time.monotonic(), Pulse()
+        descriptors = [self._pulse.writing, *self._descriptors]
         # In a session of its own, so that Ctrl-C reaches the supervisor alone and the parts stop in order.
         return subprocess.Popen(
-            self._command,
+            # -P keeps the working folder off the import path, where a folder named `web` would shadow ours.
+            [sys.executable, "-P", "-m", "tradehall.child", self._role, *map(str, descriptors)],
             env=self._environment,
             stdin=subprocess.PIPE,
-            pass_fds=self._descriptors,
+            pass_fds=descriptors,
             start_new_session=True,
         )
 
