@@ -73,6 +73,7 @@ PAGES: dict[str, dict[str, Any]] = {
 MORE_PAGES = [
     "~/contacts?query=harbour",
     "~/contacts/{busiest_contact}",
+    "~/contacts/{erased_contact}",
     "~/invoices?status=overdue",
     "~/invoices?query=harbour",
     "~/invoices?contact_id={busiest_contact}",

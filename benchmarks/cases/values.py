@@ -256,6 +256,20 @@ async def no_task(values: Values) -> None:
 
 
 @_helper
+async def no_search(values: Values) -> None:
+    """The rest of an erasure is a job's work, which would run beside the rows that follow."""
+    async with values.shop.runtime.database.transaction(values.shop.workspace.id) as db:
+        await db.execute("DELETE FROM open_erasures")
+
+
+@_helper
+async def erased_contact(values: Values) -> str:
+    await values.get("eraseContact")
+    await values.get("no_search")
+    return str((await values.get("createContact"))["contact_id"])
+
+
+@_helper
 async def deal_stages(values: Values) -> list[Any]:
     stages = (await values.shop.do("listSalesChoices"))["stages"]
     return [{name: stage[name] for name in ("stage_id", "name", "probability")} for stage in stages]

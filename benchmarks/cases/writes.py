@@ -47,7 +47,7 @@ WRITES: dict[str, dict[str, Any]] = {
     "updateContact": {**_CONTACT, "phone": "0113 496 0001", "_form": "/contacts/{createContact.contact_id}/edit"},
     "archiveContact": _CONTACT,
     "mergeContacts": {**_CONTACT, "duplicate_id": "{createContact duplicate.contact_id}", "confirm": True},
-    "eraseContact": {**_CONTACT, "_form": "/contacts/{createContact.contact_id}/erase"},
+    "eraseContact": {**_CONTACT, "_form": "/contacts/{createContact.contact_id}/erase", "_then": ["no_search"]},
     "createInvoice": {"type": "sales_invoice", **_PRICED, "_form": "/invoices/new"},
     "updateInvoice": {**_DRAFT, "change_lines": [{"line": 1, "quantity": 300}]},
     "deleteInvoice": _DRAFT,

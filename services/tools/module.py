@@ -2,9 +2,10 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from uuid import UUID
 
+from services.audit.mentions import Mentions
 from services.base.vault import SealedColumn
 from services.db.transaction import Row, Transaction
 from services.identity.caller import Tenant
@@ -36,6 +37,28 @@ class Schedule:
     seconds: int
 
 
+class Stretch(NamedTuple):
+    """The rows with `first <= id < before`."""
+
+    first: UUID
+    before: UUID
+
+
+@dataclass(frozen=True, slots=True)
+class TextSearch:
+    """A table whose text may name a contact who is being erased. It is gone through a stretch at a time."""
+
+    table: str
+    # Gives the number of calls that it erased from the trail.
+    erase: Callable[[Transaction, Mentions, Stretch], Awaitable[int]]
+    # The rows that count towards a stretch. An index must give them in order of id.
+    only: str = "true"
+
+    @property
+    def name(self) -> str:
+        return f"{self.table} where {self.only}"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Module:
     title: str
@@ -48,8 +71,9 @@ class Module:
     sealed: Sequence[SealedColumn] = ()
     # Given each audit entry exactly once, seconds after its call, in a transaction of the entry's workspace.
     after_calls: Callable[["Runtime", Transaction, Sequence[Row]], Awaitable[None]] | None = None
-    # Removes what this module holds about a contact who is being erased.
+    # Removes what this module has linked to a contact who is being erased.
     erase_contact: Callable[[Transaction, UUID], Awaitable[None]] | None = None
+    text_searches: Sequence[TextSearch] = ()
     # What an installed app may do when it calls back, by its slug. None if it is not installed.
     app_grant: Callable[["Runtime", Tenant, str], Awaitable[frozenset[str] | None]] | None = None
     # Tools that differ between workspaces, by name, in listing order.

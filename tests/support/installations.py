@@ -22,7 +22,7 @@ from services.base import clock
 from services.base.ids import new_id
 from services.calls.backlog import drain_backlog
 from tests.support.apps import install_app, manifest_for, serving
-from tests.support.books import approved, line
+from tests.support.books import approved, customer, line
 from tests.support.business import Business, open_business
 from tradehall.migrate import alembic_config, migrate, owner_engine
 from workspaces.invoicing.links import open_link
@@ -81,6 +81,7 @@ async def furnish(runtime):
     person = business.owner.in_person
     invoice_id = (await approved(business.owner, line(100, 20)))["invoice_id"]
     await person.call("shareInvoice", invoice_id=invoice_id)
+    await person.call("eraseContact", contact_id=await customer(person, "Ann Birch", email=None))
 
     @server.tool()
     def ping() -> str:

@@ -50,6 +50,7 @@ SEALED_IN = {
     "web/pages/sessions.py": None,
     "workspaces/asking/tools.py": "agent_runs",
     "workspaces/invoicing/links.py": "invoice_links",
+    "workspaces/safety/mention_search.py": "open_erasures",
 }
 
 

@@ -1,32 +1,55 @@
 """Conversations and schedules that name a contact go when the contact is erased."""
 
-from uuid import UUID
-
+from services.audit.mentions import Mentions, is_mentioned
+from services.calls.erasing import erase_calls
 from services.db.transaction import Transaction
-from workspaces.contacts.mentions import mentions_of
-from workspaces.contacts.models import Contact
+from services.tools.module import Stretch, TextSearch
 
 
-async def erase_mentions(db: Transaction, contact_id: UUID) -> None:
-    mentions = mentions_of(await db.session.get_one(Contact, (db.workspace_id, contact_id)))
-    pattern = f"{mentions.certain}|{mentions.likely}"
-    # People chat without capitals. Elsewhere they count, or erasing "Bill" would end every task about bills.
-    erased = await db.fetch(
-        """DELETE FROM agent_runs WHERE conversation_id IN (
-               SELECT conversation_id FROM agent_runs r
-               WHERE request ~* $1 OR concat_ws(' ', message, draft) ~ $1 OR EXISTS (
-                   SELECT FROM agent_steps s
-                   WHERE s.run_id = r.id AND concat_ws(' ', s.text, s.content, s.arguments, s.effects) ~ $1)
-           ) RETURNING id::text""",
-        pattern,
-    )
-    await db.execute("DELETE FROM agent_schedules WHERE request ~ $1", pattern)
-    # The trail holds these requests too, and the other messages of the same runs.
+async def _erase_schedules(db: Transaction, mentions: Mentions, stretch: Stretch) -> int:
     await db.execute(
-        """SELECT erase_audit_details(array(
-               SELECT e.id FROM audit_entries e JOIN audit_details d ON d.id = e.id
-               WHERE e.tool IN ('askAgent', 'getAgentRun', 'scheduleTask', 'removeScheduledTask') AND e.millicredits = 0
-                 AND (d.arguments || d.result ~ $1 OR substring(d.result FROM '"run_id":"([^"]+)"') = ANY ($2))))""",
-        pattern,
-        [row["id"] for row in erased],
+        "DELETE FROM agent_schedules WHERE id >= $1 AND id < $2 AND request ~ $3", *stretch, "|".join(mentions.marks)
     )
+    return 0
+
+
+async def _erase_conversations(db: Transaction, mentions: Mentions, stretch: Stretch) -> int:
+    in_run = is_mentioned("concat_ws(' ', request, message, draft)", "''")
+    in_step = is_mentioned("concat_ws(' ', s.text, s.content, s.arguments, s.effects)", "s.tool")
+    erased = await db.fetch(
+        f"""DELETE FROM agent_runs WHERE conversation_id = ANY (ARRAY(
+                SELECT conversation_id FROM agent_runs r WHERE id >= $1 AND id < $2 AND ({in_run} OR EXISTS (
+                    SELECT FROM agent_steps s WHERE s.run_id = r.id AND {in_step} OFFSET 0))
+            )) RETURNING id""",
+        *stretch,
+        *mentions.patterns,
+    )
+    mentions.erased_runs += [row["id"] for row in erased]
+    return 0
+
+
+def _messages_in(tool: str) -> TextSearch:
+    """The trail holds the other messages of those conversations too. An entry with a charge holds none."""
+
+    async def erase(db: Transaction, mentions: Mentions, stretch: Stretch) -> int:
+        if not mentions.erased_runs:
+            return 0
+        found = await db.fetch(
+            """SELECT id FROM audit_entries e WHERE tool = $3 AND id >= $1 AND id < $2 AND millicredits = 0 AND (
+                   SELECT substring(result FROM '"run_id":"([^"]+)"') FROM audit_details WHERE id = e.id
+               ) IN (SELECT unnest($4::uuid[])::text)""",
+            *stretch,
+            tool,
+            mentions.erased_runs,
+        )
+        return await erase_calls(db, [row["id"] for row in found])
+
+    return TextSearch("audit_entries", erase, only=f"tool = '{tool}'")
+
+
+SEARCHES = [
+    TextSearch("agent_schedules", _erase_schedules),
+    TextSearch("agent_runs", _erase_conversations),
+    _messages_in("askAgent"),
+    _messages_in("getAgentRun"),
+]

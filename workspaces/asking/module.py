@@ -4,7 +4,7 @@ from services.agent.worker import advance, sweep
 from services.base.vault import SealedColumn
 from services.tools.module import Module, Schedule
 from workspaces.asking import schedules, tools
-from workspaces.asking.erasure import erase_mentions
+from workspaces.asking.erasure import SEARCHES
 
 MODULE = Module(
     title="The workspace's agent",
@@ -20,5 +20,5 @@ MODULE = Module(
     jobs={RUN_JOB: advance, NOTICE_JOB: send_notice},
     schedules=[Schedule(sweep, 2), Schedule(schedules.start_due_tasks, 30)],
     sealed=[SealedColumn("agent_runs", "sealed_webhook_secret", WEBHOOK_SECRET)],
-    erase_contact=erase_mentions,
+    text_searches=SEARCHES,
 )

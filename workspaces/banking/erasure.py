@@ -2,36 +2,36 @@
 
 from uuid import UUID
 
+from services.audit.mentions import Mentions
 from services.db.transaction import Transaction
+from services.tools.module import Stretch
 from workspaces.banking.statements import ERASED
 
 # Its words between single spaces, so that only whole words match.
 _WORDS = "' ' || trim(regexp_replace(fold({}), '[[:space:][:punct:]]+', ' ', 'g')) || ' '".format
 _TEXT = "concat_ws(' ', l.counterparty, l.description, l.reference)"
-# A line that is reconciled with payments belongs to their contacts, whatever it says. Otherwise a name of one word
-# counts only as the whole counterparty, or "Bank" would take every fee with it.
-_THEIRS = f"""
-    WITH person AS MATERIALIZED (SELECT {_WORDS("name")} AS name, fold(email) AS email FROM contacts WHERE id = $1),
-    paid AS (
-        SELECT m.line_id, bool_or(o.contact_id = $1) AS is_theirs FROM bank_movements m
-        JOIN journal_entries e ON e.id = m.entry_id JOIN open_items o ON o.id = e.source_id
-        WHERE m.line_id IS NOT NULL GROUP BY 1
+_BLANK = f"UPDATE statement_lines SET description = '{ERASED}', counterparty = NULL, reference = NULL, pattern = ''"
+_PAID = "bank_movements m JOIN journal_entries e ON e.id = m.entry_id JOIN open_items o ON o.id = e.source_id"
+# A line that is reconciled with payments belongs to their contacts, whatever it says.
+_NAMING = f"""
+    SELECT l.id FROM statement_lines l WHERE l.id >= $1 AND l.id < $2
+    AND CASE WHEN (SELECT true FROM {_PAID} WHERE m.line_id = l.id LIMIT 1) THEN false ELSE
+        {_WORDS("l.counterparty")} = ANY (ARRAY(SELECT {_WORDS("n")} FROM unnest($3::text[]) n))
+        OR {_WORDS(_TEXT)} LIKE ANY (ARRAY(SELECT '%' || {_WORDS("n")} || '%' FROM unnest($4::text[]) n))
+        OR regexp_split_to_array(fold({_TEXT}), '[[:space:]<>(),;:*/]+') && ARRAY(SELECT fold(unnest($5::text[])))
+    END"""
+
+
+async def erase_naming_lines(db: Transaction, mentions: Mentions, stretch: Stretch) -> int:
+    await db.execute(
+        f"{_BLANK} WHERE id = ANY (ARRAY({_NAMING}))", *stretch, mentions.names, mentions.names_in_text, mentions.emails
     )
-    SELECT l.id FROM person p, statement_lines l LEFT JOIN paid ON paid.line_id = l.id
-    WHERE coalesce(
-        paid.is_theirs,
-        p.email = ANY (regexp_split_to_array(fold({_TEXT}), '[[:space:]<>(),;:*/]+'))
-        OR trim(p.name) <> '' AND {_WORDS("l.counterparty")} = p.name
-        OR trim(p.name) LIKE '% %' AND strpos({_WORDS(_TEXT)}, p.name) > 0
-    )"""
+    return 0
 
 
 async def erase_statement_lines(db: Transaction, contact_id: UUID) -> None:
     await db.execute(
-        f"""UPDATE statement_lines SET description = $2, counterparty = NULL, reference = NULL, pattern = ''
-            WHERE id = ANY (ARRAY({_THEIRS}))""",
-        contact_id,
-        ERASED,
+        f"{_BLANK} WHERE id = ANY (ARRAY(SELECT m.line_id FROM {_PAID} WHERE o.contact_id = $1))", contact_id
     )
     # Reconciling copies a line's reference to its payment.
     await db.execute(

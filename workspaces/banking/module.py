@@ -1,6 +1,6 @@
-from services.tools.module import Module
+from services.tools.module import Module, TextSearch
 from workspaces.banking import checks
-from workspaces.banking.erasure import erase_statement_lines
+from workspaces.banking.erasure import erase_naming_lines, erase_statement_lines
 from workspaces.banking.examining import examine_bank_account, find_matches, list_bank_accounts
 from workspaces.banking.reconciling import reconcile_lines, unreconcile_lines
 from workspaces.banking.statement_tools import add_statement_lines, remove_statement_lines, withdraw_statement
@@ -22,4 +22,5 @@ MODULE = Module(
     ],
     checks=[checks.reconciled_lines_equal_their_entries, checks.movements_follow_from_the_journal],
     erase_contact=erase_statement_lines,
+    text_searches=[TextSearch("statement_lines", erase_naming_lines)],
 )

@@ -1,100 +1,102 @@
-"""Erasing a contact's personal data from the trail and what hangs on it. The chain stays whole."""
+"""Erasing a contact: at once from whatever is linked to them, and then from any text that names them."""
 
-import re
 from uuid import UUID
 
+from pydantic import Field
+
 from services.audit.effects import Effect
-from services.base.jsonio import dumps
+from services.audit.mentions import Mentions
+from services.calls.erasing import erase_calls
+from services.calls.outside import SHARED
 from services.db.transaction import Transaction
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import View
 from services.tools.tool import Kind, tool
-from workspaces.contacts.mentions import ERASED_NAME, mentions_of
 from workspaces.contacts.models import Contact
-from workspaces.contacts.queries import lock_contact
+from workspaces.contacts.queries import lock_contact, read_contact
 from workspaces.contacts.schemas import ContactDetails, ContactId
+from workspaces.safety.known_as import ERASED_NAME, mentions_of
+from workspaces.safety.mention_search import ERASURE_EVENTS, begin_search
 
-_BATCH = 20_000
-# Fields that hold a code or an account's name. A contact called "Standard" is not the tax type of every invoice.
-_NOT_A_CONTACT = (
-    r'"(\w+_)?(account|account_name|category|country|currency|direction|kind|measure|mode|outcome|period|role|side'
-    r'|source|stage|status|type)":"[^"]*"'
-)
+_ERASED = "contact.erased"
+
+
+class EraseContact(ContactId):
+    include_doubtful: bool = Field(
+        False,
+        description="True also erases what may not mean them: any text with their name where that is a single word, "
+        "or with a detail that they share with someone else.",
+    )
+
+
+class ErasureState(View):
+    begun: bool
+    finished: bool
 
 
 class Erasure(View):
-    entries_erased: int
+    finished: bool = Field(description="False while older text is still being searched, in the background.")
+    entries_erased: int = Field(description="Of the trail, so far.")
 
 
 @tool(Permission.CONTACTS_ERASE, Kind.DESTROY, people_only=True)
-async def erase_contact(ctx: Context, args: ContactId) -> Erasure:
-    """Erase a contact's personal data for good: from their record, and from every call, held call and unsent mail that
-    names them. Approved invoices keep the name and address that they were issued with, as the law requires.
+async def erase_contact(ctx: Context, args: EraseContact) -> Erasure:
+    """Erase a contact's personal data for good: from their record, their unsent mail, and every call and conversation
+    that names them, by present or former details. A large workspace is searched in the background: see getErasure.
+    Approved invoices keep the name and address that they were issued with, as the law requires.
 
     Example: eraseContact({"contact_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
     contact = await lock_contact(ctx, args.contact_id)
-    merged = await ctx.db.fetch("SELECT id FROM contacts WHERE merged_into = $1", contact.id)
-    erased = 0
-    for each in (contact, *[await ctx.load(Contact, row["id"], "contact", lock=True) for row in merged]):
+    merged = await ctx.db.fetch("SELECT id FROM contacts WHERE merged_into = $1 ORDER BY id", contact.id)
+    records = [contact, *[await ctx.load(Contact, row["id"], "contact", lock=True) for row in merged]]
+    mentions = await mentions_of(ctx.db, records, doubtful=args.include_doubtful)
+    for each in records:
         for module in ctx.runtime.modules:
             if module.erase_contact:
                 await module.erase_contact(ctx.db, each.id)
-        erased += await _erase_mentions(ctx.db, each)
         each.sqlmodel_update(dict.fromkeys(ContactDetails.model_fields) | {"name": ERASED_NAME, "archived": True})
-    ctx.record(Effect("contact.erased", contact.id, f"erased a contact's personal data from {erased} calls"))
-    return Erasure(entries_erased=erased)
+    await _drop_mail(ctx.db, mentions)
+    finished, erased = await begin_search(ctx, mentions, await _erase_changes(ctx.db, mentions.ids))
+    summary = f"erased a contact's personal data from {erased} calls"
+    ctx.record(Effect(_ERASED, contact.id, summary + ", and began a search of the rest" * (not finished)))
+    return Erasure(finished=finished, entries_erased=erased)
 
 
-async def _erase_mentions(db: Transaction, contact: Contact) -> int:
-    patterns = _whole_values(contact)
-    # Lowered once for all the patterns, since this is done to every call in the trail.
-    has_value = "lower({}) LIKE ANY (ARRAY(SELECT lower(unnest($1::text[]))))".format
-    # Mail to someone else that only speaks of them is still sent.
-    await db.execute(f"DELETE FROM outbox WHERE {has_value('payload::text')} AND kind <> 'event'", patterns)
-    mentions = mentions_of(contact)
-    marked = patterns, mentions.certain, mentions.likely, _NOT_A_CONTACT
-    without_codes = "regexp_replace(whole, $4, '', 'g')"
-    named = f"({has_value('whole')} AND {has_value(without_codes)}) OR whole ~ $2"
-    calls: list[UUID] = await db.fetchval(
-        f"""SELECT ARRAY(SELECT id FROM held_calls, concat_ws(' ', request, effects, note, outcome_message) AS whole
-                         WHERE {named} OR concat_ws(' ', request, note) ~ $3)""",
-        *marked,
+@tool(Permission.CONTACTS_READ, Kind.READ, people_only=True)
+async def get_erasure(ctx: Context, args: ContactId) -> ErasureState:
+    """Read whether a contact has been erased, and whether the search for what names them has finished.
+
+    Example: getErasure({"contact_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
+    """
+    contact = await read_contact(ctx.db, args.contact_id)
+    [(begun, is_open)] = await ctx.db.fetch(
+        """SELECT EXISTS (SELECT FROM audit_links WHERE record_id = ANY ($1) AND event = $2),
+                  EXISTS (SELECT FROM open_erasures WHERE contact_id = ANY ($1) AND NOT looking_again)""",
+        [args.contact_id, contact.contact_id],
+        _ERASED,
     )
-    # A stretch at a time, or a long trail would outlast the time that one statement is allowed.
-    after: UUID | None = UUID(int=0)
-    while after:
-        # A single word is not looked for in what a write gave back, or "Cash" would take every posting to that account.
-        [(after, found)] = await db.fetch(
-            f"""SELECT CASE count(*) WHEN {_BATCH} THEN max(id::text COLLATE "C")::uuid END, array_agg(id) FILTER (
-                    WHERE {named} OR arguments ~ $3 OR (effects = '[]' AND result ~ $3))
-                FROM (SELECT *, concat(arguments, result, effects, undo) AS whole FROM audit_details
-                      WHERE id > $5 ORDER BY id LIMIT {_BATCH}) stretch""",
-            *marked,
-            after,
-        )
-        calls += found or ()
-    return await erase_calls(db, calls)
+    return ErasureState(begun=begun, finished=begun and not is_open)
 
 
-def _whole_values(contact: Contact) -> list[str]:
-    """LIKE patterns for their id, and for their name, phone number or address as a whole value in JSON."""
-    name = None if contact.name == ERASED_NAME else contact.name
-    marks = [str(contact.id), *(f":{dumps(text).decode()}" for text in (name, contact.phone) if text)]
-    if contact.email:
-        marks.append(dumps(contact.email).decode())
-    return ["%" + re.sub(r"[%_\\]", r"\\\g<0>", mark) + "%" for mark in marks]
-
-
-async def erase_calls(db: Transaction, call_ids: list[UUID]) -> int:
-    """A replayed idempotency key is answered from these same details, so it is covered too."""
+async def _drop_mail(db: Transaction, mentions: Mentions) -> None:
+    """Mail to the team, and mail to someone else that only speaks of them, is still sent."""
     await db.execute(
-        """UPDATE held_calls SET request = NULL, effects = NULL, note = NULL, fingerprint = '',
-                  expires_at = least(expires_at, now()),
-                  outcome_message = CASE WHEN outcome_message IS NOT NULL THEN 'The reason has been erased.' END
-           WHERE id = ANY ($1)""",
-        call_ids,
+        """DELETE FROM outbox WHERE payload ->> 'contact_id' = ANY ($1::uuid[]::text[]) OR EXISTS (
+               SELECT FROM jsonb_array_elements_text(payload #> '{mail,to}') recipient, unnest($2::text[]) theirs
+               WHERE lower(recipient) = lower(theirs))""",
+        mentions.ids,
+        mentions.emails,
     )
-    erased: int = await db.fetchval("SELECT erase_audit_details($1)", call_ids)
-    return erased
+
+
+async def _erase_changes(db: Transaction, contact_ids: list[UUID]) -> int:
+    """These cannot wait for the search, since undoing one would bring the details back."""
+    changes = await db.fetch(
+        "SELECT call_id FROM audit_links WHERE record_id = ANY ($1) AND event <> $2 AND NOT starts_with(event, $3)",
+        contact_ids,
+        SHARED,
+        ERASURE_EVENTS,
+    )
+    return await erase_calls(db, [row["call_id"] for row in changes])

@@ -2,7 +2,7 @@ from uuid import UUID
 
 from sqlmodel import Field
 
-from services.db.tables import InWorkspace, indexed
+from services.db.tables import BIG, TEXTS, InWorkspace, Record, column, indexed
 
 
 class UndoneCall(InWorkspace, table=True):
@@ -21,3 +21,22 @@ class TrailRetention(InWorkspace, table=True):
     days: int
     # The erasures are recorded in this person's name.
     set_by: UUID
+
+
+class OpenErasure(Record, table=True):
+    """The search for an erased contact, until it ends. It has the id of the call that erased them."""
+
+    __tablename__ = "open_erasures"
+
+    contact_id: UUID
+    person_id: UUID
+    # `Mentions`: the last copy of their details.
+    sealed_mentions: str
+    # Rows made after this id are not searched: they may be about someone new.
+    up_to: UUID
+    # Everything has been searched, and only the calls that were under way are left.
+    looking_again: bool = False
+    # The searches that have ended, and the oldest row that the present one has been through.
+    searched: list[str] = column(TEXTS, default_factory=list)
+    reached: UUID | None = None
+    entries_erased: int = column(BIG)

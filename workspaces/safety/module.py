@@ -5,7 +5,7 @@ from services.audit.sealing import seal
 from services.db.transaction import Row, Transaction
 from services.tools.module import Module, Schedule
 from services.tools.runtime import Runtime
-from workspaces.safety import approvals, erasure, limits, proof, retention
+from workspaces.safety import approvals, erasure, limits, mention_search, proof, retention
 from workspaces.safety.plans import run_plan
 from workspaces.safety.undo import undo_calls
 
@@ -31,9 +31,11 @@ MODULE = Module(
         proof.export_trail,
         proof.list_contact_recipients,
         erasure.erase_contact,
+        erasure.get_erasure,
         retention.set_trail_retention,
     ],
-    sealed=[AUDIT_KEYS],
+    jobs={mention_search.SEARCH_JOB: mention_search.continue_search},
+    sealed=[AUDIT_KEYS, mention_search.MENTIONS],
     after_calls=seal_entries,
     schedules=[Schedule(retention.apply_retention, 3600)],
 )

@@ -10,6 +10,7 @@ from services.audit.record import Entry, write_entry
 from services.base import clock
 from services.base.ids import first_id_at, new_id
 from services.base.jsonio import dumps
+from services.calls.erasing import erase_calls
 from services.identity.authenticate import tenant_of
 from services.identity.caller import Caller, Channel
 from services.identity.permissions import Permission
@@ -17,7 +18,6 @@ from services.tools.context import Context
 from services.tools.fields import Args, View
 from services.tools.runtime import Runtime
 from services.tools.tool import Kind, tool
-from workspaces.safety.erasure import erase_calls
 from workspaces.safety.models import TrailRetention
 
 _BATCH = 20_000

@@ -1,7 +1,7 @@
 from services.tools.module import Module
 from workspaces.stock import checks
 from workspaces.stock.counting import count_stock, transfer_stock
-from workspaces.stock.erasure import erase_stock
+from workspaces.stock.erasure import SEARCHES, erase_stock
 from workspaces.stock.history import get_purchase_order, get_reservation, search_stock_moves
 from workspaces.stock.locations import list_locations, save_location, set_up_locations
 from workspaces.stock.movements import reverse_stock_movement, undo_stock_movement
@@ -69,4 +69,5 @@ MODULE = Module(
     ],
     jobs={SEND_JOB: mail_order},
     erase_contact=erase_stock,
+    text_searches=SEARCHES,
 )

@@ -17,8 +17,8 @@ CREATE VIEW expiry_rules (name, target, dated_by, kept, only_if, emptied) AS VAL
     ('Stripe events', 'stripe_events', 'received_at', '90 days', 'handled_at IS NOT NULL', NULL),
     ('retired keys for apps', 'app_signing_keys', 'retired_at', '1 day', 'true', NULL),
     ('notes of backups', 'backups', 'taken_at', '400 days', 'true', NULL),
-    -- Money and a promised deletion are owed however late.
-    ('failed jobs', 'outbox', 'failed_at', '90 days', $$kind NOT LIKE 'stripe.%' AND kind <> 'workspace.delete'$$, NULL);
+    -- Money and a promised deletion or erasure are owed however late.
+    ('failed jobs', 'outbox', 'failed_at', '90 days', $$kind NOT LIKE 'stripe.%' AND kind NOT IN ('workspace.delete', 'contact.erase')$$, NULL);
 GRANT SELECT ON expiry_rules TO tradehall_serving;
 
 -- These span workspaces, so that finding what has expired costs nothing for a workspace that has no such rows.

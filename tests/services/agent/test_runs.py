@@ -265,12 +265,19 @@ async def test_caps_on_steps_and_credits(model, owner, monkeypatch):
     await owner.in_person.refused("budget_exceeded", "askAgent", request="Hello", max_credits=1)
 
 
-async def test_erasing_a_contact_whose_name_is_a_word_leaves_the_tasks_that_use_the_word(model, business, owner):
-    for request in ("List each bill that is due.", "Remind Bill."):
+async def test_erasing_a_contact_whose_name_is_a_word_takes_only_what_is_about_them(model, business, owner):
+    contact_id = await customer(owner, "May", email="may@home.example")
+    for request in ("Report on May.", "Remind may@home.example."):
         await owner.in_person.call("scheduleTask", request=request, repeat="day")
-    await owner.in_person.call("eraseContact", contact_id=await customer(owner, "Bill"))
+    model.script(call("searchInvoices", query="May"), "None in May.", call("searchContacts", query="ma"), "She is ill.")
+    await ask(owner, "May I see the invoices for May?")
+    await ask(owner, "How is our customer?")
+    await owner.in_person.call("eraseContact", contact_id=contact_id)
     left = await business.sql("DELETE FROM agent_schedules RETURNING request")
-    assert [row[0] for row in left] == ["List each bill that is due."]
+    left += await business.sql("SELECT request FROM agent_runs")
+    assert [row[0] for row in left] == ["Report on May.", "May I see the invoices for May?"]
+    trail = str([row[0] for row in await business.sql("SELECT arguments || result FROM audit_details")])
+    assert [words in trail for words in ("May I see", "our customer", "is ill")] == [True, False, False]
 
 
 async def test_erasing_a_contact_takes_the_conversations_that_name_them(model, business, owner):

@@ -113,6 +113,7 @@ async def test_an_agents_bank_details_wait_for_a_person_and_erasure_takes_the_fi
     await run_approved(business.runtime, business.workspace.id, held["id"])
     [contact] = await business.sql("SELECT id FROM contacts WHERE bank_account IS NOT NULL")
     await owner.in_person.call("uploadImport", kind="contacts", **file)
+    await business.run_jobs()
     await owner.in_person.call("eraseContact", contact_id=str(contact["id"]))
     assert not await business.sql(
         """SELECT id FROM import_uploads UNION SELECT id FROM held_calls WHERE request IS NOT NULL

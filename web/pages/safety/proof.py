@@ -10,7 +10,8 @@ from services.calls.backlog import drain_backlog
 from web.pages.contacts import contact_page
 from web.pages.kit import WorkspacePage, workspace_router
 from web.proof.routes import KEY_PATH
-from workspaces.safety.erasure import erase_contact
+from workspaces.safety.erasure import ErasureState, erase_contact, get_erasure
+from workspaces.safety.known_as import ERASED_NAME
 from workspaces.safety.proof import Recipients, TrailState, export_trail, get_trail_checkpoint, list_contact_recipients
 from workspaces.safety.retention import set_trail_retention
 
@@ -58,7 +59,9 @@ async def erase(page: WorkspacePage, contact_id: UUID) -> Response:
         erase_contact,
         {"contact_id": contact_id},
         then=f"/contacts/{contact_id}",
-        flash="Their personal data has been erased.",
+        flash=lambda erasure: (
+            "Their personal data has been erased." if erasure.finished else "Their record has been erased."
+        ),
         again=lambda: contact_page(page, contact_id),
     )
 
@@ -67,3 +70,7 @@ async def load_recipients(page: WorkspacePage, contact: Any) -> Recipients:
     if not page.workspace.tools_version:  # No app was ever installed.
         return Recipients(apps=[])
     return await page.run(list_contact_recipients, {"contact_id": contact.contact_id})
+
+
+async def load_erasure(page: WorkspacePage, contact: Any) -> ErasureState | None:
+    return await page.run(get_erasure, {"contact_id": contact.contact_id}) if contact.name == ERASED_NAME else None

@@ -1,0 +1,61 @@
+"""What a contact is known by, now and formerly, and which of that can be taken to mean them."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from services.audit.mentions import Mentions, is_one_word
+from services.base.jsonio import loads
+from services.db.transaction import Transaction
+from workspaces.contacts.models import Contact
+
+ERASED_NAME = "Erased contact"
+# Of each kind, the latest first. Each one makes the pattern longer.
+_MOST = 25
+# For each field, a condition that someone else goes by the value `v`. Only a name has an index to use.
+_SHARED = {
+    "name": "EXISTS (SELECT FROM contacts WHERE NOT archived AND id <> ALL ($2) AND folded_name = fold(v))",
+    "email": """lower(v) IN (
+        SELECT lower(email) FROM contacts WHERE NOT archived AND id <> ALL ($2) AND email IS NOT NULL
+        UNION ALL SELECT email FROM people JOIN memberships ON person_id = id WHERE removed_at IS NULL)""",
+    **{
+        field: f"""lower(translate(v, ' +()./-', '')) IN (
+                       SELECT lower(translate({field}, ' +()./-', '')) FROM contacts
+                       WHERE NOT archived AND id <> ALL ($2) AND {field} IS NOT NULL)"""
+        for field in ("phone", "bank_account")
+    },
+}
+
+
+async def mentions_of(db: Transaction, contacts: Sequence[Contact], *, doubtful: bool) -> Mentions:
+    """Of one person's records. Call it before their changes are erased, since those hold the former details."""
+    ids = [contact.id for contact in contacts]
+    changes = await db.fetch(
+        """SELECT (SELECT undo FROM audit_details WHERE id = call_id) FROM audit_links
+           WHERE record_id = ANY ($1) AND event = 'contact.updated' ORDER BY call_id DESC""",
+        ids,
+    )
+    steps = [step for (undo,) in changes for step in loads(undo or "[]") if step["tool"] == "updateContact"]
+    versions = [contact.model_dump() for contact in contacts] + [step["arguments"] for step in steps]
+    known = {}
+    for field, is_shared in _SHARED.items():
+        values = _distinct(version.get(field) for version in versions)
+        if values and not doubtful:
+            values = await db.fetchval(
+                f"SELECT ARRAY(SELECT v FROM unnest($1::text[]) v WHERE NOT {is_shared})", values, ids
+            )
+        known[field] = values
+    return Mentions(
+        ids=ids,
+        names=known["name"],
+        names_in_text=[name for name in known["name"] if doubtful or not is_one_word(name)],
+        emails=known["email"],
+        phones=known["phone"],
+        bank_accounts=known["bank_account"],
+    )
+
+
+def _distinct(values: Iterable[str | None]) -> list[str]:
+    """A dash that stands for "none" is nobody's name or number."""
+    return [value for value in dict.fromkeys(values) if value and value != ERASED_NAME and re.search(r"[^\W_]", value)][
+        :_MOST
+    ]
