@@ -22,11 +22,12 @@ async def alert_on_budgets(db: Transaction, workspace: Tenant, exhausted: Set[tu
             continue
         is_new = await db.fetchval(
             """UPDATE budgets SET mailed_percent = $3, mailed_for = $4 WHERE subject = $1 AND period = $2
-               AND (mailed_for IS DISTINCT FROM $4 OR mailed_percent < $3) RETURNING true""",
+               AND millicredits = $5 AND (mailed_for IS DISTINCT FROM $4 OR mailed_percent < $3) RETURNING true""",
             budget.subject,
             budget.period,
             100 if reached else WARNING_PERCENT,
             budget.period.start(today),
+            budget.limit,  # It may have been raised since it was read.
         )
         if is_new:
             await _mail_budget(db, workspace, budget, reached)
@@ -48,11 +49,15 @@ async def _mail_budget(db: Transaction, workspace: Tenant, budget: Standing, rea
 
 
 async def alert_on_low_balance(db: Transaction, workspace: Tenant) -> None:
+    # Credits that come in from here on must not have their own alert used up by this one.
+    before = await db.fetchval("SELECT balance FROM credit_accounts")
     funds = await read_funds(db, clock.now())
     is_new = await db.fetchval(
         """UPDATE credit_accounts SET low_balance_mailed = true
-           WHERE NOT low_balance_mailed AND $1 <= coalesce(low_balance, topped_up_to / 10) RETURNING true""",
+           WHERE NOT low_balance_mailed AND $1 <= coalesce(low_balance, topped_up_to / 10) AND balance <= $2
+           RETURNING true""",
         funds.unexpired,
+        before,
     )
     if is_new:
         await mail_billing_admins(

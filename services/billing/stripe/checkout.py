@@ -45,20 +45,27 @@ async def checkout_for_credits(database: Database, caller: Caller, order_id: UUI
 async def checkout_for_plan(database: Database, caller: Caller, order_id: UUID, plan: Plan) -> str:
     async with open_stripe() as stripe:
         customer = await _customer(stripe, database, caller)
-        # A second browser tab must not be able to start a second subscription.
-        for session in (await stripe.checkout.sessions.list_async({"customer": customer, "status": "open"})).data:
-            if session.mode == "subscription" and session.client_reference_id != str(order_id):
-                await stripe.checkout.sessions.expire_async(session.id, options=once("expire", session.id))
-        subscriptions = await stripe.subscriptions.list_async({"customer": customer})
-        if any(subscription.status not in ENDED for subscription in subscriptions.data):
-            raise Conflict("This workspace has a subscription already. Change or pay it under Manage billing.")
+        await _make_way(stripe, customer, order_id)
         price = await price_of(stripe, plan)
-        return await _open_checkout(
+        url = await _open_checkout(
             stripe,
             caller,
             order_id,
             {"mode": "subscription", "customer": customer, "line_items": [{"price": price, "quantity": 1}]},
         )
+        # Again, now that this one can be seen: of two that were opened at once, the later finds the other.
+        await _make_way(stripe, customer, order_id)
+        return url
+
+
+async def _make_way(stripe: "V1Services", customer: str, order_id: UUID) -> None:
+    """A second browser tab must not be able to start a second subscription."""
+    for session in (await stripe.checkout.sessions.list_async({"customer": customer, "status": "open"})).data:
+        if session.mode == "subscription" and session.client_reference_id != str(order_id):
+            await stripe.checkout.sessions.expire_async(session.id, options=once("expire", session.id))
+    subscriptions = await stripe.subscriptions.list_async({"customer": customer})
+    if any(subscription.status not in ENDED for subscription in subscriptions.data):
+        raise Conflict("This workspace has a subscription already. Change or pay it under Manage billing.")
 
 
 async def open_portal(database: Database, caller: Caller) -> str:

@@ -6,7 +6,7 @@ import pytest
 from services.base import clock
 from services.base.refusals import Conflict, Unavailable
 from services.billing.plans import free_credits_reference, give_free_credits, require_seat
-from services.billing.stripe import sync
+from services.billing.stripe import checkout, sync
 from services.billing.stripe.catalogue import PLAN_PRODUCTS, WEBHOOK_PATH, set_up
 from services.billing.stripe.client import open_stripe
 from services.billing.stripe.events import retry_event
@@ -212,3 +212,16 @@ async def test_only_a_fresh_and_rightly_signed_event_is_stored(stripe, business,
     answers = await asyncio.gather(*(http.post(WEBHOOK_PATH, **request) for request in bad))
     assert all(400 <= answer.status_code < 500 for answer in answers)
     assert not await runtime.database.fetch("SELECT FROM stripe_events WHERE id = $1", event["id"])
+
+
+async def test_two_tabs_that_choose_a_plan_at_once_cannot_both_pay(stripe, business, monkeypatch):
+    price_of = checkout.price_of
+
+    async def with_another_tab_meanwhile(*arguments):
+        monkeypatch.setattr(checkout, "price_of", price_of)
+        await start_checkout(business, plan="business")
+        return await price_of(*arguments)
+
+    monkeypatch.setattr(checkout, "price_of", with_another_tab_meanwhile)
+    url = await start_checkout(business, plan="team")
+    assert [session["url"] for session in stripe.all("checkout.session") if session["status"] == "open"] == [url]
