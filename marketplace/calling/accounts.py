@@ -171,14 +171,15 @@ class Account:
         earlier = await earlier_call(db, self.call, self.arguments, self.key)
         if earlier is None or earlier.result is not None:
             return earlier
-        # In this order, since the call may end between the two: its details are missing only if they were erased.
+        # The call may end between any two of these questions. In this order it is never taken for dead or erased.
+        # Its hold may last longer, if an upgrade has shortened the tool's time-out since.
+        holding = "SELECT true FROM credit_holds WHERE id = $1 AND expires_at > now()"
+        alive = earlier.call_id > first_id_at(time.time() - self._life) or await db.fetchval(holding, earlier.call_id)
         if await db.fetchval("SELECT call_has_ended($1, $2)", db.workspace_id, earlier.call_id):
             if await db.fetchval("SELECT true FROM audit_details WHERE id = $1", earlier.call_id):
                 return await self._claim(db)  # It ended just now.
             raise Conflict(f"This was already done by call {earlier.call_id}, whose result has since been erased.")
-        # Its hold may last longer, if an upgrade has shortened the tool's time-out since.
-        holding = "SELECT true FROM credit_holds WHERE id = $1 AND expires_at > now()"
-        if earlier.call_id > first_id_at(time.time() - self._life) or await db.fetchval(holding, earlier.call_id):
+        if alive:
             raise Conflict(
                 "A call with this idempotency_key is still under way. Repeat this one shortly to get its result.",
                 details={"retry_after": 1},

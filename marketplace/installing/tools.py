@@ -158,6 +158,7 @@ async def configure_app(ctx: Context, args: ConfigureApp) -> InstallationView:
     release = await release_by_id(ctx.db, installation.version_id)
     store_settings(ctx, installation, release, args.settings)
     if args.roles is not None or args.read_only_roles is not None:
+        await ctx.db.lock("members")  # Or a change to a role made now would be written over.
         full, read_only = await roles_of(ctx.db, args.slug)
         read_only = read_only if args.read_only_roles is None else args.read_only_roles
         full = [role for role in full if role not in read_only] if args.roles is None else args.roles

@@ -3,6 +3,7 @@
 import asyncio
 from contextvars import ContextVar
 from types import SimpleNamespace
+from uuid import UUID
 
 import mcp_types as types
 import pytest
@@ -10,7 +11,7 @@ from joserfc import jwt
 from joserfc.jwk import KeySet
 from mcp.shared.exceptions import MCPError
 
-from marketplace.calling import lines
+from marketplace.calling import accounts, lines
 from marketplace.calling.signing import Signer, rotate_key
 from marketplace.publishing.statistics import statistics_of
 from services.calls.backlog import drain_backlog
@@ -18,6 +19,7 @@ from services.db.transaction import Transaction
 from tests.support.apps import install_app
 from tests.support.business import eventually
 from tests.support.credits import balance, grant, spend_key
+from tests.support.races import interleave
 
 
 async def verified(http, headers):
@@ -170,6 +172,23 @@ async def test_a_call_may_end_between_two_statements_of_its_repeat(business, sam
     [repeat] = await asyncio.gather(business.owner.call(name, idempotency_key="k"), return_exceptions=True)
     assert repeat == {"result": "done"} or "still under way" in str(repeat)
     assert (first.result(), len(sample.calls)) == ({"result": "done"}, 1)
+
+
+async def test_a_slow_call_that_ends_meanwhile_is_not_taken_for_dead(business, sample, monkeypatch):
+    await grant(business, 10)
+    slug = await install_app(business, sample.manifest({"wait": {"access": "write", "credits": 2}}))
+    person = business.owner.in_person
+    first = asyncio.create_task(person.call(f"{slug}_wait", idempotency_key="k"))
+    await eventually(lambda: asyncio.sleep(0, sample.calls))
+    # As when an upgrade has shortened the tool's time-out: only its hold says that the call is alive.
+    monkeypatch.setattr(accounts, "first_id_at", lambda _: UUID(int=2**128 - 1))
+
+    async def end_the_first():
+        sample.go_on.set()
+        await first
+
+    await interleave(person.call(f"{slug}_wait", idempotency_key="k"), end_the_first(), after="call_has_ended")
+    assert (len(sample.calls), await balance(business)) == (1, (8, 0, 0))
 
 
 async def test_a_key_whose_worker_died_can_be_used_again(business, sample):

@@ -9,6 +9,7 @@ from services.identity.authenticate import caller_for_person
 from services.identity.caller import Channel
 from tests.support.apps import install_app, publish_app
 from tests.support.credits import balance, grant
+from tests.support.races import interleave
 
 KEY = {"api_key": {"label": "Key", "secret": True, "required": True, "header": "Authorization", "prefix": "Bearer"}}
 
@@ -193,3 +194,12 @@ async def test_a_suspension_stops_an_app_and_its_price_everywhere(runtime, busin
     async with runtime.database.transaction() as db:
         await review.reinstate(db, slug)
     assert await state() == ([["add"], ["add"]], [1000, 1000])
+
+
+async def test_a_role_that_loses_an_app_while_it_is_configured_does_not_get_it_back(business, sample):
+    slug = await install_app(business, sample.manifest({"add": "read"}), roles=["owner", "sales"])
+    person = business.owner.in_person
+    configuring = person.call("configureApp", slug=slug, read_only_roles=["viewer"])
+    await interleave(configuring, person.call("updateRole", name="sales", permissions=[]), after="FROM roles")
+    [app] = (await person.call("listApps"))["items"]
+    assert (app["roles"], app["read_only_roles"]) == (["owner"], ["viewer"])
