@@ -11,7 +11,7 @@ from services.tools.context import Context
 from services.tools.fields import View
 from workspaces.banking.statements import currency_of
 from workspaces.ledger.chart import ChartAccount
-from workspaces.ledger.totals import Held, balances_at
+from workspaces.ledger.totals import Held, parts_up_to
 
 
 class Position(View):
@@ -40,20 +40,26 @@ async def position_of(ctx: Context, bank: ChartAccount, day: dt.date | None = No
         day,
     )
     day = stated["date"] if stated else day or ctx.workspace.today()
+    parts, values = parts_up_to(day)
+    # One statement, since a write that reports this has no snapshot: a payment made meanwhile would be a difference.
     # `+ 0` keeps the last part to the index of the few entries that were booked after the bank showed them.
-    [(waiting, unreconciled, uncleared, cleared_later, booked_later)] = await ctx.db.fetch(
-        """SELECT count(*), coalesce(sum(amount), 0),
-                  (SELECT coalesce(sum(amount), 0) FROM bank_movements
-                   WHERE account_id = $1 AND cleared_on IS NULL AND date <= $2),
-                  (SELECT coalesce(sum(amount), 0) FROM bank_movements
-                   WHERE account_id = $1 AND cleared_on > $2 AND date <= $2),
-                  (SELECT coalesce(sum(amount), 0) FROM bank_movements
-                   WHERE account_id = $1 AND date > $2 AND cleared_on < date AND cleared_on + 0 <= $2)
-           FROM statement_lines WHERE account_id = $1 AND NOT reconciled AND date <= $2""",
+    [(amount, foreign_amount, waiting, unreconciled, uncleared, cleared_later, booked_later)] = await ctx.db.fetch(
+        f"""SELECT * FROM (
+                SELECT coalesce(sum(amount), 0), coalesce(sum(foreign_amount), 0) FROM ({parts}) p WHERE account_id = $3
+            ) books, (
+                SELECT count(*), coalesce(sum(amount), 0),
+                       (SELECT coalesce(sum(amount), 0) FROM bank_movements
+                        WHERE account_id = $3 AND cleared_on IS NULL AND date <= $2),
+                       (SELECT coalesce(sum(amount), 0) FROM bank_movements
+                        WHERE account_id = $3 AND cleared_on > $2 AND date <= $2),
+                       (SELECT coalesce(sum(amount), 0) FROM bank_movements
+                        WHERE account_id = $3 AND date > $2 AND cleared_on < date AND cleared_on + 0 <= $2)
+                FROM statement_lines WHERE account_id = $3 AND NOT reconciled AND date <= $2
+            ) bank""",
+        *values,
         bank.id,
-        day,
     )
-    books = in_own_currency(ctx, bank, (await balances_at(ctx.db, day))[bank.id])
+    books = in_own_currency(ctx, bank, Held(amount, foreign_amount))
     not_on_statement, not_in_books = uncleared + cleared_later, unreconciled + booked_later
     expected = books - not_on_statement + not_in_books
     difference = stated["amount"] - expected if stated else None

@@ -11,7 +11,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Day
 from services.tools.tool import Kind, NoUndo, tool
-from workspaces.ledger.journal import LOCK
+from workspaces.ledger.journal import hold_postings
 from workspaces.ledger.periods import Periods, read_periods
 
 
@@ -42,7 +42,7 @@ async def lock_period(ctx: Context, args: LockPeriod) -> Locked:
     """
     if args.date > ctx.workspace.today():
         raise InvalidInput.at("date", "A day that has not come yet cannot be locked.")
-    locked = await _hold_postings(ctx)
+    locked = await _lock_date_to_change(ctx)
     if locked and args.date < locked:
         raise Conflict(
             f"The books are locked up to {locked}. Only a person can move that back, "
@@ -62,7 +62,7 @@ async def reopen_period(ctx: Context, args: ReopenPeriod) -> Periods:
 
     Example: reopenPeriod({"date": "2026-11-30"})
     """
-    locked = await _hold_postings(ctx)
+    locked = await _lock_date_to_change(ctx)
     if locked is None:
         raise Conflict("The books are not locked.")
     if args.date and args.date >= locked:
@@ -91,9 +91,8 @@ def _record_id(ctx: Context) -> UUID:
     return uuid5(ctx.workspace.id, "periods")
 
 
-async def _hold_postings(ctx: Context) -> dt.date | None:
-    """Wait for the postings under way, and keep new ones waiting. Returns the lock date."""
-    await ctx.db.lock(LOCK)
+async def _lock_date_to_change(ctx: Context) -> dt.date | None:
+    await hold_postings(ctx.db)
     return (await read_periods(ctx.db)).lock_date
 
 

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from services.audit.effects import Effect, Foreign, Measure
 from services.base.money import ZERO
+from services.base.refusals import Conflict
 from services.tools.context import Context
 from workspaces.company.numbering import next_number
 from workspaces.company.payment_terms import PaymentBasis
@@ -16,7 +17,7 @@ from workspaces.company.tools import CompanyView, read_company
 from workspaces.contacts.schemas import ContactView
 from workspaces.invoicing.arithmetic import TaxGroup, convert, group_key, share
 from workspaces.invoicing.goods.matching import enter_bill, route_goods
-from workspaces.invoicing.models import OpenItem
+from workspaces.invoicing.models import Invoice, OpenItem
 from workspaces.invoicing.settling import INVOICE
 from workspaces.invoicing.sheet import Sheet, groups_of
 from workspaces.invoicing.terms import Status
@@ -40,6 +41,8 @@ async def approve(ctx: Context, sheet: Sheet, *, tax_registered: bool) -> tuple[
     goods_account = await route_goods(ctx.db, sheet)
     postings, taxes = entry_for(sheet, ctx.workspace.currency, base_total, tax_registered)
     invoice.sequence, invoice.number = await next_number(ctx.db, kind)
+    if kind.side is Side.SALES:
+        await _require_not_brought_in(ctx, invoice)
     memo = invoice.label[0].upper() + invoice.label[1:]
     invoice.entry_id = await journal.post(ctx.db, invoice.invoice_date, memo, INVOICE, invoice.id, postings, taxes)
     if goods_account:
@@ -65,6 +68,19 @@ async def approve(ctx: Context, sheet: Sheet, *, tax_registered: bool) -> tuple[
     )
     ctx.undo_with("voidInvoice", invoice_id=invoice.id)
     return item, company
+
+
+async def _require_not_brought_in(ctx: Context, invoice: Invoice) -> None:
+    """Invoices from the old books keep their numbers, which the series may come to."""
+    if await ctx.db.fetchval(
+        "SELECT true FROM invoices WHERE number = $1 AND type = $2 AND sequence IS NULL AND status <> 'void'",
+        invoice.number,
+        invoice.type,
+    ):
+        raise Conflict(
+            f"The next number, {invoice.number}, came in from the old books and cannot be given twice. Ask an admin to "
+            f"change the prefix or the first number at {ctx.workspace.address}/settings/numbering."
+        )
 
 
 def parties_of(company: CompanyView, contact: ContactView, *, tax_registered: bool) -> dict[str, Any]:

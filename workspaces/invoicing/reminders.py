@@ -30,7 +30,7 @@ _FIRST_HOUR = 8
 _BATCH = 500
 # The latest step that an invoice has reached, if it has had no reminder since. Those that were passed before the
 # schedule was set, or while nothing ran, are not made up for.
-_DUE = f"""
+_DUE = """
     SELECT i.id FROM invoices i JOIN contacts c ON c.id = i.contact_id, reminder_schedules s, LATERAL (
         SELECT i.due_date + max(step) AS day FROM unnest(s.days) step WHERE i.due_date + step <= $1
     ) reached
@@ -39,8 +39,7 @@ _DUE = f"""
       AND coalesce(i.reminded_at < $3 AND (i.reminded_at AT TIME ZONE $2)::date < reached.day, true)
       AND coalesce(i.sent_at < $3, true)
       AND NOT EXISTS (SELECT FROM open_items o WHERE o.remaining <> 0 AND o.remaining < 0
-                      AND (o.contact_id, o.side, o.currency) = (i.contact_id, 'sales', i.currency))
-    ORDER BY i.due_date LIMIT {_BATCH}"""
+                      AND (o.contact_id, o.side, o.currency) = (i.contact_id, 'sales', i.currency))"""
 
 
 class Reminded(Delivery):
@@ -152,10 +151,11 @@ async def remind_in(runtime: Runtime, workspace: Tenant) -> None:
         )
         if schedule is None:
             return
-        due = await db.fetch(_DUE, today, workspace.timezone, clock.now() - _LEAST_GAP)
+        due = await db.fetch(f"{_DUE} ORDER BY i.due_date LIMIT {_BATCH}", *_moment(workspace))
     problem = None
     for (invoice_id,) in due:
-        refusal = await run_as(runtime, workspace, schedule["person_id"], send_reminder, {"invoice_id": invoice_id})
+        arguments = {"invoice_id": invoice_id}
+        refusal = await run_as(runtime, workspace, schedule["person_id"], send_reminder, arguments, _require_still_due)
         # Any other refusal is about that invoice, such as one that has just been paid.
         if isinstance(refusal, NotPermitted):
             problem = f"No reminders are being sent. {refusal.message}"
@@ -165,3 +165,14 @@ async def remind_in(runtime: Runtime, workspace: Tenant) -> None:
             await db.execute("UPDATE reminder_schedules SET problem = $1, failed_on = $2", problem, problem and today)
             if problem and problem != schedule["problem"]:
                 await report_problem(db, workspace, "Reminders have stopped", problem, "/settings/reminders")
+
+
+async def _require_still_due(ctx: Context) -> None:
+    """Since the round began, someone may have held its reminders or turned them all off."""
+    invoice = await ctx.load(Invoice, ctx.call.arguments["invoice_id"], "invoice", lock=True)
+    if not await ctx.db.fetchval(f"{_DUE} AND i.id = $4", *_moment(ctx.workspace), invoice.id):
+        raise Conflict(f"The {invoice.label} is no longer due a reminder, so none was sent.")
+
+
+def _moment(workspace: Tenant) -> tuple[object, ...]:
+    return workspace.today(), workspace.timezone, clock.now() - _LEAST_GAP

@@ -15,7 +15,7 @@ from services.identity.caller import Channel, Tenant
 from services.identity.permissions import Permission
 from services.identity.roles import emails_of_those_who_may
 from services.outbox.mail import Mail, enqueue_mail
-from services.tools.call import Call
+from services.tools.call import Call, Dialogue, Precondition
 from services.tools.runtime import Runtime
 from services.tools.tool import Tool
 
@@ -34,7 +34,12 @@ async def in_each_workspace(runtime: Runtime, finder: str, work: Callable[[Runti
 
 
 async def run_as(
-    runtime: Runtime, workspace: Tenant, person_id: UUID, tool: Tool, arguments: Mapping[str, Any]
+    runtime: Runtime,
+    workspace: Tenant,
+    person_id: UUID,
+    tool: Tool,
+    arguments: Mapping[str, Any],
+    precondition: Precondition | None = None,
 ) -> Refusal | None:
     """With that member's rights as they are now. An outage is raised, since the next run can simply try again."""
     try:
@@ -43,7 +48,7 @@ async def run_as(
         )
     except NotFound:
         return NotPermitted("The person who set it up is no longer a member. Save it again to take it over.")
-    result = await attempt(runtime, Call(caller, tool, dict(arguments)))
+    result = await attempt(runtime, Call(caller, tool, dict(arguments), Dialogue(precondition=precondition)))
     if isinstance(result, Unavailable):
         raise result
     return result if isinstance(result, Refusal) else None

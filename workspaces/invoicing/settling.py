@@ -11,6 +11,8 @@ from services.audit.effects import Effect
 from services.base.refusals import Conflict
 from services.db.transaction import Transaction
 from services.tools.context import Context
+from workspaces.contacts.queries import read_contact
+from workspaces.contacts.schemas import ContactView
 from workspaces.invoicing.arithmetic import share
 from workspaces.invoicing.models import Allocation, Invoice, OpenItem
 from workspaces.invoicing.terms import Action, Status
@@ -24,6 +26,16 @@ INVOICE, WRITE_OFF = "invoice", "write_off"
 async def lock_account(db: Transaction, contact_id: UUID) -> None:
     """Changes to one contact's open items take turns. Take this before any row's lock."""
     await db.lock(f"open items of {contact_id}")
+
+
+async def account_holder(db: Transaction, contact_id: UUID) -> ContactView:
+    """The contact, read once its account is locked, since until then it may be merged into another."""
+    while True:
+        await lock_account(db, contact_id)
+        contact = await read_contact(db, contact_id)
+        if contact.contact_id == contact_id:
+            return contact
+        contact_id = contact.contact_id
 
 
 async def locked_items(db: Transaction, ids: Iterable[UUID]) -> dict[UUID, OpenItem]:

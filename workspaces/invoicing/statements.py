@@ -23,6 +23,7 @@ from workspaces.contacts.schemas import ContactView
 from workspaces.invoicing.document import paper_of, party_of, show_date, tax_name
 from workspaces.invoicing.mailing import NO_RECALL, Covering, Delivery, deliver_printed, mail_contact
 from workspaces.invoicing.printing import Printable
+from workspaces.invoicing.settling import account_holder
 
 STATEMENT_JOB = "statement.send"
 MAX_ROWS = 2000
@@ -113,7 +114,6 @@ async def get_customer_statement(ctx: Context, args: StatementPeriod) -> Custome
     first = args.date_from or last - relativedelta(months=2, day=1)
     if first > last:
         raise InvalidInput.at("date_from", f"This is after date_to, {last}.")
-    # In one statement with the balances brought forward, so that a payment made meanwhile cannot part them.
     moves = await ctx.db.fetch(
         f"""SELECT NULL AS record_id, NULL AS source, currency, NULL::date AS date, NULL AS label, sum(amount) AS amount
             FROM {_MOVES} WHERE date < $2 GROUP BY currency HAVING sum(amount) <> 0
@@ -161,6 +161,9 @@ async def send_statement(ctx: Context, args: SendStatement) -> SentStatement:
 
     Example: sendStatement({"contact_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
+    # A write has no snapshot. The account's lock keeps out settlements and merges, and the row's keeps out approvals.
+    holder = await account_holder(ctx.db, args.contact_id)
+    await ctx.db.execute("SELECT FROM contacts WHERE id = $1 FOR UPDATE", holder.contact_id)
     statement = await get_customer_statement.run(ctx, args)
     contact, day = statement.contact, show_date(statement.date_to)
     owed = " and ".join(show_money(a.closing, a.currency) for a in statement.accounts if a.closing > 0)

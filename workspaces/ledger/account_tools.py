@@ -11,6 +11,7 @@ from services.tools.context import Context
 from services.tools.fields import Args, Currency, Name, View
 from services.tools.tool import Kind, tool
 from workspaces.ledger.chart import load_chart
+from workspaces.ledger.journal import hold_postings
 from workspaces.ledger.models import Account
 from workspaces.ledger.periods import Periods, read_periods
 from workspaces.ledger.terms import CONTROLLED, AccountType
@@ -110,12 +111,14 @@ async def _check_change(ctx: Context, account: Account, args: SaveAccount) -> No
     if args.archived and account.use:
         raise Conflict(f"{account.name} is posted to automatically, so it can be renamed but not archived.")
     if args.archived and account.bank_currency:
+        await hold_postings(ctx.db)
         held = (await balances_at(ctx.db, _END_OF_TIME))[account.id]
         if left := held.amount if account.bank_currency == ctx.workspace.currency else held.foreign_amount:
             raise Conflict(f"{account.name} still holds {show_money(left, account.bank_currency)}. Transfer it first.")
     if args.bank_currency not in (None, account.bank_currency):
         raise Conflict(f"The code {account.code} is {account.name}, whose currency cannot change. Use a free code.")
     if args.type not in (None, account.type):
+        await hold_postings(ctx.db)
         used = await ctx.db.fetchval("SELECT EXISTS (SELECT FROM journal_lines WHERE account_id = $1)", account.id)
         if used or account.use or account.bank_currency:
             raise Conflict(f"{account.name} is in use, so its type cannot change. Add another account.")

@@ -14,7 +14,7 @@ from services.db.transaction import Transaction
 from workspaces.ledger.models import JournalEntry, JournalLine, TaxLine
 from workspaces.ledger.terms import Side, Use
 
-LOCK = "period lock"
+_LOCK = "period lock"
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,9 +53,13 @@ class _Rows(NamedTuple):
     taxes: Sequence[dict[str, object]]
 
 
+async def hold_postings(db: Transaction) -> None:
+    """Wait for the postings under way, and keep new ones waiting until this transaction ends."""
+    await db.lock(_LOCK)
+
+
 async def require_open(db: Transaction, day: date) -> None:
-    # Shared with other postings, but not with a change of the lock date.
-    await db.lock(LOCK, shared=True)
+    await db.lock(_LOCK, shared=True)
     locked = await db.fetchval("SELECT lock_date FROM ledger_settings")
     if locked and day <= locked:
         raise Conflict(
@@ -110,9 +114,6 @@ async def reverse(db: Transaction, entry_id: UUID, day: date, memo: str) -> UUID
            FROM journal_lines WHERE entry_id = $1 ORDER BY position""",
         entry_id,
     )
-    closed = "SELECT name FROM accounts WHERE id = ANY ($1) AND archived AND bank_currency IS NOT NULL"
-    if bank := await db.fetchval(closed, [line["account_id"] for line in lines]):
-        raise Conflict(f"That would change the balance of {bank}, which is archived. Restore the account first.")
     taxes = await db.fetch(
         """SELECT side, tax_type, category, rate, -net AS net, -output_tax AS output_tax, -input_tax AS input_tax
            FROM tax_lines WHERE entry_id = $1 ORDER BY position""",
@@ -124,6 +125,10 @@ async def reverse(db: Transaction, entry_id: UUID, day: date, memo: str) -> UUID
 
 async def _write(db: Transaction, written: Sequence[_Rows]) -> list[UUID]:
     await require_open(db, min(rows.entry["date"] for rows in written))
+    # Only now, since whoever archives a bank account keeps postings waiting as they look at its balance.
+    closed = "SELECT name FROM accounts WHERE id = ANY ($1) AND archived AND bank_currency IS NOT NULL"
+    if bank := await db.fetchval(closed, {line["account_id"] for rows in written for line in rows.lines}):
+        raise Conflict(f"That would change the balance of {bank}, which is archived. Restore the account first.")
     entries = [{"workspace_id": db.workspace_id, "id": new_id(), **rows.entry} for rows in written]
     await db.insert(JournalEntry, entries)
     for table, parts in ((JournalLine, [r.lines for r in written]), (TaxLine, [r.taxes for r in written])):

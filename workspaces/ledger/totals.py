@@ -29,16 +29,17 @@ class Month(NamedTuple):
     moved: dict[UUID, Decimal]
 
 
+def parts_up_to(day: dt.date) -> tuple[str, list[dt.date]]:
+    """A query and its values for the kept totals that make up the balances at the end of a day."""
+    parts = """SELECT * FROM account_totals WHERE span = 'month' AND start < $1
+               UNION ALL SELECT * FROM account_totals WHERE span = 'day' AND start BETWEEN $1 AND $2"""
+    return parts, [(day + DAY).replace(day=1), day]
+
+
 async def balances_at(db: Transaction, day: dt.date) -> defaultdict[UUID, Held]:
     """By account, at the end of the day."""
-    rows = await db.fetch(
-        """SELECT account_id, sum(amount), sum(foreign_amount) FROM (
-               SELECT * FROM account_totals WHERE span = 'month' AND start < $1
-               UNION ALL SELECT * FROM account_totals WHERE span = 'day' AND start BETWEEN $1 AND $2
-           ) parts GROUP BY 1""",
-        (day + DAY).replace(day=1),
-        day,
-    )
+    parts, values = parts_up_to(day)
+    rows = await db.fetch(f"SELECT account_id, sum(amount), sum(foreign_amount) FROM ({parts}) p GROUP BY 1", *values)
     return defaultdict(Held, {row[0]: Held(row[1], row[2]) for row in rows})
 
 

@@ -14,13 +14,12 @@ from services.identity.permissions import Permission
 from services.tools.context import Context, not_found
 from services.tools.fields import Amount, Args, Day, Line, Page, Paging, Positive
 from services.tools.tool import Kind, NoUndo, tool
-from workspaces.contacts.queries import read_contact, surviving_id
-from workspaces.contacts.schemas import ContactView
+from workspaces.contacts.queries import surviving_id
 from workspaces.invoicing.models import OpenItem
 from workspaces.invoicing.settling import (
+    account_holder,
     cancel,
     live_allocations,
-    lock_account,
     locked_items,
     require_alike,
     settleable,
@@ -89,7 +88,7 @@ async def pay(ctx: Context, args: RecordPayment) -> UUID:
     if not shares:
         if args.contact_id is None:
             raise InvalidInput.at("invoice_id", "Say what this pays: give invoice_id, allocations, or else contact_id.")
-        contact = await _locked_contact(ctx, args.contact_id)
+        contact = await account_holder(ctx.db, args.contact_id)
         payer = Payer(contact.contact_id, args.side, args.currency or contact.currency or ctx.workspace.currency)
         return await book(ctx, args, payer, [])
     if len({share.invoice_id for share in shares}) < len(shares):
@@ -180,16 +179,6 @@ async def search_payments(ctx: Context, args: SearchPayments) -> Page[PaymentSum
     found = await ctx.db.fetch(f"{SUMMARIES} WHERE {where} ORDER BY {t}.date DESC, {t}.id DESC LIMIT $1", *where.values)
     rows, cursor = cut_page(found, args.limit, lambda row: (row["date"], row["payment_id"]))
     return Page[PaymentSummary](items=[PaymentSummary(**row) for row in rows], next_cursor=cursor)
-
-
-async def _locked_contact(ctx: Context, contact_id: UUID) -> ContactView:
-    """It is read once its account is locked, since until then it may be merged into another."""
-    while True:
-        await lock_account(ctx.db, contact_id)
-        contact = await read_contact(ctx.db, contact_id)
-        if contact.contact_id == contact_id:
-            return contact
-        contact_id = contact.contact_id
 
 
 def _divide(amount: Decimal, shares: list[Share], items: list[OpenItem]) -> list[Decimal]:

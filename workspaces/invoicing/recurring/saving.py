@@ -90,7 +90,7 @@ async def _repattern(ctx: Context, schedule: RecurringInvoice, args: SaveRecurri
     given: dict[str, Any] = {"type": InvoiceType.SALES_INVOICE, "contact_id": schedule.contact_id} | schedule.pattern
     if args.copy_invoice_id:
         ctx.require(Permission.INVOICES_READ, "copy an invoice")
-        copied = await as_current_arguments(ctx, await load_sheet(ctx.db, args.copy_invoice_id))
+        copied = await as_current_arguments(ctx, await load_sheet(ctx.db, args.copy_invoice_id, lock=True))
         given = {name: copied[name] for name in (*Pattern.model_fields, "contact_id")} | {"reference": None}
     if contact := await choose_contact(ctx, args.contact_id, args.contact_name):
         given["contact_id"] = contact.contact_id
