@@ -72,7 +72,7 @@ async def get_dashboard(ctx: Context, args: NoArgs) -> Dashboard:
     where.add("e.id IN (SELECT id FROM audit_details WHERE effects <> '[]')")
     return Dashboard(
         steps={step: taken[step] for step, (needed, _) in _STEPS.items() if may(needed)},
-        matters=(await get_briefing.run(ctx, args)).items,
+        matters=[matter for matter in (await get_briefing.run(ctx, args)).items if matter.yours],
         summary=summary,
         receivable=receivable,
         credits=credits,

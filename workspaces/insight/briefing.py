@@ -30,6 +30,7 @@ class Matter(View):
     urgent: bool = False
     summary: str
     count: int
+    yours: bool = Field(True, description="False if you may see it but not deal with it.")
     tool: str | None = Field(description="The tool that shows it. Null if it is for a person, in a browser.")
     path: str = Field(description="The page that shows it, from the workspace's address.")
 
@@ -49,6 +50,8 @@ async def get_briefing(ctx: Context, args: NoArgs) -> Briefing:
     Example: getBriefing({})
     """
     matters = [matter for needed, part in _PARTS if ctx.caller.may(needed) async for matter in part(ctx)]
+    for matter in matters:
+        matter.yours = any(map(ctx.caller.may, _DEALT_WITH_BY[matter.kind]))
     matters.sort(key=lambda matter: not matter.urgent)
     return Briefing(date=ctx.workspace.today(), address=ctx.workspace.address, items=matters)
 
@@ -168,3 +171,22 @@ _PARTS: list[tuple[Permission, Callable[[Context], AsyncIterator[Matter]]]] = [
     (Permission.STOCK_READ, _stock),
     (Permission.LEDGER_MANAGE, _closing),
 ]
+# Any one of a kind's permissions will do.
+_DEALT_WITH_BY = {
+    # Only those that the caller may decide are counted.
+    "approvals": [Permission.WORKSPACE_READ],
+    "overdue_invoices": [Permission.INVOICES_SEND, Permission.PAYMENTS_RECORD],
+    "overdue_bills": [Permission.PAYMENTS_RECORD],
+    "bills_due": [Permission.PAYMENTS_RECORD],
+    "draft_invoices": [Permission.INVOICES_APPROVE],
+    "draft_bills": [Permission.INVOICES_APPROVE],
+    "bank_lines": [Permission.BANK_RECONCILE],
+    "bank_differs": [Permission.BANK_RECONCILE],
+    "follow_ups": [Permission.SALES_WRITE],
+    "quotes_to_invoice": [Permission.INVOICES_DRAFT],
+    "late_deals": [Permission.SALES_WRITE],
+    "low_stock": [Permission.STOCK_MOVE],
+    "late_orders": [Permission.STOCK_MOVE],
+    "to_dispatch": [Permission.STOCK_MOVE],
+    "month_to_close": [Permission.LEDGER_MANAGE],
+}

@@ -80,3 +80,13 @@ async def test_a_list_shows_the_first_of_many_effects_and_the_entry_all(server, 
     assert listed["effect_count"] == len(whole["effects"]) == 13
     async with signed_in(owner) as client:
         assert "+12 more" in (await client.get("/activity")).text
+
+
+@pytest.mark.parametrize(("role", "asked"), [("finance", True), ("viewer", False)])
+async def test_the_dashboard_asks_for_attention_only_from_those_who_can_give_it(business, owner, invoice, role, asked):
+    await owner.call("createInvoice", type="sales_invoice", contact_id=invoice["contact_id"], lines=[line(1, 20)])
+    member = await business.member(role)
+    async with signed_in(member) as client:
+        assert ("1 draft invoice waits" in (await client.get("/")).text) == asked
+    briefed = {matter["kind"]: matter["yours"] for matter in (await member.call("getBriefing"))["items"]}
+    assert briefed["draft_invoices"] == asked
