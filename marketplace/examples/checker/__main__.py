@@ -58,7 +58,7 @@ async def bank_account(number: Text, ctx: Context[Any, Any]) -> Verdict:
 async def contacts(
     ctx: Context[Any, Any],
     query: Annotated[str | None, Field(max_length=200, description="Only contacts whose name has this in it.")] = None,
-    cursor: Annotated[str | None, Field(max_length=500, description="To go on: the last next_cursor.")] = None,
+    cursor: Annotated[str | None, Field(max_length=500, description="To go on: the last result's next cursor.")] = None,
 ) -> Findings:
     """Check the VAT numbers and IBANs of up to 50 contacts, offline, and list those that cannot be right."""
     call = await tradehall.verify(ctx)

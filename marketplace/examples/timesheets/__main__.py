@@ -22,7 +22,7 @@ db = connect(Path(os.environ.get("TIMESHEETS_DATA", "timesheets.sqlite")))
 
 ADDS = ToolAnnotations(destructive_hint=False)
 Client = Annotated[str, Field(min_length=1, max_length=200, description="A contact's name or email, or part of one.")]
-Number = Annotated[int, Field(ge=1, le=10**12, description="An entry's number, from listTime.")]
+Number = Annotated[int, Field(ge=1, le=10**12, description="An entry's number, as “List time” shows it.")]
 
 
 class Entry(BaseModel):
@@ -169,7 +169,7 @@ def _setting(call: Call, name: str) -> Decimal | None:
             return value
     except InvalidOperation:
         pass
-    raise ToolError(f"The app's setting {name} must be a plain number, such as 20 or 87.50.")
+    raise ToolError(f"The app's {name.replace('_', ' ')} must be a plain number, such as 20 or 87.50.")
 
 
 def _invoice(bill: Bill) -> dict[str, Any]:

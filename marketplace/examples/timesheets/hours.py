@@ -85,7 +85,7 @@ class Sheet:
     def delete(self, entry: int) -> None:
         with self.db:
             if self._entry(entry)["bill"]:
-                raise ToolError(f"Entry {entry} is billed. Delete its invoice and use unbillTime first.")
+                raise ToolError(f"Entry {entry} is billed. Delete its invoice and use “Unbill time” first.")
             self._run("DELETE FROM entries WHERE workspace = :workspace AND entry = :entry", entry=entry)
 
     def begin_bill(self, call_id: str, person: str, contact_id: str, up_to: str, tax_rate: str | None) -> Bill:
@@ -141,7 +141,7 @@ class Sheet:
         if not bill["result"] and (bill["person"] != person or bill["started"] < time.time() - _RESUME_WITHIN_SECONDS):
             raise ToolError(
                 "An earlier attempt to bill this client was never confirmed. Look among the draft invoices, delete "
-                f"its draft if there is one, then use unbillTime on entry {entries[0]['entry']} and bill again."
+                f"its draft if there is one, then use “Unbill time” on entry {entries[0]['entry']} and bill again."
             )
         return Bill(bill["bill"], entries, bill["tax_rate"], bill["result"] and json.loads(bill["result"]))
 
@@ -174,7 +174,7 @@ class Sheet:
     def _entry(self, entry: int) -> sqlite3.Row:
         for row in self._run("SELECT * FROM entries WHERE workspace = :workspace AND entry = :n", n=entry):
             return row
-        raise ToolError(f"There is no entry {entry}. listTime gives their numbers.")
+        raise ToolError(f"There is no entry {entry}. “List time” gives their numbers.")
 
     def _run(self, statement: str, **values: object) -> list[sqlite3.Row]:
         return self.db.execute(statement, values | {"workspace": self.workspace}).fetchall()

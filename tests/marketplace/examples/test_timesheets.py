@@ -106,7 +106,7 @@ async def test_the_usual_rate_is_never_taken_for_another_currency(installed):
 @pytest.mark.parametrize("rate", ["£80", "NaN", "-1"])
 async def test_a_bad_setting_is_named(installed, rate):
     owner = await installed("timesheets", hourly_rate=rate)
-    assert "hourly_rate" in (await owner.refused("app_failed", "timesheets_logTime", **WORK)).message
+    assert "hourly rate" in (await owner.refused("app_failed", "timesheets_logTime", **WORK)).message
 
 
 async def test_an_unsigned_call_is_refused_by_every_tool(examples):

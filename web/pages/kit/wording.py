@@ -19,7 +19,10 @@ _PHRASES = [
         (r"Use one from listTaxTypes, or add one with saveTaxType\.", "Choose another, or add one in the settings."),
         (r"with updateCompany", "in the settings"),
         (r"\bzero_rated\b", "zero rated"),
+        (r"\bout_of_scope\b", "outside the scope of tax"),
         *((rf"(?<=the permission ){re.escape(each)}\b", f"“{each.label}”") for each in Permission),
+        # The Python SDK puts this before an app's own words.
+        (r"Error executing tool \S+: ", ""),
         # A form carries its key by itself.
         (r"; repeat a write with the same idempotency_key", ""),
         (r"Retry only with the same idempotency_key", "Check before you run it anew"),

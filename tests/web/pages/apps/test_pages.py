@@ -6,6 +6,7 @@ from marketplace.installing import views
 from tests.marketplace.sample import Sample
 from tests.support.apps import install_app, publish_app, serving
 from tests.support.browser import signed_in, submit
+from web.pages.kit.wording import Wording
 
 
 @pytest.fixture(scope="module")
@@ -187,3 +188,18 @@ async def test_reloading_the_page_with_a_new_publisher_token_makes_no_other(runt
         assert ["thd_" in shown.text for shown in (first, again)] == [True, False]
         assert again.text.count("Revoke Laptop") == 1
         assert (await submit(client, again, "/tokens", {"name": "Laptop"})).text.count("Revoke Laptop") == 2
+
+
+async def test_an_upgrade_asks_for_a_permission_in_plain_words(runtime, sample, business, owner):
+    manifest = sample.manifest({"add": "read"})
+    slug = await install_app(business, manifest)
+    await publish_app(runtime, manifest | {"version": "9.0.0", "permissions": ["invoices.draft"]})
+    async with signed_in(owner) as client:
+        page = (await client.get(f"/apps/{slug}/upgrade")).text
+    assert page.count("Draft invoices, bills and credit notes") == 1
+    assert "invoices.draft" not in page
+
+
+async def test_a_person_is_told_an_apps_own_words_without_its_tools_name(runtime):
+    told = runtime.part(Wording).for_people("The app reported an error: Error executing tool logTime: Give a rate.")
+    assert told == "The app reported an error: Give a rate."
