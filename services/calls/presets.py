@@ -27,8 +27,10 @@ class Preset:
             return "Only the workspace's own limits apply."
         amounts = self.amounts(currency)
         named = (Measure.INVOICED, Measure.CREDITED, Measure.PAID_OUT, Measure.MAIL_SENT)
-        parts = [f"{VERBS[m]} {show_amount(m, amounts[m], currency)}" for m in named]
-        return f"Each day it may {', '.join(parts[:-1])} and {parts[-1]}. More waits for a person's approval."
+        parts = [f"{VERBS[m]} {show_amount(m, amounts[m], currency)}" for m in named if amounts[m]]
+        barred = " or ".join(VERBS[m] for m in named if not amounts[m])
+        asks = f"To do more, or to {barred} anything, it" if barred else "To do more it"
+        return f"Each day it may {', '.join(parts[:-1])} and {parts[-1]}. {asks} needs a person's approval."
 
 
 # Orders of magnitude only, so that a preset means about the same everywhere.

@@ -15,12 +15,13 @@ from workspaces.ledger.account_tools import list_accounts
 router = workspace_router()
 HERE = "/settings/import"
 LINKS = [Link(Section.WORKSPACE, 90, "Import", HERE, "upload", tuple(PERMISSIONS.values()))]
+# In the order in which a business moves in.
 _KINDS = {
     FileKind.CONTACTS: ("Contacts", "From Xero, QuickBooks, Google, Outlook or a list of your own"),
-    FileKind.STATEMENT: ("Bank statement", "Also as camt.053, MT940 or OFX"),
     FileKind.ITEMS: ("Items", "With prices and opening stock"),
-    FileKind.ACCOUNTS: ("Accounts", "A chart of accounts, or the old books' trial balance"),
     FileKind.UNPAID: ("Unpaid invoices and bills", "They keep their numbers and what is still due"),
+    FileKind.ACCOUNTS: ("Accounts", "A chart of accounts, or the old books' trial balance"),
+    FileKind.STATEMENT: ("Bank statement", "Also as camt.053, MT940 or OFX"),
 }
 
 

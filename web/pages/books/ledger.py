@@ -7,7 +7,7 @@ from fastapi import Response
 
 from services.identity.permissions import Permission
 from web.pages.books.choices import choices_for
-from web.pages.desk import record_path
+from web.pages.desk import record_path, with_warnings
 from web.pages.kit import WorkspacePage, workspace_router
 from workspaces.bookkeeping.closing import lock_period, reopen_period, set_financial_year
 from workspaces.bookkeeping.journals import get_journal_entry, post_journal, reverse_journal
@@ -110,7 +110,8 @@ async def opening(page: WorkspacePage) -> Response:
 @router.post("/ledger/opening")
 async def set_opening(page: WorkspacePage) -> Response:
     def saved(opened: Opened) -> str:
-        return " ".join(["Saved.", *opened.warnings])
+        # The last warning is of what is unexplained, which the page itself shows.
+        return with_warnings("Saved.", opened.warnings[:-1] if opened.unexplained else opened.warnings)
 
     return await page.submit(set_opening_balances, then="/ledger/opening", flash=saved, again=lambda: opening(page))
 
@@ -130,7 +131,7 @@ async def lock(page: WorkspacePage) -> Response:
     return await page.submit(
         lock_period,
         then="/ledger/periods",
-        flash=lambda locked: " ".join(["Locked.", *locked.warnings]),
+        flash=lambda locked: with_warnings("Locked.", locked.warnings),
         again=lambda: periods(page),
     )
 

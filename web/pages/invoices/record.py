@@ -9,7 +9,7 @@ from services.base.refusals import InvalidInput
 from services.identity.permissions import Permission
 from services.tools.fields import View
 from services.tools.tool import CoreTool
-from web.pages.desk import load_panels
+from web.pages.desk import delivery_flash, load_panels
 from web.pages.desk.lines import keep_rows
 from web.pages.invoices.kinds import KINDS
 from web.pages.invoices.seen import APPROVE_AGAIN, as_seen, fingerprint, whole_invoice
@@ -77,7 +77,7 @@ async def approve(page: WorkspacePage, invoice_id: UUID) -> Response:
 @router.post("/invoices/{invoice_id:uuid}/send")
 async def send(page: WorkspacePage, invoice_id: UUID) -> Response:
     extra = {"invoice_id": invoice_id, "to": page.listed("to")}
-    return await act_on_invoice(page, invoice_id, send_invoice, lambda sent: sent.delivery_note, extra)
+    return await act_on_invoice(page, invoice_id, send_invoice, delivery_flash, extra)
 
 
 @router.post("/invoices/{invoice_id:uuid}/pay")

@@ -4,7 +4,7 @@ import re
 import secrets
 from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 from urllib.parse import quote, unquote, urlencode
 from uuid import UUID
 
@@ -21,6 +21,7 @@ from services.tools.fields import Args
 from services.tools.runtime import Runtime
 from services.tools.validation import validate
 from web.pages.kit.arguments import nest
+from web.pages.kit.figures import figures
 from web.pages.kit.forms import Forms
 from web.pages.kit.navigation import Section, link_for, menu_of
 from web.pages.kit.site import Site
@@ -30,6 +31,10 @@ from web.statuses import status_of
 A = TypeVar("A", bound=Args)
 _FLASH_SECONDS = 30
 _LOCAL = re.compile(r"/(?![/\\])[!-~]*")
+
+
+class Caution(str):
+    """A flash that must not be missed. It stands at the top of a workspace's next page, where a toast would fade."""
 
 
 class Visit:
@@ -166,12 +171,12 @@ class Visit:
     def _csrf_subject(self) -> tuple[str, str]:
         return ("csrf", self.signed_in.session_id.hex) if self.signed_in else ("visitor's csrf", self.browser_id)
 
-    def take_flash(self) -> str | None:
-        if not self.cookie("flash"):
+    def take_flash(self, kind: Literal["flash", "caution"] = "flash") -> str | None:
+        if not self.cookie(kind):
             return None
-        self.clear_cookie("flash")
-        flash: str | None = self.open_cookie("flash", _FLASH_SECONDS)
-        return flash
+        self.clear_cookie(kind)
+        flash: str | None = self.open_cookie(kind, _FLASH_SECONDS)
+        return flash and figures(flash)
 
     def render(self, template: str, /, *, form_targets: Sequence[str] = (), **values: Any) -> Response:
         """`form_targets` are the outside origins that this page's forms may be redirected to."""
@@ -188,7 +193,7 @@ class Visit:
     def redirect(self, path: str, flash: str | None = None) -> Response:
         """To a path as `url` takes it. The flash is shown once, on the next page."""
         if flash:
-            self.seal_cookie("flash", flash[:400], _FLASH_SECONDS)
+            self.seal_cookie("caution" if isinstance(flash, Caution) else "flash", flash[:400], _FLASH_SECONDS)
         return self.send_to(self.url(path))
 
     def send_to(self, url: str) -> Response:

@@ -4,6 +4,7 @@ from uuid import UUID
 from fastapi import Response
 
 from services.base.refusals import InvalidInput
+from web.pages.desk import delivery_flash
 from web.pages.invoices.record import act_on_invoice
 from web.pages.kit import WorkspacePage, workspace_router
 from workspaces.invoicing.reminders import get_reminder_schedule, hold_reminders, send_reminder, set_reminder_schedule
@@ -16,7 +17,7 @@ router = workspace_router()
 @router.post("/invoices/{invoice_id:uuid}/remind")
 async def remind(page: WorkspacePage, invoice_id: UUID) -> Response:
     extra = {"invoice_id": invoice_id, "to": page.listed("to")}
-    return await act_on_invoice(page, invoice_id, send_reminder, lambda sent: sent.delivery_note, extra)
+    return await act_on_invoice(page, invoice_id, send_reminder, delivery_flash, extra)
 
 
 @router.post("/invoices/{invoice_id:uuid}/hold-reminders")

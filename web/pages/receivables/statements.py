@@ -2,6 +2,7 @@ from uuid import UUID
 
 from fastapi import Response
 
+from web.pages.desk import delivery_flash
 from web.pages.kit import WorkspacePage, workspace_router
 from workspaces.invoicing.statements import (
     get_customer_statement,
@@ -31,6 +32,6 @@ async def send(page: WorkspacePage, contact_id: UUID) -> Response:
         send_statement,
         {"contact_id": contact_id, "to": page.listed("to")},
         then=f"/contacts/{contact_id}",
-        flash=lambda sent: sent.delivery_note,
+        flash=delivery_flash,
         again=lambda: statement(page, contact_id),
     )

@@ -32,9 +32,11 @@ _EFFECTS = {
 async def limits(page: WorkspacePage) -> Response:
     core = sorted(page.runtime.tools.values(), key=lambda tool: module_of(tool.permission))
     holdable = filter(can_be_held, [*core, *(await page.runtime.workspace_tools(page.workspace)).values()])
+    state, order = await page.run(get_agent_limits), list(_EFFECTS)
+    state.limits.sort(key=lambda each: (each.member or "", str(each.connection_id or ""), order.index(each.effect)))
     return page.render(
         "safety/limits.html",
-        state=await page.run(get_agent_limits),
+        state=state,
         effects=_EFFECTS,
         holdable=[(tool.name, tool.title) for tool in holdable],
         show_amount=show_amount,

@@ -6,7 +6,7 @@ from fastapi import Response
 from services.base.money import show_money
 from services.identity.permissions import Permission
 from web.pages.contacts import start_for_contact
-from web.pages.desk import Hit, drop_blank_lines, live_totals
+from web.pages.desk import Hit, delivery_flash, drop_blank_lines, live_totals
 from web.pages.kit import WorkspacePage, workspace_router
 from workspaces.desk.editor import prepare_editor
 from workspaces.ledger.terms import Side
@@ -119,7 +119,7 @@ async def send(page: WorkspacePage, quote_id: UUID) -> Response:
         send_quote,
         {"quote_id": quote_id, "to": page.listed("to")},
         then=f"/quotes/{quote_id}",
-        flash=lambda sent: sent.delivery_note,
+        flash=delivery_flash,
         again=lambda: quote_page(page, quote_id),
     )
 

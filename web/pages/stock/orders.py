@@ -7,7 +7,7 @@ from fastapi import Response
 from services.identity.permissions import Permission
 from services.tools.fields import View
 from services.tools.tool import CoreTool
-from web.pages.desk import Hit, drop_blank_lines, live_totals
+from web.pages.desk import Hit, delivery_flash, drop_blank_lines, live_totals
 from web.pages.kit import WorkspacePage, workspace_router
 from web.pages.stock.moves import chosen_lines, places, told
 from workspaces.desk.editor import prepare_editor
@@ -116,7 +116,7 @@ async def receive(page: WorkspacePage, order_id: UUID) -> Response:
 
 @router.post("/purchase-orders/{order_id:uuid}/send")
 async def send(page: WorkspacePage, order_id: UUID) -> Response:
-    return await _act(page, order_id, send_purchase_order, lambda sent: sent.delivery_note)
+    return await _act(page, order_id, send_purchase_order, delivery_flash)
 
 
 @router.post("/purchase-orders/{order_id:uuid}/close")

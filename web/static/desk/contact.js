@@ -10,6 +10,12 @@
     if (!value.value) dialog.querySelector("[name=name]").value = input.value;
   });
 
+  // The open list covers the button, just when it is wanted.
+  document.addEventListener("listing", ({ target, detail: items }) => {
+    const button = target.closest("[data-contact-field]")?.querySelector("[data-open=new-contact]");
+    if (button && !items.length) items.push({ label: "Add a new contact", hint: "Nothing matches.", act: () => button.click() });
+  });
+
   new MutationObserver(() => {
     const form = dialog.querySelector("[data-added]");
     if (!form) return;

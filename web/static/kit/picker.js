@@ -1,4 +1,5 @@
 // `forms.picker`: a combobox that searches as one types. It fires "picked", with the chosen item as its detail.
+// Before it shows what it found it fires "listing", whose detail is the list. An item added there has an `act` to run.
 (() => {
   const parts = (picker) => picker.children;
   const pickerOf = (event) => event.target.matches?.(".picker [role=combobox]") && event.target.parentElement;
@@ -32,6 +33,7 @@
   }
 
   function choose(picker, item) {
+    if (item.act) return item.act();
     const [value, input] = parts(picker);
     value.value = item.value;
     input.value = item.label;
@@ -46,6 +48,8 @@
     url.searchParams.set("query", value.value ? "" : input.value);
     const response = await fetch(url), items = response.ok ? await response.json() : [];
     if (mine !== latest || document.activeElement !== input) return;
+    const found = items.length;
+    picker.dispatchEvent(new CustomEvent("listing", { bubbles: true, detail: items }));
     list.replaceChildren(...(items.length ? items : [{ hint: "Nothing matches." }]).map((item, index) => {
       const option = Object.assign(document.createElement("li"), { id: `${list.id}-${index}`, role: "option", item });
       option.append(item.label ?? "", Object.assign(document.createElement("small"), { textContent: item.hint ?? "" }));
@@ -54,7 +58,7 @@
     place(picker);
     list.togglePopover(true);
     input.ariaExpanded = "true";
-    if (items.length && input.value && !value.value) mark(picker, list.firstChild);
+    if (found && input.value && !value.value) mark(picker, list.firstChild);
   }
 
   document.addEventListener("input", (event) => {
@@ -68,7 +72,7 @@
   });
   document.addEventListener("click", (event) => pickerOf(event) && search(pickerOf(event)));
   document.addEventListener("focusout", (event) => pickerOf(event) && close(pickerOf(event)));
-  addEventListener("scroll", () => {
+  for (const moved of ["scroll", "resize"]) addEventListener(moved, () => {
     const list = document.querySelector(".picker :popover-open");
     if (list) place(list.parentElement);
   }, true);

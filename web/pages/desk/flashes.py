@@ -1,0 +1,14 @@
+"""What a person is told after a tool that may have more to say than that it is done."""
+
+from collections.abc import Sequence
+
+from web.pages.kit import Caution
+from workspaces.invoicing.mailing import Delivery
+
+
+def delivery_flash(sent: Delivery) -> str:
+    return Caution(sent.delivery_note) if sent.delivery == "not_delivered" else sent.delivery_note
+
+
+def with_warnings(done: str, warnings: Sequence[str]) -> str:
+    return Caution(" ".join([done, *warnings])) if warnings else done
