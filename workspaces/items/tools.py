@@ -86,8 +86,9 @@ async def search_items(ctx: Context, args: SearchItems) -> Page[FoundItem]:
     only = {"stocked": "i.stocked", "low": "i.is_low"}.get(args.show, "true")
     if args.query:
         skip = read_cursor(args.cursor, Skip) or 0
+        # Put in order first, so that only as many are read as it takes to fill the page.
         found = await ctx.db.fetch(
-            f"""SELECT {columns} FROM match_items($1, $2) m
+            f"""SELECT {columns} FROM (SELECT * FROM match_items($1, $2) ORDER BY closeness DESC) m
                 CROSS JOIN LATERAL (SELECT * FROM items WHERE id = m.id OFFSET 0) i
                 WHERE {only} ORDER BY m.closeness DESC, i.folded_sku, i.id OFFSET $3 LIMIT $4""",
             args.query,

@@ -6,8 +6,8 @@ from uuid import UUID
 
 from pydantic import Field
 
-from services.base.money import plain, round_total
-from services.db.transaction import Transaction
+from services.base.money import ZERO, plain, round_total
+from services.db.transaction import Row, Transaction
 from services.identity.permissions import Permission
 from services.tools.context import Context, not_found
 from services.tools.fields import View
@@ -91,7 +91,7 @@ async def get_stock(ctx: Context, args: ItemRef) -> StockView:
     Example: getStock({"sku": "MUG-01"})
     """
     [item_id] = await require_item_ids(ctx.db, [args], "")
-    return await _stock_of(ctx, item_id)
+    return await _stock_of(ctx, item_id, await _awaited(ctx.db, item_id, 1))
 
 
 @tool(Permission.ITEMS_READ, Kind.READ, varies_by_role=True)
@@ -114,13 +114,24 @@ async def examine_item(ctx: Context, args: ItemRef) -> ExaminedItem:
     )
 
 
-async def _stock_of(ctx: Context, item_id: UUID) -> StockView:
+async def _awaited(db: Transaction, item_id: UUID, limit: int) -> list[Row]:
+    """The first lines that are on order, each with the sum of them all."""
+    return await db.fetch(
+        """SELECT *, (SELECT name FROM contacts WHERE id = contact_id) AS contact_name FROM (
+               SELECT o.id AS order_id, o.number, o.contact_id, o.expected_date, l.outstanding,
+                      sum(l.outstanding) OVER () AS on_order
+               FROM purchase_order_lines l JOIN purchase_orders o ON o.id = l.order_id
+               WHERE l.item_id = $1 AND l.outstanding > 0 AND o.status = 'open' ORDER BY o.expected_date, o.id LIMIT $2
+           ) soonest ORDER BY expected_date, order_id""",
+        item_id,
+        limit,
+    )
+
+
+async def _stock_of(ctx: Context, item_id: UUID, awaited: list[Row]) -> StockView:
     row = await ctx.db.fetchrow(
         """SELECT id AS item_id, sku, stocked, on_hand, reserved, trim_scale(on_hand - reserved) AS available,
-                   value AS worth, trim_scale(unbilled) AS received_not_billed, is_low AS low,
-                   (SELECT trim_scale(coalesce(sum(l.outstanding), 0))
-                    FROM purchase_order_lines l JOIN purchase_orders o ON o.id = l.order_id
-                    WHERE l.item_id = $1 AND l.outstanding > 0 AND o.status = 'open') AS on_order
+                   value AS worth, trim_scale(unbilled) AS received_not_billed, is_low AS low
             FROM items i WHERE id = $1""",
         item_id,
     )
@@ -135,6 +146,7 @@ async def _stock_of(ctx: Context, item_id: UUID) -> StockView:
     )
     return StockView(
         **row,
+        on_order=plain(awaited[0]["on_order"]) if awaited else ZERO,
         currency=ctx.workspace.currency,
         value=round_total(row["worth"], ctx.workspace.currency),
         average_cost=average(row["worth"], row["on_hand"]),
@@ -156,15 +168,9 @@ async def _in_full(ctx: Context, item_id: UUID) -> StockInFull:
            JOIN reservations r ON r.id = l.reservation_id ORDER BY r.id""",
         item_id,
     )
-    awaited = await db.fetch(
-        """SELECT o.id AS order_id, o.number, o.expected_date, l.outstanding,
-                  (SELECT name FROM contacts WHERE id = o.contact_id) AS contact_name
-           FROM purchase_order_lines l JOIN purchase_orders o ON o.id = l.order_id
-           WHERE l.item_id = $1 AND l.outstanding > 0 AND o.status = 'open' ORDER BY o.expected_date, o.id LIMIT 25""",
-        item_id,
-    )
+    awaited = await _awaited(db, item_id, 25)
     return StockInFull(
-        **dict(await _stock_of(ctx, item_id)),
+        **dict(await _stock_of(ctx, item_id, awaited)),
         reservations=[Promised(**row) for row in promised],
         orders=[Awaited(**row) for row in awaited],
         recent_moves=await moves_where(db, _SHOWN, item_id=item_id),
