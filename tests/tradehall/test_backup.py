@@ -57,6 +57,13 @@ async def test_a_backup_of_the_first_schema_restores_migrates_and_takes_a_new_ke
         await work.begin(furnished.business.owner)
         for _ in range(60):
             await work.step(furnished.business.owner)
+        # What the later revisions keep of these must be made from their rows.
+        call = furnished.business.owner.call
+        deal = {"deal_id": (await call("createDeal", title="Beans", contact_id=work.made["contact_id"][0]))["deal_id"]}
+        await call("saveQuote", lines=[{"description": "Beans", "unit_price": 5}], **deal)
+        await call("addNote", text="Away", **deal)
+        await call("createFollowUp", title="Ring", **deal)
+        await call("moveDeal", stage="won", value=5, **deal)
         before = await furnished.secrets(runtime), await state_of(furnished.business)
     await rewrite_at_the_first_revision(own, db)
     file = tmp_path / "first.tar"

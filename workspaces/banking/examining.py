@@ -152,15 +152,14 @@ async def find_matches(ctx: Context, args: FindMatches) -> Matches:
     )
     debts = []
     if ctx.caller.may(Permission.INVOICES_READ):
-        where = Conditions(abs(line["amount"]))
-        where.add("o.side = {}", Side.SALES if line["amount"] > 0 else Side.PURCHASE)
-        where.add("o.currency = {}", None if bank.bank_currency == ctx.workspace.currency else bank.bank_currency)
-        where.add(
-            "strpos(upper(o.label), upper({0})) > 0 OR o.contact_id IN (SELECT id FROM match_contacts({0}, NULL))",
-            args.query or None,
-        )
         debts = await ctx.db.fetch(
-            f"{DEBTS} AND {where} ORDER BY abs(o.remaining - $1), o.due_date LIMIT {_LISTED}", *where.values
+            f"""SELECT debt.* FROM debts_near($1, $2, $3, $4, {_LISTED}) near,
+                LATERAL ({DEBTS} AND o.id = near OFFSET 0) debt
+                ORDER BY abs(remaining - $1), due_date, invoice_id LIMIT {_LISTED}""",
+            abs(line["amount"]),
+            Side.SALES if line["amount"] > 0 else Side.PURCHASE,
+            None if bank.bank_currency == ctx.workspace.currency else bank.bank_currency,
+            args.query or None,
         )
     return Matches(
         line=_view(line),

@@ -33,7 +33,8 @@ _BY_NAME = {
     Treatment.FOR_REFERENCE: """
         roles memberships agent_limits budgets credit_lots credit_entries credit_charges usage_days
         reminder_schedules""",
-    Treatment.LEFT_OUT: "account_totals deal_totals invoice_totals invoice_links",
+    Treatment.LEFT_OUT: """
+        account_totals contact_totals deal_changes deal_totals invoice_totals quote_totals invoice_links""",
 }
 
 

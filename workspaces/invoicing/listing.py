@@ -18,6 +18,12 @@ from workspaces.invoicing.terms import InvoiceType, Status
 
 _OVERDUE_AFTER = "overdue_after(type, status, total, due_date)"
 _AMOUNT_DUE = "amount_due(status, total, settled)"
+_KEPT = "type, currency, status, overdue_after, count, total, amount_due"
+_EACH = f"type, currency, status, {_OVERDUE_AFTER}, 1 AS count, total, {_AMOUNT_DUE}"
+_SOME = "SELECT contact_id, type, currency, status, total, settled, due_date FROM invoices"
+# Followed by IS TRUE, this is a look-up in a hash table, where = ANY would go through the list for each row.
+_IS_THEIRS = "(contact_id IN (SELECT unnest($2)))"
+_NUMBERED = "number = ANY ({0}) OR reference = ANY ({0})"
 # What each sort orders by: among posted invoices, where an index has it; among any; and the shape of its cursor.
 _SORTS: dict[str, tuple[str, str, Any]] = {
     "date": ("invoice_date", "invoice_date", tuple[dt.date, UUID]),
@@ -69,16 +75,19 @@ class Search:
         """An index on the contact, number or reference finds its few invoices."""
         return bool(self.args.query or self.args.contact_id)
 
-    def where(self, *values: object) -> Conditions:
+    @property
+    def numbers(self) -> list[str]:
+        return [self.args.query, self.args.query.upper()] if self.args.query else []
+
+    def where(self, *values: object, with_query: bool = True) -> Conditions:
         """Every filter but the status. $1 is today, and the values follow it."""
         args, where = self.args, Conditions(self.today, *values)
         where.add("type = {}", args.type)
         where.add("contact_id = {}", args.contact_id)
         where.add("invoice_date >= {}", args.date_from)
         where.add("invoice_date <= {}", args.date_to)
-        if args.query:
-            matches = "number = ANY ({0}) OR reference = ANY ({0}) OR contact_id = ANY ({1})"
-            where.add(matches, [args.query, args.query.upper()], self.named)
+        if args.query and with_query:
+            where.add(_NUMBERED + " OR contact_id = ANY ({1})", self.numbers, self.named)
         return where
 
 
@@ -88,16 +97,29 @@ async def page_of(db: Transaction, search: Search) -> tuple[list[InvoiceSummary]
     after, order = (">", "ASC") if args.oldest_first else ("<", "DESC")
     first = f"ORDER BY key {order}, id {order} LIMIT {args.limit + 1:d}"
     status = Status.APPROVED if args.status == "overdue" else args.status
-    where = search.where([args.type] if args.type else list(InvoiceType), [status] if status else list(Status))
+    by_each_contact = bool(args.query) and args.sort == "date"
+    if by_each_contact:
+        where = search.where(search.numbers, search.named, with_query=False)
+    elif search.is_narrow:
+        where = search.where()
+    else:
+        where = search.where([args.type] if args.type else list(InvoiceType), [status] if status else list(Status))
+    where.add("status = {}", status if search.is_narrow else None)
     if args.status == "overdue":
         where.add(f"due_date < $1 AND {_OVERDUE_AFTER} < $1")
     where.add(f"(key, id) {after} ({{}}, {{}})", *read_cursor(args.cursor, shape) or [None])
 
-    def best(key: str, among: str) -> str:
-        return f"(SELECT id, key FROM (SELECT *, {key} AS key FROM invoices) i WHERE {among} AND {where} {first})"
+    def best(key: str, among: str, limit: str = first) -> str:
+        return f"(SELECT id, key FROM (SELECT *, {key} AS key FROM invoices) i WHERE {among} AND {where} {limit})"
 
-    if search.is_narrow:
-        chosen = best(any_key, "type = ANY ($2) AND status = ANY ($3)")
+    if by_each_contact:
+        # A page can only hold invoices of the contacts whose own first ones would fill it.
+        head = best(any_key, "contact_id = named", f"ORDER BY key {order}, id {order} LIMIT 1")
+        leading = f"SELECT named FROM (SELECT DISTINCT unnest($3::uuid[]) AS named) n, LATERAL {head} head {first}"
+        chosen = f"""(SELECT id, key FROM ({leading}) c, LATERAL {best(any_key, "contact_id = named")} theirs
+                      UNION {best(any_key, f"({_NUMBERED.format('$2')})")} {first})"""
+    elif search.is_narrow:
+        chosen = best(any_key, "true")
     else:
         # The first few of each type and status, straight from an index, and then the first of those.
         posted = best(posted_key, "(type, status) = (t, s) AND status <> 'draft'")
@@ -118,21 +140,13 @@ async def page_of(db: Transaction, search: Search) -> tuple[list[InvoiceSummary]
 
 async def sums_of(db: Transaction, search: Search) -> tuple[list[StatusTotal], StatusCounts]:
     args = search.args
-    each = f"""SELECT type, currency, status, {_OVERDUE_AFTER}, 1 AS count, total, {_AMOUNT_DUE} FROM invoices"""
-    if search.is_narrow:
+    if not search.is_narrow:
+        parts, where = _parts_by_month(search)
+    elif args.date_from or args.date_to:
         where = search.where()
-        parts = f"{each} WHERE {where}"
+        parts = f"SELECT {_EACH} FROM invoices WHERE {where}"
     else:
-        # Whole months come from the kept totals, and the odd days at each end from the invoices.
-        start, end = args.date_from or dt.date(1900, 1, 1), (args.date_to or dt.date(2199, 12, 31)) + dt.timedelta(1)
-        first_month = min(start + relativedelta(months=start.day > 1, day=1), end)
-        end_month = max(end.replace(day=1), first_month)
-        types = [args.type] if args.type else list(InvoiceType)
-        where = Conditions(search.today, types, list(Status), start, first_month, end_month, end)
-        days = f"{each} WHERE type = ANY ($2) AND status = ANY ($3) AND invoice_date >= {{}} AND invoice_date < {{}}"
-        parts = f"""SELECT type, currency, status, overdue_after, count, total, amount_due FROM invoice_totals
-                    WHERE type = ANY ($2) AND month >= $5 AND month < $6
-                    UNION ALL {days.format("$4", "$5")} UNION ALL {days.format("$6", "$7")}"""
+        parts, where = _parts_by_contact(search)
     rows = await db.fetch(
         f"""SELECT type, currency, status, overdue_after < $1 AS overdue,
                    sum(count) AS count, sum(total) AS total, sum(amount_due) AS amount_due
@@ -154,3 +168,50 @@ async def sums_of(db: Transaction, search: Search) -> tuple[list[StatusTotal], S
         else:
             totals[key] = StatusTotal(**row)
     return list(totals.values()), StatusCounts(**counts)
+
+
+def _parts_by_month(search: Search) -> tuple[str, Conditions]:
+    """The kept totals between the starts of the months that are nearest to each end, put right by the odd days."""
+    args = search.args
+    start = args.date_from or dt.date(1900, 1, 1)
+    end = max(start, (args.date_to or dt.date(2199, 12, 31)) + dt.timedelta(1))
+    first_month, end_month = (day + relativedelta(months=day.day > 15, day=1) for day in (start, end))
+    if (end - start).days <= abs((first_month - start).days) + abs((end_month - end).days):
+        first_month = end_month = start
+    types = [args.type] if args.type else list(InvoiceType)
+    where = Conditions(search.today, types, list(Status), start, first_month, end_month, end)
+    parts = [f"SELECT {_KEPT} FROM invoice_totals WHERE type = ANY ($2) AND month >= $5 AND month < $6"]
+    for days, are_missing in ((("$4", "$5"), start <= first_month), (("$6", "$7"), end_month <= end)):
+        sign, since, until = ("+", *days) if are_missing else ("-", *reversed(days))
+        parts.append(
+            f"""SELECT type, currency, status, {_OVERDUE_AFTER}, {sign}1, {sign}total, {sign}{_AMOUNT_DUE} FROM invoices
+                WHERE type = ANY ($2) AND status = ANY ($3) AND invoice_date >= {since} AND invoice_date < {until}"""
+        )
+    return " UNION ALL ".join(parts), where
+
+
+def _parts_by_contact(search: Search) -> tuple[str, Conditions]:
+    """The contacts' kept totals, their drafts, and anyone else's invoices that have the query as their number.
+
+    No index has drafts by contact, as drafting would pay for it. So they are picked out of the contacts' invoices or
+    out of the workspace's drafts, whichever are fewer.
+    """
+    args = search.args
+    contacts = [each for each in search.named if args.contact_id in (None, each)] if args.query else [args.contact_id]
+    where = Conditions(search.today, contacts, [args.type] if args.type else list(InvoiceType))
+    parts = f"""
+        WITH kept AS (SELECT {_KEPT} FROM contact_totals WHERE contact_id = ANY ($2)), are_busy AS (
+            SELECT (SELECT coalesce(sum(count), 0) FROM kept) > coalesce(sum(count), 0)
+            FROM invoice_totals WHERE type = ANY ($3) AND status = 'draft'
+        )
+        SELECT * FROM kept WHERE type = ANY ($3)
+        UNION ALL SELECT {_EACH} FROM ({_SOME} WHERE contact_id = ANY ($2) OFFSET 0) theirs
+        WHERE NOT (TABLE are_busy) AND type = ANY ($3) AND status = 'draft'
+        UNION ALL SELECT {_EACH} FROM ({_SOME} WHERE type = ANY ($3) AND status = 'draft' OFFSET 0) drafts
+        WHERE (TABLE are_busy) AND {_IS_THEIRS} IS TRUE"""
+    if args.query:
+        where.values.append(search.numbers)
+        where.add("contact_id = {}", args.contact_id)
+        parts += f""" UNION ALL SELECT {_EACH} FROM ({_SOME} WHERE {_NUMBERED.format("$4")} OFFSET 0) numbered
+                      WHERE type = ANY ($3) AND {_IS_THEIRS} IS NOT TRUE AND {where}"""
+    return parts, where

@@ -4,7 +4,7 @@ from functools import cache
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ARRAY, Integer, inspect
+from sqlalchemy import ARRAY, Index, Integer, inspect, text
 from sqlalchemy.orm import configure_mappers
 from sqlmodel import Field
 
@@ -119,6 +119,22 @@ class InvoiceTotal(InWorkspace, table=True):
     amount_due: Exact
 
 
+class ContactTotal(InWorkspace, table=True):
+    """A part of the sum of one contact's invoices that are not drafts. The same trigger writes these."""
+
+    __tablename__ = "contact_totals"
+
+    contact_id: UUID = Field(primary_key=True)
+    overdue_after: dt.date = Field(primary_key=True)
+    part: UUID = Field(primary_key=True)
+    type: str
+    status: str
+    currency: str
+    count: int
+    total: Exact
+    amount_due: Exact
+
+
 class InvoiceLine(InWorkspace, table=True):
     __tablename__ = "invoice_lines"
     __table_args__ = (
@@ -164,6 +180,12 @@ class OpenItem(InWorkspace, table=True):
         indexed("remaining", where="remaining > 0"),
         indexed("date", "id", where="remaining <> 0 AND source = 'payment'"),
         indexed("cancelled_on", where="cancelled_on IS NOT NULL"),
+        Index(
+            "open_items_to_age_idx",
+            *("workspace_id", "side", "date"),
+            postgresql_include=["id", "contact_id", "due_date", "amount", "remaining", "base_remaining"],
+            postgresql_where=text("remaining <> 0"),
+        ),
     )
 
     id: UUID = Field(primary_key=True)

@@ -71,6 +71,7 @@ MODULE = Module(
         checks.invoices_add_up,
         checks.write_offs_are_used_up,
         checks.totals_follow_from_invoices,
+        checks.contact_totals_follow_from_invoices,
         checks.numbers_have_no_gaps,
     ],
     jobs={SEND_JOB: mail_invoice, statements.STATEMENT_JOB: statements.mail_statement},

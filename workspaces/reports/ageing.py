@@ -42,13 +42,36 @@ _MOVES = """
         WHERE date <= $1 AND released_on > $1
     ), items AS NOT MATERIALIZED (
         SELECT *, amount < 0 AS is_credit FROM open_items WHERE date <= $1 AND side = $2 AND {}
-    ), moves (id, contact_id, due_date, is_credit, amount, base_amount) AS (
+    ), open_now (id, contact_id, due_date, is_credit, amount, base_amount) AS NOT MATERIALIZED (
         SELECT id, contact_id, due_date, is_credit, remaining, base_remaining FROM items WHERE remaining <> 0
-        UNION ALL SELECT id, contact_id, due_date, is_credit, amount, base_amount FROM items WHERE cancelled_on > $1
+    ), taken_back AS (
+        SELECT id, contact_id, due_date, is_credit, amount, base_amount FROM items WHERE cancelled_on > $1
         UNION ALL SELECT back.id, contact_id, due_date, is_credit, back.amount, back.base FROM (
             SELECT charge_id AS id, amount, charge_base AS base FROM later
             UNION ALL SELECT credit_id, -amount, -credit_base FROM later
         ) back, LATERAL (SELECT * FROM items WHERE id = back.id OFFSET 0) item
+    )"""
+_OF_ALL = "moves AS (TABLE open_now UNION ALL TABLE taken_back), days AS NOT MATERIALIZED (TABLE moves)"
+# Where little is dated after the day, the kept balances give the largest debtors and the kept totals the whole. Only
+# the items of those debtors are read, and of any whose kept balance is not that of the day.
+_OF_LARGEST = """
+    not_yet AS (
+        SELECT contact_id, due_date, amount < 0 AS is_credit, base_remaining FROM open_items
+        WHERE side = $2 AND date > $1 AND remaining <> 0
+    ), unsure AS (
+        SELECT contact_id FROM taken_back UNION SELECT contact_id FROM not_yet
+        UNION SELECT contact_id FROM contact_balances WHERE side = $2 AND is_loose
+    ), largest AS (
+        SELECT contact_id FROM (SELECT *, base_amount AS total FROM contact_balances) kept
+        WHERE side = $2 AND NOT is_loose AND contact_id NOT IN (TABLE unsure) AND {page} {first}
+    ), moves AS (
+        SELECT theirs.* FROM (TABLE largest UNION ALL TABLE unsure) c,
+        LATERAL (SELECT * FROM open_now WHERE contact_id = c.contact_id OFFSET 0) theirs
+        UNION ALL TABLE taken_back
+    ), days AS (
+        SELECT due_date, is_credit, base_amount FROM due_totals WHERE side = $2
+        UNION ALL SELECT due_date, is_credit, -base_remaining FROM not_yet
+        UNION ALL SELECT due_date, is_credit, base_amount FROM taken_back
     )"""
 # Debts and credit may cancel out, and the contact is still listed.
 _HAS_OPEN_ITEMS = "sum(CASE WHEN is_credit THEN -amount ELSE amount END) > 0"
@@ -102,22 +125,25 @@ async def get_aged_balances(ctx: Context, args: GetAgedBalances) -> AgedBalances
 
     Example: getAgedBalances({"side": "sales", "date": "2026-12-31"})
     """
-    day = args.date or ctx.workspace.today()
+    today = ctx.workspace.today()
+    day = args.date or today
     values = [day, args.side, *filter(None, [await surviving_id(ctx.db, args.contact_id)])]
-    moves = _MOVES.format("contact_id = $3" if args.contact_id else "true")
-    page = Conditions(*values)
-    page.add("(sum(base_amount), contact_id) < ({}, {})", *read_cursor(args.cursor, tuple[_Total, UUID]) or [None])
-    # A plan made for today, when little is taken back, would be far too slow for last year.
+    page, first = Conditions(*values), f"ORDER BY total DESC, contact_id DESC LIMIT {args.limit + 1:d}"
+    page.add("(total, contact_id) < ({}, {})", *read_cursor(args.cursor, tuple[_Total, UUID]) or [None])
+    whose = _OF_ALL if args.contact_id or day < today else _OF_LARGEST.format(page=page, first=first)
+    moves = f"{_MOVES.format('contact_id = $3' if args.contact_id else 'true')}, {whose}"
+    # A plan made for yesterday, when little is taken back, would be far too slow for last year.
     await ctx.db.execute("SET LOCAL plan_cache_mode = force_custom_plan")
-    # Every contact is ranked, and only those on the page are banded. The totals come first.
+    # The contacts are ranked, and only those on the page are banded. The totals come first.
     totals, *contacts = await ctx.db.fetch(
         f"""{moves} SELECT *, (SELECT name FROM contacts WHERE id = contact_id) AS contact_name FROM (
                 SELECT NULL AS contact_id, {AGES} FROM (
-                    SELECT due_date, is_credit, sum(base_amount) AS base_amount FROM moves GROUP BY 1, 2
-                ) days
+                    SELECT due_date, is_credit, sum(base_amount) AS base_amount FROM days GROUP BY 1, 2
+                ) by_day
                 UNION ALL SELECT contact_id, {AGES} FROM moves WHERE contact_id IN (
-                    SELECT contact_id FROM moves GROUP BY 1 HAVING {_HAS_OPEN_ITEMS} AND {page}
-                    ORDER BY sum(base_amount) DESC, contact_id DESC LIMIT {args.limit + 1:d}
+                    SELECT contact_id FROM (
+                        SELECT contact_id, sum(base_amount) AS total FROM moves GROUP BY 1 HAVING {_HAS_OPEN_ITEMS}
+                    ) debtors WHERE {page} {first}
                 ) GROUP BY 1
             ) ages ORDER BY contact_id IS NULL DESC, total DESC, contact_id DESC""",
         *page.values,
@@ -161,3 +187,15 @@ async def due_totals_follow_from_open_items(db: Transaction, _: Tenant) -> Async
     )
     for row in wrong:
         yield f"the {row['side']} total due on {row['due_date']} differs from its open items."
+
+
+async def balances_follow_from_open_items(db: Transaction, _: Tenant) -> AsyncIterator[str]:
+    wrong = await db.fetch(
+        """SELECT side, contact_id FROM (
+               SELECT side, contact_id, items, base_amount, NOT is_loose AS is_whole FROM contact_balances
+               UNION ALL SELECT side, contact_id, -1, -base_remaining, false FROM open_items WHERE remaining <> 0
+           ) parts GROUP BY 1, 2
+           HAVING (sum(items), sum(base_amount)) <> (0, 0) OR count(*) FILTER (WHERE is_whole) > 1 LIMIT 20"""
+    )
+    for side, contact_id in wrong:
+        yield f"the kept {side} balance of the contact {contact_id} differs from their open items."

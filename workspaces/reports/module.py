@@ -1,5 +1,9 @@
 from services.tools.module import Module
-from workspaces.reports.ageing import due_totals_follow_from_open_items, get_aged_balances
+from workspaces.reports.ageing import (
+    balances_follow_from_open_items,
+    due_totals_follow_from_open_items,
+    get_aged_balances,
+)
 from workspaces.reports.general_ledger import get_general_ledger
 from workspaces.reports.statements import get_balance_sheet, get_profit_and_loss, get_trial_balance
 from workspaces.reports.tax import get_tax_report, search_tax_lines, tax_totals_follow_from_lines
@@ -15,5 +19,5 @@ MODULE = Module(
         get_tax_report,
         search_tax_lines,
     ],
-    checks=[due_totals_follow_from_open_items, tax_totals_follow_from_lines],
+    checks=[balances_follow_from_open_items, due_totals_follow_from_open_items, tax_totals_follow_from_lines],
 )

@@ -7,10 +7,11 @@ from workspaces.sales.reading import ABOUT_CONTACT
 
 _ABOUT = ABOUT_CONTACT.format("$1")
 _STATEMENTS = (
+    # A deal is locked before what belongs to it, as when it is moved.
+    "UPDATE deals SET title = 'Erased deal', loss_reason = NULL WHERE contact_id = $1",
     f"DELETE FROM notes WHERE {_ABOUT}",
     f"DELETE FROM follow_ups WHERE {_ABOUT}",
     "UPDATE deal_steps SET loss_reason = NULL WHERE deal_id IN (SELECT id FROM deals WHERE contact_id = $1)",
-    "UPDATE deals SET title = 'Erased deal', loss_reason = NULL WHERE contact_id = $1",
     """UPDATE quotes SET reference = NULL, notes = NULL, decline_reason = NULL, lines = (
            SELECT coalesce(jsonb_agg(line || '{"description": "Erased"}' ORDER BY place), '[]')
            FROM jsonb_array_elements(lines) WITH ORDINALITY AS kept (line, place)

@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Column, Computed, Index, Text
+from sqlalchemy import Column, Computed, Index, Text, Uuid, text
 from sqlmodel import Field
 
 from services.db.tables import JSON, NUMERIC, Exact, InWorkspace, Record, column, indexed, refers, timestamp
@@ -50,6 +50,12 @@ class Deal(Record, table=True):
         indexed("owner_id", "status", "id"),
         indexed("owner_id", "expected_close", where="status = 'open'"),
         Index(
+            "deals_open_idx",
+            *("workspace_id", "contact_id", "id"),
+            postgresql_include=["status", "owner_id", "stage_id", "currency", "value", "search_text"],
+            postgresql_where=text("status = 'open'"),
+        ),
+        Index(
             "deals_search_idx",
             "workspace_id",
             "search_text",
@@ -81,7 +87,6 @@ class DealStep(InWorkspace, table=True):
     __table_args__ = (
         refers("deal_id", "deals", ondelete="CASCADE"),
         refers("stage_id", "deal_stages"),
-        indexed("date", "deal_id"),
     )
 
     deal_id: UUID = Field(primary_key=True)
@@ -112,11 +117,33 @@ class DealTotal(InWorkspace, table=True):
     value: Exact
 
 
+class DealChange(InWorkspace, table=True):
+    """A part of what the steps of a day or a month did to the pipeline. Only triggers write these."""
+
+    __tablename__ = "deal_changes"
+    __table_args__ = (indexed("closed", where="span = 'day' AND status <> 'open'"),)
+
+    span: str = Field(primary_key=True)
+    start: dt.date = Field(primary_key=True)
+    # The day or month that these deals were won or lost in. Open ones have infinity.
+    closed: dt.date = Field(primary_key=True)
+    owner_id: UUID = Field(primary_key=True)
+    part: UUID = Field(primary_key=True)
+    status: str
+    stage_id: UUID | None
+    currency: str
+    loss_reason: str | None
+    count: int
+    value: Exact
+
+
 class FollowUp(Record, table=True):
     """One that is about a deal has no contact of its own, so it goes wherever the deal goes. So does a note."""
 
     __tablename__ = "follow_ups"
     __table_args__ = (
+        # Its own contact or its deal's. Triggers set it.
+        Column("about_id", Uuid),
         refers("contact_id", "contacts"),
         refers("deal_id", "deals", ondelete="CASCADE"),
         refers("owner_id", "memberships", "person_id"),
@@ -125,7 +152,10 @@ class FollowUp(Record, table=True):
         indexed("done_at", "id", where="done_at IS NOT NULL"),
         indexed("contact_id"),
         indexed("deal_id"),
+        indexed("about_id", "due_date", "id", where="done_at IS NULL"),
+        indexed("about_id", "done_at", "id"),
     )
+    __mapper_args__ = {"exclude_properties": ["about_id"]}  # noqa: RUF012
 
     title: str
     contact_id: UUID | None = None
@@ -140,12 +170,15 @@ class FollowUp(Record, table=True):
 class Note(Record, table=True):
     __tablename__ = "notes"
     __table_args__ = (
+        Column("about_id", Uuid),
         refers("contact_id", "contacts"),
         refers("deal_id", "deals", ondelete="CASCADE"),
         refers("author_id", "memberships", "person_id"),
         indexed("contact_id"),
         indexed("deal_id"),
+        indexed("about_id", "created_at"),
     )
+    __mapper_args__ = {"exclude_properties": ["about_id"]}  # noqa: RUF012
 
     text: str
     contact_id: UUID | None = None
@@ -166,6 +199,7 @@ class Quote(Record, table=True):
         indexed("deal_id", where="deal_id IS NOT NULL"),
         indexed("invoice_id", where="invoice_id IS NOT NULL"),
         indexed("status", where=MAY_NEED_INVOICE, name="quotes_to_invoice_idx"),
+        indexed("id", where="draft_was_deleted", name="quotes_draft_was_deleted_idx"),
     )
 
     number: str
@@ -192,3 +226,18 @@ class Quote(Record, table=True):
     invoice_id: UUID | None = None
     # Set by a trigger and never cleared. With it an index holds the few quotes that may be without an invoice.
     draft_was_deleted: bool = False
+
+
+class KeptQuoteTotal(InWorkspace, table=True):
+    """A part of the sum of quotes that are alike, but for those whose draft was deleted. A trigger writes these."""
+
+    __tablename__ = "quote_totals"
+
+    # Or "invoiced".
+    status: str = Field(primary_key=True)
+    # Infinity, unless they are sent.
+    expires_after: dt.date = Field(primary_key=True)
+    currency: str = Field(primary_key=True)
+    part: UUID = Field(primary_key=True)
+    count: int
+    total: Exact

@@ -1,4 +1,5 @@
 from services.tools.module import Module
+from workspaces.sales import checks
 from workspaces.sales.board import get_deal_board, list_sales_choices
 from workspaces.sales.deals import create_deal, delete_deal, move_deal, update_deal
 from workspaces.sales.erasure import erase_sales
@@ -15,7 +16,7 @@ from workspaces.sales.notes import add_note, delete_note
 from workspaces.sales.quote_finding import examine_quote, preview_quote, search_quotes
 from workspaces.sales.quote_sending import SEND_JOB, mail_quote, print_quote, send_quote
 from workspaces.sales.quotes import convert_quote, save_quote
-from workspaces.sales.report import get_pipeline_report, totals_follow_from_deals
+from workspaces.sales.report import get_pipeline_report
 from workspaces.sales.restoring import restore_sales_record
 from workspaces.sales.stages import add_starting_stages, save_deal_stages
 
@@ -31,7 +32,12 @@ MODULE = Module(
         restore_sales_record,
     ],
     setup=add_starting_stages,
-    checks=[totals_follow_from_deals],
+    checks=[
+        checks.totals_follow_from_deals,
+        checks.changes_follow_from_steps,
+        checks.totals_follow_from_quotes,
+        checks.subjects_follow_from_deals,
+    ],
     jobs={SEND_JOB: mail_quote},
     erase_contact=erase_sales,
 )

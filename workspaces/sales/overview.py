@@ -43,10 +43,14 @@ class Waiting:
 
 async def sales_of_contact(ctx: Context, contact_id: UUID) -> ContactSales:
     theirs, about = only("contact_id = {}", contact_id), only(ABOUT_CONTACT, contact_id)
-    to_do = only(f"done_at IS NULL AND ({ABOUT_CONTACT})", contact_id)
+    deals = await list_deals(ctx, only("contact_id = {} AND status = 'open'", contact_id), _SHOWN)
+    if len(deals) < _SHOWN:
+        closed = await list_deals(ctx, only("contact_id = {} AND status <> 'open'", contact_id), _SHOWN)
+        deals = [*deals, *closed][:_SHOWN]
+    to_do = only(f"done_at IS NULL AND {ABOUT_CONTACT}", contact_id)
     return ContactSales(
-        deals=await list_deals(ctx, theirs, _SHOWN, "status <> 'open', id DESC"),
-        follow_ups=await list_follow_ups(ctx, to_do, _SHOWN),
+        deals=deals,
+        follow_ups=await list_follow_ups(ctx, to_do, _SHOWN, "due_date, id"),
         quotes=await list_quotes(ctx, theirs, _SHOWN),
         notes=await list_notes(ctx, about, _SHOWN),
     )

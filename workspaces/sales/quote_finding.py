@@ -22,6 +22,7 @@ from workspaces.sales.reading import QUOTE_STATE, QuoteState, QuoteSummary, list
 from workspaces.trail.history import HistoryItem, history_of
 
 _STORED_AS = {"expired": "sent", "invoiced": "accepted"}
+_KEPT = "SELECT CASE WHEN expires_after < $1 THEN 'expired' ELSE status END, currency, count, total FROM quote_totals"
 
 
 class SearchQuotes(Paging):
@@ -78,14 +79,7 @@ async def search_quotes(ctx: Context, args: SearchQuotes) -> QuotePage:
             [args.query, args.query.upper()],
             await contacts_named(ctx.db, args.query),
         )
-    totals = []
-    if args.with_totals:
-        totals = await ctx.db.fetch(
-            f"""SELECT {QUOTE_STATE.format(f"${len(where.values) + 1}")} AS status, currency, count(*),
-                       sum(total) AS total FROM quotes q WHERE {where} GROUP BY 1, 2 ORDER BY 1, 2""",
-            *where.values,
-            today,
-        )
+    totals = await _totals(ctx, where) if args.with_totals else []
     if args.status:
         stored = _STORED_AS.get(args.status, args.status)
         where.add(f"q.status = {{}} AND {QUOTE_STATE} = {{}}", stored, today, args.status)
@@ -97,8 +91,21 @@ async def search_quotes(ctx: Context, args: SearchQuotes) -> QuotePage:
     return QuotePage(
         items=[FoundQuote(**dict(quote)) for quote in quotes],
         next_cursor=cursor,
-        totals=[QuoteTotal(**row) for row in totals],
+        totals=totals,
     )
+
+
+async def _totals(ctx: Context, where: Conditions) -> list[QuoteTotal]:
+    state = QUOTE_STATE.format(f"${len(where.values) + 1}")
+    each = f"SELECT {state} AS status, currency, 1 AS count, total FROM quotes q"
+    parts = f"{each} WHERE {where}" if where.values else f"{each} WHERE draft_was_deleted UNION ALL {_KEPT}"
+    rows = await ctx.db.fetch(
+        f"""SELECT status, currency, sum(count) AS count, sum(total) AS total FROM ({parts}) parts
+            GROUP BY 1, 2 HAVING sum(count) > 0 ORDER BY 1, 2""",
+        *where.values,
+        ctx.workspace.today(),
+    )
+    return [QuoteTotal(**row) for row in rows]
 
 
 @tool(Permission.SALES_READ, Kind.READ, people_only=True, varies_by_role=True)

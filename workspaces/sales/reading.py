@@ -15,18 +15,13 @@ from workspaces.sales.team import owner_columns
 
 QuoteState = Literal["draft", "sent", "expired", "accepted", "invoiced", "declined", "withdrawn"]
 # For follow-ups and notes: those on a contact, and those on the contact's deals.
-ABOUT_CONTACT = "contact_id = {0} OR deal_id = ANY (ARRAY(SELECT id FROM deals WHERE contact_id = {0}))"
+ABOUT_CONTACT = "about_id = {}"
 # Expired and invoiced are not stored, as they change without the quote being touched. The `{}` takes today.
 QUOTE_STATE = """CASE WHEN q.status = 'sent' AND q.valid_until < {} THEN 'expired'
                       WHEN q.invoice_id IS NULL THEN q.status
                       ELSE coalesce((SELECT 'invoiced' FROM invoices WHERE id = q.invoice_id), q.status) END"""
-_SUBJECT = """s.contact_id, r.deal_id, s.deal_title,
-              (SELECT name FROM contacts WHERE id = s.contact_id) AS contact_name"""
-# Fenced off, since under a policy Postgres uses no index to compare with a coalesce.
-_WITH_DEAL = """CROSS JOIN LATERAL (
-    SELECT coalesce(r.contact_id, (SELECT contact_id FROM deals WHERE id = r.deal_id)) AS contact_id,
-           (SELECT title FROM deals WHERE id = r.deal_id) AS deal_title OFFSET 0
-) s"""
+_SUBJECT = """r.about_id AS contact_id, (SELECT name FROM contacts WHERE id = r.about_id) AS contact_name,
+              r.deal_id, (SELECT title FROM deals WHERE id = r.deal_id) AS deal_title"""
 
 
 class DealView(View):
@@ -121,8 +116,7 @@ async def list_follow_ups(
     rows = await ctx.db.fetch(
         f"""SELECT r.id, r.id AS follow_up_id, r.title, r.due_date, r.times_snoozed, r.done_at, r.outcome,
                    {_SUBJECT}, {owner_columns("r")}
-            FROM (SELECT * FROM follow_ups WHERE {where} ORDER BY {order} LIMIT {limit:d}) r {_WITH_DEAL}
-            ORDER BY {order}""",
+            FROM (SELECT * FROM follow_ups WHERE {where} ORDER BY {order} LIMIT {limit:d}) r ORDER BY {order}""",
         *where.values,
     )
     today = ctx.workspace.today()
@@ -133,7 +127,7 @@ async def list_notes(ctx: Context, where: Conditions, limit: int) -> list[NoteVi
     rows = await ctx.db.fetch(
         f"""SELECT r.id AS note_id, r.text, r.created_at AS at, {_SUBJECT},
                    (SELECT coalesce(nullif(name, ''), email) FROM people WHERE id = r.author_id) AS author
-            FROM (SELECT * FROM notes WHERE {where} ORDER BY created_at DESC LIMIT {limit:d}) r {_WITH_DEAL}
+            FROM (SELECT * FROM notes WHERE {where} ORDER BY created_at DESC LIMIT {limit:d}) r
             ORDER BY r.created_at DESC""",
         *where.values,
     )

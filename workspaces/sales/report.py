@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections import defaultdict
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 
 from dateutil.relativedelta import relativedelta
@@ -10,8 +10,7 @@ from pydantic import Field
 
 from services.base.money import ZERO, round_total
 from services.base.refusals import InvalidInput
-from services.db.transaction import Row, Transaction
-from services.identity.caller import Tenant
+from services.db.transaction import Row
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Day, Line, View
@@ -21,31 +20,22 @@ from workspaces.sales.team import OWNER_HELP, member_id
 
 _MAX_MONTHS = 60
 _REASONS_SHOWN = 10
-_ALIKE = "month, status, stage_id, currency, loss_reason"
-
-
-def _parts(sign: str, deals: str) -> str:
-    """Deals or their steps, as `s`, in the shape of the kept totals."""
-    return f"""SELECT closing_month(s.status, s.since), s.status, CASE s.status WHEN 'open' THEN s.stage_id END,
-                      s.currency, s.loss_reason, owner_id, {sign}1, {sign}s.value FROM {deals}"""
-
-
-_KEPT = f"SELECT {_ALIKE}, owner_id, count, value FROM deal_totals"
-_COUNTS = "(s.status = 'open' OR s.since >= $1)"
-_STEP_THEN = "SELECT * FROM deal_steps WHERE deal_id = d.id AND date <= $2 ORDER BY step DESC LIMIT 1"
-# From $1 to $2, where $3 is the first whole month: the deals as they are now, less those that have changed since $2,
-# and with those as they were then.
+ALIKE = "month, status, stage_id, currency, loss_reason"
+KEPT_TOTALS = f"SELECT {ALIKE}, owner_id, count, value FROM deal_totals"
+_CHANGES = """SELECT closing_month(status, closed), status, stage_id, currency, loss_reason, owner_id,
+                     {0}count, {0}value FROM deal_changes""".format
+# From $1 to $2, where $3 is the first whole month and $4 the month after $2. For whole months it takes the deals as
+# they are now, less all that has changed since. For the days before those, it adds up the changes until $2.
 _PIPELINE = f"""
-    WITH changed AS (
-        SELECT d.* FROM (SELECT DISTINCT deal_id FROM deal_steps WHERE date > $2) later,
-        LATERAL (SELECT * FROM deals WHERE id = later.deal_id OFFSET 0) d
-    )
-    SELECT {_ALIKE}, sum(count) AS count, sum(value) AS value FROM (
-        {_KEPT} WHERE month >= $3
-        UNION ALL {_parts("+", "deals s")} WHERE status IN ('won', 'lost') AND since >= $1 AND since < $3
-        UNION ALL {_parts("-", "changed s")} WHERE {_COUNTS}
-        UNION ALL {_parts("+", f"changed d, LATERAL ({_STEP_THEN}) s")} WHERE {_COUNTS}
-    ) parts WHERE $4::uuid IS NULL OR owner_id = $4 GROUP BY {_ALIKE} HAVING sum(count) > 0"""
+    SELECT {ALIKE}, sum(count) AS count, sum(value) AS value FROM (
+        {KEPT_TOTALS} WHERE month >= $3 AND month < $4
+        UNION ALL {KEPT_TOTALS} WHERE month = 'infinity'
+        UNION ALL {_CHANGES("-")} WHERE span = 'month' AND start >= $4 AND closed >= $3 AND closed < $4
+        UNION ALL {_CHANGES("-")} WHERE span = 'month' AND start >= $4 AND closed = 'infinity'
+        UNION ALL {_CHANGES("-")} WHERE span = 'day' AND start > $2 AND start < $4 AND closed >= $3
+        UNION ALL {_CHANGES("+")} WHERE span = 'day' AND start <= $2
+                                    AND status <> 'open' AND closed >= $1 AND closed < $3
+    ) parts WHERE $5::uuid IS NULL OR owner_id = $5 GROUP BY {ALIKE} HAVING sum(count) > 0"""
 
 
 class GetPipelineReport(Args):
@@ -108,7 +98,7 @@ async def get_pipeline_report(ctx: Context, args: GetPipelineReport) -> Pipeline
     months = [start.replace(day=1) + relativedelta(months=n) for n in range(count)]
     first_month = start + relativedelta(months=start.day > 1, day=1)
     owner_id = await member_id(ctx, args.owner, even_former=True)
-    rows = await ctx.db.fetch(_PIPELINE, start, as_at, first_month, owner_id)
+    rows = await ctx.db.fetch(_PIPELINE, start, as_at, first_month, as_at + relativedelta(months=1, day=1), owner_id)
     stages = await ctx.db.fetch(
         "SELECT * FROM deal_stages WHERE NOT archived OR id = ANY ($1) ORDER BY archived, position",
         list({row["stage_id"] for row in rows}),
@@ -164,12 +154,3 @@ def _pipeline(currency: str, rows: Sequence[Row], stages: Sequence[Row], months:
         ],
         loss_reasons=sorted(reasons, key=lambda one: (-one.count, -one.value, one.reason))[:_REASONS_SHOWN],
     )
-
-
-async def totals_follow_from_deals(db: Transaction, _: Tenant) -> AsyncIterator[str]:
-    wrong = await db.fetch(
-        f"""SELECT DISTINCT status, currency FROM ({_KEPT} UNION ALL {_parts("-", "deals s")}) parts
-            GROUP BY {_ALIKE}, owner_id HAVING (sum(count), sum(value)) <> (0, 0)"""
-    )
-    for status, currency in wrong:
-        yield f"the kept total of {status} deals in {currency} does not follow from the deals."

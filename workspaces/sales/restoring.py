@@ -83,6 +83,8 @@ async def restore_sales_record(ctx: Context, args: RestoreSalesRecord) -> Outcom
         await _rewind(ctx, earlier)
     elif earlier.deal_id and not await ctx.db.get(Deal, earlier.deal_id):
         raise Conflict("The deal that it belonged to has been deleted.")
+    if isinstance(earlier, Quote) and earlier.invoice_id:
+        earlier.draft_was_deleted = True
     if record is None:
         await ctx.db.add(earlier)
     else:

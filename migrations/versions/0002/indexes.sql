@@ -11,7 +11,6 @@ DROP INDEX reservation_lines_workspace_id_item_id_idx;
 CREATE INDEX reservation_lines_workspace_id_item_id_reservation_id_idx ON reservation_lines (workspace_id, item_id, reservation_id) WHERE reserved > 0;
 
 -- Reports as at a past day.
-CREATE INDEX deal_steps_workspace_id_date_deal_id_idx ON deal_steps (workspace_id, date, deal_id);
 DROP INDEX bank_movements_workspace_id_account_id_date_idx;
 CREATE INDEX bank_movements_cleared_early_idx ON bank_movements (workspace_id, account_id, date) WHERE cleared_on < date;
 

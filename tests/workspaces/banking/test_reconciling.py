@@ -185,3 +185,15 @@ async def test_a_foreign_account_says_why_it_cannot_pay_another_currency(owner):
     invoice, line_id = await sale(owner, 100), await on_statement(owner, 125, account="1020")
     paid = {"line_id": line_id, "invoices": [{"invoice_id": invoice["invoice_id"]}]}
     assert "Dollars holds USD" in str(await owner.refused("invalid_input", "reconcileLines", lines=[paid]))
+
+
+async def test_the_invoices_offered_for_a_line_are_the_nearest_in_amount(owner, monkeypatch):
+    monkeypatch.setattr("workspaces.banking.examining._LISTED", 3)
+    acme, other = await customer(owner), await customer(owner, "Juniper")
+    for amount, contact_id in ((10, other), (47, acme), (47, acme), (49, acme), (52, acme), (60, other), (90, acme)):
+        await sale(owner, amount, contact_id=contact_id)
+    await sale(owner, 50, contact_id=acme, type="purchase_invoice")
+    line_id = await on_statement(owner, 50)
+    for query, amounts in ((None, [49, 52, 47]), ("juniper", [60, 10]), ("inv-0007", [90])):
+        found = await owner.in_person.call("findMatches", line_id=line_id, query=query)
+        assert [invoice["remaining"] for invoice in found["invoices"]] == amounts
