@@ -1,3 +1,5 @@
+import asyncio
+
 from playwright.async_api import expect
 
 from tests.support.books import amount_due, approved, customer, untaxed
@@ -28,3 +30,22 @@ async def test_a_refusal_of_a_live_part_is_a_toast(browse, business):
     await tab.get_by_label("See contacts").check()
     await expect(tab.locator(".toast")).to_contain_text("The role viewer may not")
     await expect(tab.locator("#preview")).to_contain_text("An agent would get")
+
+
+async def test_nothing_that_is_typed_is_lost_while_the_scripts_are_on_their_way(browse, owner):
+    await customer(owner)
+    tab, arrives = await browse(owner), asyncio.Event()
+
+    async def late(route):
+        await arrives.wait()
+        await route.continue_()
+
+    await tab.route("**/picker.js*", late)
+    await tab.goto(f"{owner.workspace.address}/invoices/new", wait_until="commit")
+    field = tab.get_by_role("combobox", name="Customer")
+    await field.wait_for(state="attached")
+    typing = asyncio.create_task(field.fill("Acme"))
+    await asyncio.wait([typing], timeout=2)
+    arrives.set()
+    await typing
+    await expect(tab.get_by_role("option", name="Acme")).to_be_visible()

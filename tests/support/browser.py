@@ -15,6 +15,12 @@ from web.pages.kit.site import Site
 
 DESKTOP, PHONE = {"width": 1360, "height": 860}, {"width": 390, "height": 844}
 CHROMIUM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+# Playwright would type into a page that has not been drawn yet, which no person can.
+_DISABLED_UNTIL_DRAWN = """new MutationObserver((_, observer) => {
+    observer.disconnect();
+    document.documentElement.ariaDisabled = "true";
+    requestAnimationFrame(() => (document.documentElement.ariaDisabled = null));
+}).observe(document, {childList: true})"""
 
 
 async def session_of(member):
@@ -62,6 +68,7 @@ async def open_tab(browser, member=None):
     """A tab in a browser of its own. Console errors, which include CSP violations, collect in `tab.problems`."""
     context = await browser.new_context(viewport=DESKTOP, reduced_motion="reduce")
     context.set_default_timeout(30_000)
+    await context.add_init_script(_DISABLED_UNTIL_DRAWN)
     if member:
         name, value, _ = await session_of(member)
         await context.add_cookies([{"name": name, "value": value, "url": member.runtime.settings.url}])
@@ -82,6 +89,7 @@ async def open_tab(browser, member=None):
 async def check_page(tab, name=None):
     """No serious axe fault, no sideways scroll on a phone, no console error. A name also asks for screenshots."""
     await tab.wait_for_load_state()
+    await tab.evaluate("new Promise(requestAnimationFrame)")
     if name and (folder := os.environ.get("SCREENSHOTS")):
         await screenshots(tab, Path(folder) / name)
     await tab.evaluate(AXE_SCRIPT + ";0")
