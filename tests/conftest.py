@@ -3,6 +3,7 @@
 import asyncio
 import os
 import socket
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ import pytest
 import structlog
 
 from services.base.settings import Settings
+from tests.support.background import let_midnight_pass, rest_slow_schedules
 from tests.support.business import open_business
 from tests.support.processes import Launcher
 from tradehall.collector import end_loading
@@ -22,10 +24,32 @@ from tradehall.migrate import migrate
 from tradehall.wiring import running
 from web.server import web_server
 
+_slips = []
+
+
+def _note_slip(_logger, method, line):
+    if method in ("error", "exception") and isinstance(sys.exception(), TypeError | AttributeError | NameError):
+        _slips.append(f"{line['event']}: {sys.exception()!r}")
+    return line
+
+
 # The default traceback shows every local variable, which takes seconds.
-structlog.configure(processors=[structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)])
+structlog.configure([_note_slip, structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)])
 for name in [name for name in os.environ if name.startswith("TRADEHALL_")]:
     del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def _no_slips():
+    """The product survives a slip in its own code or in a test's stand-in, so a test could pass in spite of one."""
+    yield
+    slips, _slips[:] = list(_slips), []
+    assert not slips
+
+
+@pytest.fixture(autouse=True)
+async def _one_day():
+    await let_midnight_pass()
 
 
 @pytest.fixture(scope="session")
@@ -46,6 +70,7 @@ def settings(listener):
 async def runtime(settings):
     await migrate(settings)
     async with running(settings) as runtime:
+        await rest_slow_schedules(runtime)
         end_loading()
         yield runtime
 

@@ -88,7 +88,7 @@ async def test_a_write_whose_result_is_lost_is_not_handed_back_to_be_tried_again
         outcome = await call_tool(*arguments)
         monkeypatch.setattr(acting, "call_tool", call_tool)
         await business.sql("SELECT erase_audit_details($1)", [outcome.call_id])
-        raise Unavailable("The answer was lost.", details={"retry_after": 0.01})
+        raise Unavailable("The answer was lost.", retry_after=0.01)
 
     monkeypatch.setattr(acting, "call_tool", lose_it)
     model.script(*[call("createInvoice", type="sales_invoice")] * 2)
