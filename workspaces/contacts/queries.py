@@ -18,6 +18,8 @@ def _columns(view: type[ContactSummary]) -> str:
 SUMMARY_COLUMNS = _columns(ContactSummary)
 _ONE = f"SELECT {_columns(ContactView)} FROM contacts c WHERE c.id = $1"
 _CLOSEST = 'ORDER BY m.closeness DESC, m.folded_name COLLATE "C", m.id'
+# As many as the function match_contacts gives.
+MOST_NAMED = 500
 _EXACT = 4
 _CONTAINS = 2
 
