@@ -11,6 +11,7 @@ from pydantic import BaseModel
 _BREAK = r"\\+[nrt]"
 _FEWEST_DIGITS = 7
 _LONGEST_NUMBER = 40
+_PIECE = 6
 _SHORTEST_WORD = 2
 # Where words are not spaced, this many characters are taken for a whole name.
 _SHORTEST_UNSPACED = 3
@@ -36,10 +37,7 @@ class Mentions(BaseModel):
         marks = [f"(){contact_id}()" for contact_id in self.ids]
         # Not as part of a longer address, though a full stop may end the sentence.
         marks += [rf"(^|[^\w.+-]|{_BREAK}){_in_any_case(email)}(\.?(?:$|[^\w.-]))" for email in self.emails]
-        numbers = [re.sub(r"\D", "", phone) for phone in self.phones]
-        for number in (*numbers, *(re.sub(r"[\W_]", "", account) for account in self.bank_accounts)):
-            if sum(map(str.isdigit, number)) >= _FEWEST_DIGITS and len(number) <= _LONGEST_NUMBER:
-                marks.append(_alone("0", "[ ()./-]*".join(map(_in_any_case, number))))
+        marks += [_alone("0", _however_spaced(number)) for number in self._numbers]
         for name in self.names_in_text:
             if not is_one_word(name):
                 marks.append(_alone(name, rf"(?:\s|{_BREAK})+".join(map(_in_any_case, name.split()))))
@@ -48,23 +46,42 @@ class Mentions(BaseModel):
         return marks
 
     @property
-    def patterns(self) -> tuple[str, str]:
-        """For `is_mentioned`: what may mean them, and the part of that which does in any tool's call."""
+    def patterns(self) -> tuple[str, str, str]:
+        """For `is_mentioned`, each narrower than the last: a sieve, what may mean them, and what does in any call."""
         sure = [
             *self.marks,
             *_as_value("contact|contact_name|counterparty", self.names),
             *_as_value("phone", self.phones),
             *_as_value("bank_account|terms", self.bank_accounts),
         ]
-        return "|".join([*sure, *_as_value("name|query", self.names)]), "|".join(sure)
+        return self._sieve, "|".join([*sure, *_as_value("name|query", self.names)]), "|".join(sure)
+
+    @property
+    def _numbers(self) -> list[str]:
+        """Those that are long enough to be nobody else's, without their spacing."""
+        numbers = [re.sub(r"\D", "", phone) for phone in self.phones]
+        numbers += [re.sub(r"[\W_]", "", account) for account in self.bank_accounts]
+        return [
+            each for each in numbers if sum(map(str.isdigit, each)) >= _FEWEST_DIGITS and len(each) <= _LONGEST_NUMBER
+        ]
+
+    @property
+    def _sieve(self) -> str:
+        """A short piece of every pattern. Postgres rules a text out by these several times faster than by the whole."""
+        pieces = [contact_id.hex[-_PIECE:] for contact_id in self.ids]
+        pieces += [max(name.split(), key=len)[-_PIECE:] for name in self.names]
+        pieces += [email[max(0, email.find("@") - _PIECE // 2) :][:_PIECE] for email in self.emails]
+        pieces += [value[-_PIECE:] for value in (*self.phones, *self.bank_accounts)]
+        return "|".join([*map(_in_any_case, pieces), *(_however_spaced(each[-_PIECE:]) for each in self._numbers)])
 
 
 def is_mentioned(text: str, tool: str) -> str:
-    """An SQL condition on a call's text, with `Mentions.patterns` as $3 and $4.
+    """An SQL condition on a call's text, with `Mentions.patterns` as $3, $4 and $5.
 
     A `name` or a `query` is a contact's only in the tools for contacts. In another, "May" could be an item or a month.
     """
-    return f"CASE WHEN {text} ~ $3 THEN {tool} ~ 'Contact|runPlan' OR {text} ~ $4 ELSE false END"
+    return f"""CASE WHEN {text} !~ $3 THEN false WHEN {text} !~ $4 THEN false
+                    ELSE {tool} ~ 'Contact|runPlan' OR {text} ~ $5 END"""
 
 
 def is_one_word(name: str) -> bool:
@@ -76,6 +93,10 @@ def is_one_word(name: str) -> bool:
 def _as_value(fields: str, values: Iterable[str]) -> list[str]:
     either = "|".join(map(_in_any_case, values))
     return [rf'"(?:{fields})\\*": ?\\*"(?:{either})\\*"'] if either else []
+
+
+def _however_spaced(number: str) -> str:
+    return "[ ()./-]*".join(map(_in_any_case, number))
 
 
 def _alone(text: str, pattern: str) -> str:

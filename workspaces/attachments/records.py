@@ -72,7 +72,10 @@ async def record_for(ctx: Context, record_id: UUID, *, to_change: bool = False) 
 async def erase_contact(db: Transaction, contact_id: UUID) -> None:
     """Files on what is in the books stay, as the law requires."""
     await db.execute(
-        f"""DELETE FROM attachments a WHERE coalesce(
+        f"""DELETE FROM attachments a WHERE id = ANY (ARRAY(
+                SELECT id FROM attachments WHERE contact_id = $1 UNION ALL SELECT id FROM attachments
+                WHERE record_id = ANY (ARRAY(SELECT id FROM {RECORDS} WHERE contact_id = $1 AND kind <> 'contact'))
+            )) AND coalesce(
                 (SELECT contact_id = $1 AND NOT in_books FROM {RECORDS} WHERE id = a.record_id), contact_id = $1)""",
         contact_id,
     )
