@@ -78,7 +78,7 @@ async def describe_installation(ctx: Context, installation: Installation) -> Ins
     upgrade = await highest_offered(ctx.db, release.slug, release)
     roles, read_only_roles = await roles_of(ctx.db, release.slug)
     background_as = await ctx.db.fetchval(
-        """SELECT p.email FROM connections c JOIN people p ON p.id = c.person_id
+        """SELECT p.email FROM connections c JOIN known_people p ON p.id = c.person_id
            WHERE c.id = $1 AND c.revoked_at IS NULL""",
         installation.background_connection_id,
     )

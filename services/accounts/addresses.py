@@ -32,9 +32,12 @@ class Renaming:
 
     tool: str
     event: str
+    # With `{old}` and `{new}` for the addresses.
     summary: str
     old: str
     new: str
+    # Whether it also replaces what they were known by in the workspaces that they have left.
+    reaches_back: bool = False
 
 
 async def request_address(installation: Installation, account: Account, email: str, ip: str) -> None:
@@ -67,7 +70,7 @@ async def address_in(installation: Installation, person: SignedIn, token: str) -
 
 
 async def change_address(installation: Installation, person: SignedIn, email: str) -> None:
-    summary = f"changed their address from {person.email} to {email}"
+    summary = "changed their address from {old} to {new}"
     renaming = Renaming("changeEmail", "member.address_changed", summary, person.email, email)
     notice = Mail(
         [person.email],
@@ -92,7 +95,7 @@ async def readdress(
 ) -> None:
     """The last step of a transaction that began outside any workspace.
 
-    The trail shows a person by their present address, so each trail that names them records what it was before.
+    The trail shows a person by their present address, so each trail that this changes records what it was before.
     """
     if not await db.fetchval(
         "UPDATE people SET email = $3 WHERE id = $1 AND email = $2 RETURNING true",
@@ -106,10 +109,17 @@ async def readdress(
     await db.execute("DELETE FROM mailed_links WHERE email IN ($1, $2)", renaming.old, renaming.new)
     for (workspace_id,) in await db.fetch("SELECT workspaces_ever_of($1)", person_id):
         await db.bind(workspace_id)
+        old = renaming.old
+        if left_as := await db.fetchval("SELECT last_email FROM memberships WHERE person_id = $1", person_id):
+            if not renaming.reaches_back:
+                continue
+            old = left_as
+            await db.execute(
+                "UPDATE memberships SET last_email = $2, last_name = '' WHERE person_id = $1", person_id, renaming.new
+            )
         caller = Caller.on_record(await tenant_of(db, installation.settings), person_id, Channel.BROWSER)
-        arguments = dumps({"from": renaming.old, "to": renaming.new})
-        entry = Entry(new_id(), caller, renaming.tool, 0, arguments, dumps({}))
-        entry.effects = [Effect(renaming.event, person_id, renaming.summary)]
+        entry = Entry(new_id(), caller, renaming.tool, 0, dumps({"from": old, "to": renaming.new}), dumps({}))
+        entry.effects = [Effect(renaming.event, person_id, renaming.summary.format(old=old, new=renaming.new))]
         await write_entry(db, entry)
     await db.bind(PLATFORM)
     await enqueue_mail(db, notice)

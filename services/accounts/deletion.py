@@ -28,8 +28,10 @@ async def require_deletable(installation: Installation, person: SignedIn) -> Non
 async def erase_account(installation: Installation, person: SignedIn) -> None:
     """They must have left every workspace."""
     placeholder = f"deleted-{secrets.token_hex(6)}@deleted.invalid"
-    summary = f"deleted their account, {person.email}"
-    renaming = Renaming("deleteAccount", "member.account_deleted", summary, person.email, placeholder)
+    summary = "deleted their account, {old}"
+    renaming = Renaming(
+        "deleteAccount", "member.account_deleted", summary, person.email, placeholder, reaches_back=True
+    )
     notice = Mail(
         [person.email], "Your account was deleted", "Your Tradehall account has been deleted, as you asked.\n"
     )

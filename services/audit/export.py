@@ -19,7 +19,7 @@ async def export_lines(database: Database, vault: Vault, workspace: Tenant) -> A
     """All that is sealed. No transaction is open while a line is being read, however slow the reader."""
     async with database.transaction(workspace.id) as db:
         head = await head_of(db, vault)
-        people = await db.fetch("SELECT id::text, email FROM people")
+        people = await db.fetch("SELECT id::text, email FROM known_people")
         connections = await db.fetch("SELECT id::text, name FROM connections")
     whole = hashlib.sha256()
 

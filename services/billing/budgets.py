@@ -113,11 +113,11 @@ async def name_subject(db: Transaction, budget: Standing) -> tuple[str, str | No
     if budget.scope is Scope.APP:
         return f"the app {budget.target}", None
     if budget.scope is Scope.MEMBER:
-        email = await db.fetchval("SELECT email FROM people WHERE id = $1", UUID(budget.target))
+        email = await db.fetchval("SELECT email FROM known_people WHERE id = $1", UUID(budget.target))
         return email, email
     table, noun = ("spend_keys", "spend key") if budget.scope is Scope.KEY else ("connections", "connection")
     [(name, email)] = await db.fetch(
-        f"SELECT t.name, p.email FROM {table} t JOIN people p ON p.id = t.person_id WHERE t.id = $1",
+        f"SELECT t.name, p.email FROM {table} t JOIN known_people p ON p.id = t.person_id WHERE t.id = $1",
         UUID(budget.target),
     )
     return f'the {noun} "{name}"', email

@@ -21,6 +21,14 @@ async def ensure_person(db: Transaction, email: str) -> UUID:
     return person_id
 
 
+async def person_known_as(db: Transaction, email: str) -> UUID | None:
+    """A member, or one who has left. A member comes first, since an address can pass to someone else."""
+    person_id: UUID | None = await db.fetchval(
+        "SELECT id FROM known_people WHERE email = lower($1) ORDER BY removed_at DESC NULLS FIRST LIMIT 1", email
+    )
+    return person_id
+
+
 async def workspaces_of(database: Database, person_id: UUID) -> list[Row]:
     """The workspace_id, slug, name and role of each workspace that the person is in, by name."""
     return await database.fetch("SELECT workspace_id, slug, name, role FROM workspaces_of($1)", person_id)

@@ -69,6 +69,9 @@ class Membership(InWorkspace, table=True):
     created_at: datetime = created()
     # The row stays, so that the trail can still name someone who has left.
     removed_at: datetime | None = timestamp(default=None)
+    # As they were on leaving, set by a trigger. To name a person in a workspace, read the view `known_people`.
+    last_email: str | None = None
+    last_name: str | None = None
 
 
 class LostPermission(InWorkspace, table=True):

@@ -62,7 +62,7 @@ async def search_connections(ctx: Context, args: SearchConnections) -> Page[Conn
         f"""SELECT c.*, c.id AS connection_id, g.site, p.email AS person,
                    (SELECT at FROM audit_entries e WHERE e.connection_id BETWEEN c.id AND c.id
                     ORDER BY e.connection_id DESC, e.id DESC LIMIT 1) AS last_used_at
-            FROM connections c JOIN people p ON p.id = c.person_id
+            FROM connections c JOIN known_people p ON p.id = c.person_id
             LEFT JOIN oauth_grants g ON g.connection_id = c.id
             WHERE {where} ORDER BY c.id DESC LIMIT $1""",
         *where.values,

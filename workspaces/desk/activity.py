@@ -31,8 +31,8 @@ async def browse_activity(ctx: Context, args: SearchAuditLog) -> Activity:
     only: UUID | None = None if ctx.caller.may(Permission.AUDIT_READ) else ctx.caller.person_id
     actors = await ctx.db.fetch(
         f"""WITH members AS (
-                SELECT p.id, p.email, coalesce(nullif(p.name, ''), p.email) AS name
-                FROM memberships m JOIN people p ON p.id = m.person_id WHERE coalesce(m.person_id = $1, true)
+                SELECT id, email, coalesce(nullif(name, ''), email) AS name
+                FROM known_people WHERE coalesce(id = $1, true)
             ), visible AS NOT MATERIALIZED (
                 SELECT id, name, person_id, revoked_at FROM connections WHERE {"person_id = $1" if only else "true"}
             )

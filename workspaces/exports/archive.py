@@ -58,7 +58,7 @@ async def write_archive(runtime: Runtime, caller: Caller, file: IO[bytes]) -> Ex
                 format=FORMAT,
                 exported_at=clock.now(),
                 workspace=Source.model_validate(await tenant_of(db, runtime.settings), from_attributes=True),
-                people={row["id"]: row["email"] for row in await db.fetch("SELECT id, email FROM people")},
+                people={row["id"]: row["email"] for row in await db.fetch("SELECT id, email FROM known_people")},
                 records=await _write_tables(db, archive, "records", Treatment.CARRIED),
                 reference=await _write_tables(db, archive, "reference", Treatment.FOR_REFERENCE),
             )

@@ -116,7 +116,7 @@ async def get_reminder_schedule(ctx: Context, args: NoArgs) -> Reminders:
     Example: getReminderSchedule({})
     """
     row = await ctx.db.fetchrow(
-        "SELECT days, problem, (SELECT email FROM people WHERE id = person_id) AS set_by FROM reminder_schedules"
+        "SELECT days, problem, (SELECT email FROM known_people WHERE id = person_id) AS set_by FROM reminder_schedules"
     )
     return Reminders(**row) if row else Reminders()
 

@@ -181,7 +181,7 @@ async def _may_see_result(ctx: Context, held: HeldCall) -> bool:
 
 async def _views(ctx: Context, calls: list[HeldCall]) -> list[ApprovalView]:
     rows = await ctx.db.fetch(
-        """SELECT id, email FROM people WHERE id = ANY ($1)
+        """SELECT id, email FROM known_people WHERE id = ANY ($1)
            UNION ALL SELECT id, name FROM connections WHERE id = ANY ($2)""",
         [person for held in calls for person in (held.person_id, held.decided_by)],
         [held.connection_id for held in calls],

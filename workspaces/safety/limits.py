@@ -10,6 +10,7 @@ from services.audit.effects import Effect, Measure
 from services.base.refusals import InvalidInput, NotFound
 from services.calls.limits import VERBS, Period, limits_in_use, show_amount
 from services.calls.models import AgentLimit
+from services.identity.members import person_known_as
 from services.identity.permissions import Permission
 from services.tools.call import OutsideTool
 from services.tools.context import Context, not_found
@@ -195,7 +196,7 @@ async def _scope(ctx: Context, args: SetAgentLimit) -> tuple[UUID | None, str | 
     """The person's id and address, and the connection's name."""
     if args.connection_id:
         row = await ctx.db.fetchrow(
-            "SELECT p.id, p.email, c.name FROM connections c JOIN people p ON p.id = c.person_id WHERE c.id = $1",
+            "SELECT p.id, p.email, c.name FROM connections c JOIN known_people p ON p.id = c.person_id WHERE c.id = $1",
             args.connection_id,
         )
         if row is None:
@@ -205,6 +206,6 @@ async def _scope(ctx: Context, args: SetAgentLimit) -> tuple[UUID | None, str | 
         return row["id"], row["email"], row["name"]
     if not args.member:
         return None, None, None
-    if (row := await ctx.db.fetchrow("SELECT id, email FROM people WHERE email = lower($1)", args.member)) is None:
+    if (person_id := await person_known_as(ctx.db, args.member)) is None:
         raise NotFound(f"{args.member} is not a member of this workspace.")
-    return row["id"], row["email"], None
+    return person_id, args.member.lower(), None

@@ -126,7 +126,7 @@ async def list_follow_ups(
 async def list_notes(ctx: Context, where: Conditions, limit: int) -> list[NoteView]:
     rows = await ctx.db.fetch(
         f"""SELECT r.id AS note_id, r.text, r.created_at AS at, {_SUBJECT},
-                   (SELECT coalesce(nullif(name, ''), email) FROM people WHERE id = r.author_id) AS author
+                   (SELECT coalesce(nullif(name, ''), email) FROM known_people WHERE id = r.author_id) AS author
             FROM (SELECT * FROM notes WHERE {where} ORDER BY created_at DESC LIMIT {limit:d}) r
             ORDER BY r.created_at DESC""",
         *where.values,

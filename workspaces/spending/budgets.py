@@ -11,6 +11,7 @@ from services.base.refusals import InvalidInput
 from services.billing.amounts import show_credits, to_credits, to_millicredits
 from services.billing.budgets import Period, Scope, Standing, name_subject, standings
 from services.billing.budgets import set_budget as store_budget
+from services.identity.members import person_known_as
 from services.identity.permissions import Permission, module_of
 from services.identity.roles import load_roles
 from services.tools.context import Context
@@ -165,7 +166,7 @@ async def _subject(ctx: Context, args: WhichBudget) -> str:
         raise InvalidInput("A budget is for a member or for an app. Give one of them, or neither for the workspace.")
     if not args.member:
         return Scope.APP.of(args.app) if args.app else Scope.WORKSPACE.of()
-    person_id = await ctx.db.fetchval("SELECT id FROM people WHERE email = lower($1)", args.member)
+    person_id = await person_known_as(ctx.db, args.member)
     if person_id is None:
         raise InvalidInput.at("member", f"{args.member} is not a member of this workspace.")
     return Scope.MEMBER.of(person_id)

@@ -105,7 +105,7 @@ async def search_spend_keys(ctx: Context, args: NoArgs) -> SpendKeys:
     live = "t.revoked_at IS NULL AND ($1::uuid IS NULL OR t.person_id = $1) ORDER BY t.id"
     keys = await ctx.db.fetch(
         f"""SELECT t.id AS spend_key_id, t.name, t.hint, p.email AS person, t.created_at
-            FROM spend_keys t JOIN people p ON p.id = t.person_id WHERE {live}""",
+            FROM spend_keys t JOIN known_people p ON p.id = t.person_id WHERE {live}""",
         whose,
     )
     connections = await ctx.db.fetch(f"SELECT id FROM connections t WHERE {live}", whose)

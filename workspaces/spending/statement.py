@@ -117,7 +117,7 @@ async def search_charges(ctx: Context, args: SearchCharges) -> Page[Charge]:
     where.add("(c.day, c.id) < ({}, {})", *read_cursor(args.cursor, tuple[date, UUID]) or [None])
     found = await ctx.db.fetch(
         f"""SELECT c.id AS call_id, c.day, c.at, c.millicredits,
-                   (SELECT email FROM people WHERE id = c.person_id) AS person,
+                   (SELECT email FROM known_people WHERE id = c.person_id) AS person,
                    (SELECT name FROM connections WHERE id = c.connection_id) AS connection
             FROM credit_charges c WHERE {where} ORDER BY c.day DESC, c.id DESC LIMIT $1""",
         *where.values,

@@ -19,9 +19,9 @@ MAX_DAYS = 366
 _MAX_GROUPS = 100
 _UNNAMED = {Dimension.APP: "Built-in tools", Dimension.CONNECTION: "Browser and schedules", Dimension.TOOL: "Unknown"}
 _NAMES = {
-    Dimension.PERSON: "SELECT id, email FROM people WHERE id = ANY ($1)",
+    Dimension.PERSON: "SELECT id, email FROM known_people WHERE id = ANY ($1)",
     Dimension.CONNECTION: """SELECT c.id, c.name || ' (' || p.email || ')' FROM connections c
-                             JOIN people p ON p.id = c.person_id WHERE c.id = ANY ($1)""",
+                             JOIN known_people p ON p.id = c.person_id WHERE c.id = ANY ($1)""",
 }
 
 

@@ -81,7 +81,7 @@ async def read_entries(ctx: Context, where: Conditions, limit: int, part_limit: 
                    CASE WHEN {many} THEN jsonb_path_query_array(d.effects::jsonb, '$[0 to {_LISTED_EFFECTS - 1}]')::text
                         ELSE d.effects END AS effects
             FROM (SELECT * FROM audit_entries e WHERE {where} ORDER BY e.id DESC LIMIT {limit:d}) e
-            JOIN people p ON p.id = e.person_id
+            JOIN known_people p ON p.id = e.person_id
             LEFT JOIN connections c ON c.id = e.connection_id
             LEFT JOIN audit_details d ON d.id = e.id
             ORDER BY e.id DESC""",

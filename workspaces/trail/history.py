@@ -26,7 +26,7 @@ async def history_of(ctx: Context, record_id: UUID, limit: int = 20) -> list[His
            FROM (SELECT * FROM audit_links WHERE record_id = $1 AND event <> '{SHARED}'
                  ORDER BY call_id DESC LIMIT $2) l
            JOIN audit_entries e ON e.id = l.call_id
-           JOIN people p ON p.id = e.person_id
+           JOIN known_people p ON p.id = e.person_id
            LEFT JOIN connections c ON c.id = e.connection_id
            ORDER BY e.id DESC, l.event LIKE '%.created', l.event""",
         record_id,

@@ -7,6 +7,7 @@ from pydantic import Field
 from services.base.ids import first_id_at
 from services.db.conditions import Conditions
 from services.db.paging import cut_page, read_cursor
+from services.identity.members import person_known_as
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Day, Line, Page, Paging
@@ -14,6 +15,8 @@ from services.tools.tool import Kind, tool
 from workspaces.trail.entries import LIST_PART_LIMIT, AuditItem, only_writes, read_entries
 
 _WHOLE = 2**30
+
+_NOBODY = UUID(int=0)
 
 
 class SearchAuditLog(Paging):
@@ -45,7 +48,8 @@ async def find_entries(ctx: Context, args: SearchAuditLog, part_limit: int) -> P
         await only_writes(ctx, where)
     where.add("e.id = {}", args.call_id)
     where.add("e.tool = {}", args.tool or None)
-    where.add("e.person_id = (SELECT id FROM people WHERE email = lower({}))", args.person or None)
+    if args.person:
+        where.add("e.person_id = (SELECT {}::uuid)", await person_known_as(ctx.db, args.person) or _NOBODY)
     where.add("e.connection_id = {}", args.connection_id)
     where.add("e.parent_id = {}", args.parent_call_id)
     where.add("e.id IN (SELECT call_id FROM audit_links WHERE record_id = {})", args.record_id)

@@ -1,12 +1,17 @@
 """Changing an account's address, and deleting an account."""
 
+import re
+
 import pytest
 
 from marketplace.publishing.publishers import create_publisher_token, ensure_publisher, publisher_for_token
 from services.base.refusals import Unauthorised
 from tests.support.accounts import PASSWORD, fill, is_signed_in, last_link, mail_to, new_address, sign_in, sign_up
 from tests.support.books import customer
+from tests.support.browser import signed_in
 from tests.support.business import Member
+from tests.support.guides import ROOT
+from tests.support.safety import exported
 from tradehall.enrol import enrol
 
 
@@ -95,3 +100,59 @@ async def test_a_deleted_account_opens_nothing_and_the_trail_says_who_it_was(run
     person, effects = await trail_of(business, "deleteAccount")
     assert (person.endswith("@deleted.invalid"), address in effects) == (True, True)
     assert ((await trail_of(business, "createContact"))[0], await business.breaches()) == (person, [])
+
+
+async def all_that_is_shown(business, contact_id):
+    pages = ("/activity", f"/contacts/{contact_id}", "/deals", "/settings/connections?ended=true")
+    async with signed_in(business.owner) as client:
+        shown = [(await client.get(path)).raise_for_status().text for path in pages]
+    return " ".join([*shown, str(await business.owner.call("searchDeals"))])
+
+
+async def rename(runtime, email, name):
+    await runtime.database.fetch("UPDATE people SET name = $2 WHERE email = $1", email, name)
+
+
+async def test_a_workspace_learns_nothing_new_of_someone_who_has_left(runtime, business, member, browser):
+    old, new = member.email, new_address()
+    await rename(runtime, old, "Robin Before")
+    contact_id = await customer(member)
+    await member.call("createDeal", contact_id=contact_id, title="Renewal")
+    await member.call("addNote", contact_id=contact_id, text="Rang them")
+    await member.in_person.call("leaveWorkspace")
+    await ask_to_move(browser, new)
+    await fill(browser, await last_link(runtime, new))
+    await rename(runtime, new, "Robin After")
+    shown = await all_that_is_shown(business, contact_id) + b"".join(await exported(business)).decode()
+    assert [each in shown for each in (old, "Robin Before", new, "Robin After")] == [True, True, False, False]
+    found = [(await business.owner.call("searchAuditLog", person=each, tool="addNote"))["items"] for each in (old, new)]
+    assert list(map(len, found)) == [1, 0]
+
+    await delete(browser, new)
+    person, effects = await trail_of(business, "deleteAccount")
+    assert (person.endswith("@deleted.invalid"), old in effects, new in effects) == (True, True, False)
+    assert "Robin " not in await all_that_is_shown(business, contact_id)
+
+
+async def test_a_leavers_address_can_pass_to_a_member_and_one_who_returns_is_seen_afresh(runtime, business, member):
+    await customer(member)
+    await member.in_person.call("leaveWorkspace")
+    await runtime.database.fetch("UPDATE people SET email = $2 WHERE email = $1", member.email, new := new_address())
+    heir = Member(
+        runtime, business.workspace, member.email, await enrol(runtime, business.workspace, member.email, "sales")
+    )
+    await heir.call("searchContacts")
+    entries = (await business.owner.call("searchAuditLog", person=member.email))["items"]
+    assert {entry["tool"] for entry in entries} & {"createContact", "searchContacts"} == {"searchContacts"}
+    await enrol(runtime, business.workspace, new, "viewer")
+    assert (await trail_of(business, "createContact"))[0] == new
+
+
+def test_a_workspaces_queries_read_people_only_to_find_present_members():
+    files = (
+        file
+        for folder in ("workspaces", "marketplace", "services/audit", "services/billing")
+        for file in (ROOT / folder).rglob("*.py")
+    )
+    reading = re.compile(r"(?:FROM|JOIN) people\b(?!.{0,100}removed_at IS NULL)", re.DOTALL)
+    assert [str(file) for file in files if reading.search(file.read_text())] == []

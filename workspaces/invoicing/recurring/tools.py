@@ -24,7 +24,7 @@ from workspaces.invoicing.recurring.schemas import (
 from workspaces.ledger.chart import load_chart
 
 _SUMMARIES = """SELECT r.*, r.id AS recurring_id, (SELECT name FROM contacts WHERE id = r.contact_id) AS contact_name,
-                       (SELECT email FROM people WHERE id = r.person_id) AS runs_as,
+                       (SELECT email FROM known_people WHERE id = r.person_id) AS runs_as,
                        (SELECT id FROM invoices WHERE id = r.last_invoice_id) AS latest_id FROM recurring_invoices r"""
 
 
