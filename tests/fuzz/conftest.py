@@ -49,6 +49,7 @@ async def world(runtime, server, seed, stripe, monkeypatch, _only_our_servers):
         allow_origin(runtime, model.url)
         model.script(*["Done."] * 1000)
         world = await open_world(runtime, random.Random(seed), seed, sample, f"{model.url}/hook")
+        await world.business.run_jobs()
         yield world
         # Its servers end here, so nothing may be left for the job worker to send them.
         for table in ("agent_schedules", "outbox"):

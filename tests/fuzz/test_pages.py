@@ -160,7 +160,7 @@ async def browser(world, http, monkeypatch):
     return browser
 
 
-async def test_nothing_that_a_browser_sends_makes_a_page_fail(world, browser, runtime, http, effort):
+async def test_nothing_that_a_browser_sends_makes_a_page_fail(world, browser, runtime, http, seed, effort):
     workspace, site = world.business.workspace, runtime.settings.url
     await runtime.database.fetch("UPDATE people SET is_operator = true WHERE email = $1", world.business.owner.email)
     targets = targets_of(runtime, Addresses(runtime.settings))
@@ -175,6 +175,8 @@ async def test_nothing_that_a_browser_sends_makes_a_page_fail(world, browser, ru
     if effort == 1:
         del ours[len(ours) // 4 :]
     for target in sorted(ours, key=lambda each: each.method):
+        # Else what other tests have left in the catalogue would change the requests to every later page.
+        world.dice.seed(f"{seed} {target.method} {target.route}")
         await browser.exercise(target, effort if target.examples else min(effort, 2))
     for target in ours:
         for url, _ in target.examples[:effort] if target.method == "GET" else ():

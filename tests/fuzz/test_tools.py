@@ -24,10 +24,15 @@ def _gets_past_validation(tool, arguments):
 
 
 class Run:
-    def __init__(self, world, http):
-        self.world, self.http = world, http
+    def __init__(self, world, http, seed):
+        self.world, self.http, self.seed = world, http, seed
         # By tool: arguments that it took, why it last refused ordinary ones, and a cursor that it gave.
         self.taken, self.refused, self.cursors = {}, {}, {}
+
+    def begin(self, tool, step):
+        """The dice start again, so that one answer which goes by the date does not change every later call."""
+        # An app's tool has a random prefix.
+        self.world.dice.seed(f"{self.seed} {tool.name.rpartition('_')[2]} {step}")
 
     async def send(self, generator, arguments):
         tool = generator.tool
@@ -41,7 +46,8 @@ class Run:
             await self.world.recover()
         return answer
 
-    async def reach(self, tool):
+    async def reach(self, tool, step):
+        self.begin(tool, step)
         generator = Generator(self.world, tool)
         for _ in range(_TRIES):
             if isinstance(answer := await self.send(generator, await generator.ordinary()), dict):
@@ -49,6 +55,7 @@ class Run:
             self.refused[tool.name] = answer
 
     async def exercise(self, tool, times):
+        self.begin(tool, "odd")
         generator, dice = Generator(self.world, tool, self.cursors), self.world.dice
         worked = self.taken.get(tool.name)
         for _ in range(times):
@@ -63,6 +70,7 @@ class Run:
 
     async def read_again(self, tool, times):
         """What has been stored since must not make a read refuse."""
+        self.begin(tool, "again")
         generator = Generator(self.world, tool)
         for turn in range(times):
             arguments = (not turn and self.taken.get(tool.name)) or await generator.ordinary()
@@ -75,20 +83,20 @@ class Run:
                 self.world.fault((tool.name, arguments, answer))
 
 
-async def test_no_arguments_make_any_tool_fail(world, http, runtime, effort):
+async def test_no_arguments_make_any_tool_fail(world, http, runtime, seed, effort):
     caller = await world.business.owner.caller()
     tools = [*CALLABLE, *(tool for tool in await runtime.tools_for(caller) if tool.app)]
-    run = Run(world, http)
+    run = Run(world, http, seed)
     world.dice.shuffle(tools)
     # What changes the settings or takes records away comes after what needs them.
     tools.sort(key=lambda tool: (not tool.app, tool.kind is Kind.DESTROY, tool.people_only and tool.writes))
     for tool in tools:
-        await run.reach(tool)
+        await run.reach(tool, "first")
     for tool in tools:
         await run.exercise(tool, effort * min(effort + 1, (len(tool.input_schema["properties"]) + 2) // 3))
     for tool in tools:
         if tool.name not in run.taken:
-            await run.reach(tool)
+            await run.reach(tool, "second")
     for tool in tools:
         if not tool.writes:
             await run.read_again(tool, min(effort, 4))

@@ -15,6 +15,7 @@ from services.base import clock
 from services.base.ids import new_id
 from services.tools.module import Job
 from tests.support.apps import manifest_for, publish_app, serving
+from tests.support.background import keep_job_worker_off
 from tests.support.processes import unused_port
 
 
@@ -87,7 +88,8 @@ async def test_a_webhook_gets_its_own_workspaces_events_signed(business, new_bus
     assert hook["secret"] not in str(stored)
 
 
-async def test_a_failure_is_retried_with_growing_waits_then_can_be_sent_again(business, receiver, hook):
+async def test_a_failure_is_retried_with_growing_waits_then_can_be_sent_again(business, receiver, hook, monkeypatch):
+    keep_job_worker_off(monkeypatch)
     receiver.status = 500
     await add_contact(business)
     waits = []

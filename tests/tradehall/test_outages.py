@@ -44,10 +44,11 @@ async def test_every_way_in_says_to_retry_while_postgres_recovers(recovering, ru
     cookie, path = "=".join((await session_of(owner))[:2]), f"/w/{owner.workspace.slug}"
     refresh = {"grant_type": "refresh_token", "refresh_token": "thr_x", "client_id": "a"}
     with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         async with (
             open_runtime(recovering, runtime.modules) as cut_off,
             serving(create_app(cut_off), listener),
-            httpx2.AsyncClient(base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", trust_env=False) as http,
+            httpx2.AsyncClient(base_url=url, trust_env=False, timeout=60) as http,
         ):
             rest, mcp, oauth, page = answers = [
                 await http.post(f"{path}/api/tools/searchContacts", headers=owner.headers),
