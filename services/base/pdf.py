@@ -1,6 +1,7 @@
 """PDFs, from a Typst template and JSON."""
 
 import asyncio
+import ctypes
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -21,6 +22,8 @@ _FAMILIES = [
 ]
 # One at a time, which bounds a worker's memory however many are asked for.
 _renderer = ThreadPoolExecutor(1, "pdf")
+# Typst keeps what it worked out for a document until this many others have been compiled.
+_REMEMBERED = 10
 
 
 async def render_pdf(
@@ -45,7 +48,21 @@ def _compile(template: Path, data: object, files: Mapping[str, bytes], archival:
         if "PDF/A" in str(error):
             raise Conflict(f"This cannot be made into an archival PDF. {error}") from None
         raise
+    finally:
+        _free_memory()
     return pdf
+
+
+def _free_memory() -> None:
+    """Or a worker would hold 2 MB for each recent page. The binding has no call that empties Typst's cache."""
+    import typst
+
+    compiler: Any = typst.Compiler(font_paths=_fonts())
+    for _ in range(_REMEMBERED + 1):
+        compiler.compile({"main.typ": b""}, format="svg")
+    # glibc would keep what was freed for this thread alone.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 @cache
