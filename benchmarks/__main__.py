@@ -50,8 +50,8 @@ parser.add_argument("--record", action="store_true", help=f"write the tables to 
 options = parser.parse_args()
 if unknown := set(options.suites) - set(SUITES):
     parser.error(f"there is no suite {unknown.pop()}")
-if options.record and (options.only or options.cpu or options.keep):
-    parser.error("--record takes whole tables, by the clock, from fresh data")
+if options.record and options != parser.parse_args([*options.suites, "--record"]):
+    parser.error("--record takes no other option, so that the tables are made as docs/speed.md says")
 
 # So that the servers are stopped and the data removed, as after Ctrl-C.
 signal.signal(signal.SIGTERM, signal.default_int_handler)

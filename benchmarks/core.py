@@ -21,21 +21,19 @@ async def run(bench: Bench) -> None:
     rows, other_ways = [], []
     for tool, arguments in calls.items():
         name, request = tool or "tools/list", shop.call(tool, arguments)
-        ours, theirs = await bench.compare(request, bench.on_baseline(request))
+        ways = []
+        if tool:
+            ways.append(shop.call(tool, arguments, version=LEGACY))
+            ways.append(rest_request(shop.workspace.address, shop.token, tool, arguments))
+        ours, theirs, *others = await bench.compare(request, bench.on_baseline(request), *ways)
         ratio = ours.per_second / theirs.per_second
         bench.expect(ratio >= 2, f"{name} at 2 times the baseline's throughput")
         pairs = zip(("per_second", "p99_ms", "cpu_ms"), (",.0f", ".0f", ".2f"), strict=True)
         rows.append(
             [name, ratio, *(f"{getattr(ours, key):{form}} / {getattr(theirs, key):{form}}" for key, form in pairs)]
         )
-        if tool:
-            ways = [
-                shop.call(tool, arguments, version=LEGACY),
-                rest_request(shop.workspace.address, shop.token, tool, arguments),
-            ]
-            other_ways.append(
-                [name, *(way.per_second / theirs.per_second for way in await bench.compare(*ways, rounds=1))]
-            )
+        if others:
+            other_ways.append([name, *(way.per_second / theirs.per_second for way in others)])
     headings = ["Call", "Times the baseline", "A second, ours / baseline", "p99 in ms", "Worker CPU in ms"]
     print_table("Calls over MCP 2026-07-28", headings, rows)
     print_table("The same by other ways in, against that baseline", ["Call", "MCP 2025-11-25", "REST"], other_ways)

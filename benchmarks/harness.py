@@ -22,6 +22,7 @@ from benchmarks.load import Measured, Request, mcp_request, measure
 from services.accounts.sessions import start_session
 from services.base.jsonio import loads
 from services.base.settings import Settings
+from services.calls.backlog import drain_backlogs
 from services.calls.pipeline import call_tool
 from services.calls.provisioning import NewWorkspace
 from services.identity.authenticate import caller_for_person, caller_for_token
@@ -34,7 +35,7 @@ from tradehall.supervisor import workers
 from tradehall.wiring import running
 from web.pages.kit.site import Site
 
-CONNECTIONS = 16
+_CONNECTIONS, _ROUNDS = 16, 3
 # What this run has printed, by title.
 TABLES: dict[str, str] = {}
 
@@ -99,13 +100,15 @@ class Bench:
     def on_baseline(self, request: Request) -> Request:
         return Request(self.baseline_url, request.headers, request.body)
 
-    async def compare(self, *requests: Request, connections: int = CONNECTIONS, rounds: int = 3) -> list[Measured]:
+    async def compare(self, *requests: Request) -> list[Measured]:
         """The median of several rounds for each. They take turns, so that a busy moment falls on all alike."""
         results: list[list[Measured]] = [[] for _ in requests]
-        for seconds in (self.seconds / 4, *[self.seconds] * rounds):
+        for seconds in (self.seconds / 4, *[self.seconds] * _ROUNDS):
             for request, measured in zip(requests, results, strict=True):
                 worker = self.baseline_worker if request.url == self.baseline_url else self.worker
-                measured.append(await measure(request, worker, seconds, connections))
+                measured.append(await measure(request, worker, seconds, _CONNECTIONS))
+                # Or the job worker would seal this round's last entries during the next, which may be the baseline's.
+                await drain_backlogs(self.runtime)
         # The first round only warms up.
         return [Measured(*map(statistics.median, zip(*map(astuple, each[1:]), strict=True))) for each in results]
 

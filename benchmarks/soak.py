@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from benchmarks.cases.catalogue import Row, all_rows
 from benchmarks.cases.values import Subject, subject_of
-from benchmarks.data.building import DataSet, open_data_set
+from benchmarks.data.building import WORK, WORKSPACES, DataSet, open_data_set
 from benchmarks.harness import Bench, Shop, browser_of, print_table
 from benchmarks.load import AtLimit, Request, connect
 from benchmarks.sweep import send
@@ -21,7 +21,6 @@ ORDER, ON_REQUEST = 99, True
 _FEW, _READINGS = 10, 10
 _MOST_GROWTH, _MOST_SCHEDULE_MS = 1.05, 50
 _MEMORY = ("Web worker, MB", "Job worker, MB", "Web worker, unshared MB")
-_WORK = [{"description": "Work", "unit_price": 100, "tax_rate": 20}]
 
 
 async def run(bench: Bench) -> None:
@@ -37,6 +36,12 @@ def _memory(bench: Bench) -> list[float]:
     return [size / 2**20 for size in (web.rss, jobs.rss, web.uss)]
 
 
+def _expect_flat(bench: Bench, first: list[float], last: list[float], when: str) -> None:
+    """In every column: resident memory alone can hide growth, since the kernel takes back libraries' pages."""
+    for heading, before, after in zip(_MEMORY, first, last, strict=True):
+        bench.expect(after < _MOST_GROWTH * before, f"{heading}: flat {when}")
+
+
 async def _schedules(bench: Bench, data: DataSet) -> None:
     rows = []
     for schedule in (schedule for module in bench.runtime.modules for schedule in module.schedules):
@@ -47,7 +52,7 @@ async def _schedules(bench: Bench, data: DataSet) -> None:
             times.append((time.perf_counter() - started) * 1000)
         rows.append([schedule.run.__name__, f"{schedule.seconds:,}", taken := statistics.median(times)])
         bench.expect(taken < _MOST_SCHEDULE_MS, f"{schedule.run.__name__} under {_MOST_SCHEDULE_MS} ms when idle")
-    note = f"Among {data.copies + 3:,} workspaces, with nothing to do."
+    note = f"Among {WORKSPACES:,} idle workspaces. Stripe is not set up, so its schedules return at once."
     print_table("What the schedules cost", ["Schedule", "Seconds between runs", "Milliseconds a run"], rows, note)
 
 
@@ -61,7 +66,7 @@ async def _visit(data: DataSet, numbers: Iterable[int]) -> None:
             for request in (
                 shop.call(None),
                 shop.get_contact,
-                shop.call("createInvoice", {"type": "sales_invoice", "contact_id": shop.contact_id, "lines": _WORK}),
+                shop.call("createInvoice", {"type": "sales_invoice", "contact_id": shop.contact_id, "lines": WORK}),
                 shop.call("bench_check", {"number": "GB123456789"}),
                 # A copy's owner has its id.
                 Request(f"{workspace.address}/contacts", await browser_of(runtime, workspace.id)),
@@ -76,8 +81,7 @@ async def _workspaces(bench: Bench, data: DataSet) -> None:
         numbers = itertools.islice(itertools.cycle(range(1, count + 1)), max(count, 30 * _FEW))
         await asyncio.gather(*(_visit(data, numbers) for _ in range(4)))
         rows.append(_memory(bench))
-    for name, few, many in zip(("web", "job"), rows[0], rows[-1], strict=False):
-        bench.expect(many < _MOST_GROWTH * few, f"the {name} worker's memory independent of the number of workspaces")
+    _expect_flat(bench, rows[0], rows[-1], "as workspaces mount up")
     shown = [[f"{count:,}", *memory] for count, memory in zip(counts, rows, strict=True)]
     print_table("Memory by workspaces served", ["Workspaces", *_MEMORY], shown)
 
@@ -109,9 +113,7 @@ async def _minutes(bench: Bench, data: DataSet) -> None:
             await asyncio.sleep(seconds / _READINGS)
             readings.append(_memory(bench))
     # By then every library has been loaded.
-    settled = readings[_READINGS // 3]
-    for name, before, after in zip(("web", "job"), settled, readings[-1], strict=False):
-        bench.expect(after < _MOST_GROWTH * before, f"the {name} worker's memory flat")
+    _expect_flat(bench, readings[_READINGS // 3], readings[-1], "under mixed load")
     passes = sum(client.result() for client in clients) / len(rows)
     print_table(
         "Memory under mixed load",

@@ -27,7 +27,7 @@ from services.tools.runtime import Runtime
 from tradehall.enrol import enrol
 
 SMALL, LARGE, WORKSPACES = 1_000, 100_000, 10_000
-_WORK = [{"description": "Work", "unit_price": 100, "tax_rate": 20}]
+WORK = [{"description": "Work", "unit_price": 100, "tax_rate": 20}]
 _COMPANY = {"street": "4 Mill Lane", "city": "Leeds", "postal_code": "LS1 4AP", "tax_number": "GB 980 7806 84"}
 _COMPANY |= {"email": "accounts@bench.example", "phone": "0113 496 0000"}
 
@@ -109,7 +109,7 @@ async def _set_up(shop: Shop) -> None:
         for period in ("day", "month"):
             await shop.do("setBudget", period=period, credits=10**6, **which)
     await shop.do("createWebhook", url=f"{runtime.settings.private_app_origins[-1]}/events", events=["item.archived"])
-    priced = {"contact_id": shop.contact_id, "lines": _WORK}
+    priced = {"contact_id": shop.contact_id, "lines": WORK}
     await shop.do("createInvoice", type="sales_invoice", **priced)
     await shop.do("saveQuote", **priced)
     await shop.do("saveRecurringInvoice", start_date=workspace.today() + timedelta(days=20), **priced)

@@ -22,10 +22,13 @@ async def test_every_tool_and_page_has_a_case_that_works(runtime, server, monkey
     reached, failed, run_call = set(), {}, pipeline.run_call
 
     async def watched(runtime, call):
+        name = call.tool.name
+        # Only a success counts, since a form may answer a refusal with a redirect too.
+        outcome = await run_call(runtime, call)
         # What a case needs first is made as the operator.
         if call.caller.channel is not Channel.OPERATOR:
-            reached.add(call.tool.name)
-        return await run_call(runtime, call)
+            reached.add(name)
+        return outcome
 
     async with serving("app_server", origin), connect(server) as connection:
         shop = await open_shop(runtime, "swept")
