@@ -9,6 +9,8 @@ from tests.support.registry import example_of
 # Never taken from an example, which names hosts and records that are not ours.
 _ADDRESSES = ("url", "webhook_url", "client_id")
 _ALWAYS_REAL = (*_ADDRESSES, "member", "slug", "app", "version")
+# An example names these as a new workspace has them, so some of the time another is taken.
+_IN_THE_CHART = ("account", "code", "tax_type", "sales_tax_type", "from_account", "to_account")
 _WORDS = ("Alder", "Brook", "Copse", "Delta", "Ember")
 
 
@@ -45,6 +47,7 @@ class Generator:
         if isinstance(value, list):
             return [await self.made_real(inner, name) for inner in value]
         named = name.endswith(("_id", "_ids")) or name in _ALWAYS_REAL or f"{self.tool.name}.{name}" in self.world.fixed
+        named = named or (name in _IN_THE_CHART and self.dice.random() < 0.3)
         if named and not str(value).startswith("{{"):
             return await self._real(name) or value
         return value

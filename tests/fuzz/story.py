@@ -23,6 +23,7 @@ async def tell(business, dice, hook):
     await _sales(owner, acme)
     await _bank(owner, dice)
     await _team(business)
+    await _chart(owner, dice, acme, potter)
 
 
 async def pass_fifteen_digits(owner):
@@ -131,3 +132,32 @@ async def _team(business):
     for account in ("1", "2"):
         with suppress(ApprovalRequired):
             await business.owner.call("updateCompany", bank_details=account)
+
+
+async def _chart(owner, dice, acme, potter):
+    """Records of each kind on added accounts and tax types, which are then renumbered, changed or archived."""
+    do = owner.call
+    await do("saveAccount", code="X-gone", name="Rent", type=dice.choice(["income", "expense", "liability"]))
+    await do("saveAccount", code="4200", name="Workshops", type="income")
+    await do("saveAccount", code="Y.till", name="Till", type="asset", bank_currency=owner.workspace.currency)
+    await do("saveTaxType", tax_type="x_gone", name="Full", rate=17.5, category=dice.choice(["domestic", "intra_eu"]))
+    await do("saveTaxType", tax_type="y_changed", name="Events", rate=12.5)
+    gone, changed = {"account": "X-gone", "tax_type": "x_gone"}, {"account": "4200", "tax_type": "y_changed"}
+    lines = [line(80, **gone), line(40, **changed)]
+    await do("createItem", sku="TALK", name="A talk", sales_price=5, sales_account="X-gone", sales_tax_type="x_gone")
+    await draft(owner, *lines, contact_id=acme)
+    await approved(owner, *lines, contact_id=acme)
+    await do("saveQuote", contact_id=acme, lines=lines)
+    await do("createPurchaseOrder", contact_id=potter, lines=lines)
+    await do("saveRecurringInvoice", contact_id=acme, start_date="2190-01-31", lines=lines)
+    await do("recordBankTransaction", direction="in", amount=9, account="Y.till", parts=[gone])
+    await do("transferMoney", from_account="Y.till", to_account="1000", amount=9)
+    for code in ("X-gone", "Y.till"):
+        await do("saveAccount", code=code, archived=True)
+    await do("saveTaxType", tax_type="x_gone", archived=True)
+    await do("saveTaxType", tax_type="y_changed", rate=15)
+    # One that the product posts to gets a new number and name, and the other takes its old number.
+    accounts = (await do("listAccounts"))["items"]
+    moved = dice.choice([account["code"] for account in accounts if account["use"] not in (None, "bank")])
+    await do("saveAccount", code=moved, new_code="Z9", name="=Überträge <b>")
+    await do("saveAccount", code="4200", new_code=moved)
