@@ -30,7 +30,9 @@ from services.audit.effects import Effect
 from services.base.refusals import Conflict
 from services.billing.monthly import stop_monthly_price
 from services.calls.holding import withdraw_calls_of
+from services.identity.narrowing import note_loss
 from services.identity.permissions import Permission
+from services.identity.roles import load_roles
 from services.tools.context import Context
 from services.tools.fields import Args, Line, NoArgs, Page, Secret, View
 from services.tools.tool import Kind, tool
@@ -162,7 +164,10 @@ async def configure_app(ctx: Context, args: ConfigureApp) -> InstallationView:
         full, read_only = await roles_of(ctx.db, args.slug)
         read_only = read_only if args.read_only_roles is None else args.read_only_roles
         full = [role for role in full if role not in read_only] if args.roles is None else args.roles
+        before = await load_roles(ctx.db)
         await set_roles(ctx.db, args.slug, full, read_only)
+        for role, kept in (await load_roles(ctx.db)).items():
+            await note_loss(ctx.db, before[role] - kept, role=role)
     return await _done(ctx, installation, release, "app.configured", "changed the roles or settings of")
 
 

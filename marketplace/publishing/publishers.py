@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
 from uuid import UUID, uuid5
 
 from sqlmodel import col, select
@@ -16,9 +17,14 @@ from services.identity.authenticate import find_workspace
 from services.identity.caller import Tenant
 from services.identity.members import ensure_person
 from services.tools.fields import Args, EmailOrBlank
+from services.tools.module import Module
 from services.tools.runtime import Runtime
 
 MAX_TOKENS = 20
+
+
+class _MadeMeanwhile(Exception):
+    pass
 
 
 class Profile(Args):
@@ -100,14 +106,17 @@ async def own_app(db: Transaction, publisher_id: UUID, slug: str) -> App:
 
 async def open_sandbox(runtime: Runtime, publisher: Publisher) -> Tenant:
     """The publisher's workspace for trying apps, made on first use. Their own apps cost nothing there."""
-    sandbox_id = publisher.sandbox_id
-    if sandbox_id is None:
+
+    async def claim(db: Transaction, made: Tenant) -> None:
+        take = "UPDATE publishers SET sandbox_id = $2 WHERE id = $1 AND sandbox_id IS NULL RETURNING true"
+        if not await db.fetchval(take, publisher.id, made.id):
+            raise _MadeMeanwhile
+
+    if publisher.sandbox_id is None:
         new = NewWorkspace(slug=f"sandbox-{secrets.token_hex(4)}", name=f"{publisher.name} sandbox")
-        made = await create_workspace(runtime, new, publisher.person_id)
-        [row] = await runtime.database.fetch(
-            "UPDATE publishers SET sandbox_id = coalesce(sandbox_id, $2) WHERE id = $1 RETURNING sandbox_id",
-            publisher.id,
-            made.id,
-        )
-        sandbox_id = row["sandbox_id"]
+        # Claimed in the transaction that makes it, so that a second click leaves no second workspace.
+        modules = [Module(title="Sandbox", setup=claim), *runtime.modules]
+        with suppress(_MadeMeanwhile):
+            return await create_workspace(runtime, new, publisher.person_id, modules)
+    [(sandbox_id,)] = await runtime.database.fetch("SELECT sandbox_id FROM publishers WHERE id = $1", publisher.id)
     return await find_workspace(runtime.database, runtime.settings, sandbox_id)

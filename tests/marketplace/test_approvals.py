@@ -12,6 +12,7 @@ from tests.marketplace.sample import CONTACTS, TOOLS
 from tests.support import books
 from tests.support.apps import install_app
 from tests.support.background import keep_job_worker_off
+from tests.support.browser import signed_in
 from tests.support.business import eventually
 from tests.support.credits import balance, grant, move_clock, spend_key
 from tests.support.races import interleave
@@ -141,6 +142,8 @@ async def test_uninstalling_ends_what_waits_and_tells_its_caller_why(business, o
             assert (ended["status"], ended["outcome_message"]) == ("withdrawn", "The app Sample was uninstalled.")
     assert (await seller.call("getApproval", approval_id=to_it))["arguments"] is None
     await (await business.member("sales")).in_person.refused("not_found", "getApproval", approval_id=to_it)
+    async with signed_in(seller) as client:
+        assert "Not done. The app Sample was uninstalled." in (await client.get(f"/approvals/{to_it}")).text
     await owner.in_person.call("installApp", slug=slug, roles=["owner", "sales"])
     waiting = (await owner.in_person.call("searchApprovals"))["items"]
     assert [each["approval_id"] for each in waiting] == [str(unrelated)]

@@ -7,9 +7,12 @@ from marketplace.publishing.publishers import open_sandbox
 from services.calls.pipeline import call_tool
 from services.identity.authenticate import caller_for_person
 from services.identity.caller import Channel
+from services.identity.members import workspaces_of
 from tests.support.apps import install_app, publish_app
 from tests.support.credits import balance, grant
 from tests.support.races import interleave
+from tests.support.safety import approve as approve_held
+from tests.support.safety import held
 
 KEY = {"api_key": {"label": "Key", "secret": True, "required": True, "header": "Authorization", "prefix": "Bearer"}}
 
@@ -203,3 +206,24 @@ async def test_a_role_that_loses_an_app_while_it_is_configured_does_not_get_it_b
     await interleave(configuring, person.call("updateRole", name="sales", permissions=[]), after="FROM roles")
     [app] = (await person.call("listApps"))["items"]
     assert (app["roles"], app["read_only_roles"]) == (["owner"], ["viewer"])
+
+
+async def test_a_role_that_loses_an_app_is_no_longer_shown_what_it_saw_before(business, sample):
+    slug = await install_app(business, sample.manifest({"add": "read"}), roles=["owner", "sales"])
+    person, seller = business.owner.in_person, await business.member("sales")
+    await person.call("setHeldTools", tools=["createContact"])
+    approval_id = await held(seller, "createContact", name="Acme")
+    await approve_held(business, approval_id)
+    shown = []
+    for roles in (["owner", "sales", "viewer"], ["owner"]):
+        await person.call("configureApp", slug=slug, roles=roles)
+        shown.append(bool((await seller.call("getApproval", approval_id=approval_id))["result"]))
+    assert shown == [True, False]
+
+
+async def test_two_clicks_make_one_sandbox(runtime, sample):
+    publisher = await publish_app(runtime, sample.manifest({"add": "read"}), approved=False)
+    # Each has the publisher as it was before either began.
+    first, second = [await open_sandbox(runtime, publisher) for _ in range(2)]
+    theirs = await workspaces_of(runtime.database, publisher.person_id)
+    assert [first.id] == [second.id] == [row["workspace_id"] for row in theirs]
