@@ -101,3 +101,19 @@ async def test_no_invoice_gets_the_number_of_one_from_the_old_books(owner):
     assert "INV-0002" in (await owner.refused("conflict", "approveInvoice", **second)).message
     await owner.in_person.call("updateNumberSeries", kind="sales_invoice", prefix="S-")
     assert (await owner.call("approveInvoice", **second))["number"] == "S-0002"
+
+
+async def test_a_report_in_a_plan_shows_one_moment(owner):
+    lines = [{"account": "6800", "debit": 5}, {"account": "0100", "credit": 5}]
+    late_entry = owner.call("postJournal", memo="Wear", date=DAY, lines=lines)
+    reporting = owner.call("runPlan", steps=[{"tool": "getBalanceSheet"}], preview=True)
+    plan, _ = await interleave(reporting, late_entry, after="FROM account_totals")
+    assert plan["steps"][0]["result"]["year_profit"]["amount"] == 0
+
+
+async def test_an_orders_bill_may_be_deleted_as_it_is_asked_for_again(owner):
+    order = await owner.call("createPurchaseOrder", contact_id=await customer(owner), lines=[untaxed(10)])
+    first = await owner.call("billPurchaseOrder", order_id=order["order_id"])
+    asking = owner.call("billPurchaseOrder", order_id=order["order_id"])
+    again, _ = await interleave(asking, owner.call("deleteInvoice", invoice_id=first["invoice_id"]), after="Invoice")
+    assert again["invoice_id"] == first["invoice_id"]

@@ -37,7 +37,8 @@ from workspaces.ledger.taxes import load_tax_types
 _MAX_NOTES = 5000
 _RECEIVED = """
     SELECT i.id FROM attachments a JOIN invoices i ON i.id = a.record_id
-    WHERE a.sha256 = $1 AND i.type LIKE 'purchase%' AND i.status <> 'void' ORDER BY i.id LIMIT 1"""
+    WHERE a.sha256 = $1 AND i.type LIKE 'purchase%' AND i.status <> 'void' ORDER BY i.id LIMIT 1
+    FOR NO KEY UPDATE OF i"""
 # By a tax number, else by name unless the two VAT numbers say that it is another business.
 _SUPPLIER = """
     SELECT id FROM (

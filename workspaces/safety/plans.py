@@ -19,6 +19,7 @@ from services.tools.context import Context
 from services.tools.fields import Args, Line, View
 from services.tools.questions import Question
 from services.tools.tool import CoreTool, Kind, tool
+from workspaces.ledger.journal import hold_postings
 from workspaces.trail.entries import EffectView
 
 MAX_STEPS = 50
@@ -94,6 +95,9 @@ async def _run(
             else "Plans, undos, imports and attachments"
         )
         raise InvalidInput(f"{reason} cannot be steps of a plan. Call it on its own.")
+    if found.permission == Permission.REPORTS_READ:
+        # A report adds up several statements, and a plan has no snapshot.
+        await hold_postings(ctx.db)
     prefix, asked = f"step{number}_", ctx.call.dialogue
     answers = {key.removeprefix(prefix): answer for key, answer in asked.answers.items() if key.startswith(prefix)}
     # The plan's own key covers its steps.

@@ -84,7 +84,8 @@ async def note_receipt(ctx: Context, order_id: UUID, received: Sequence[tuple[UU
 
 
 async def live_bill(db: Transaction, order: PurchaseOrder) -> Invoice | None:
-    bill = await db.get(Invoice, order.bill_id) if order.bill_id else None
+    """Locked, so that it is not deleted or changed while its caller goes by it."""
+    bill = await db.get(Invoice, order.bill_id, lock=True) if order.bill_id else None
     return bill if bill and bill.status != Status.VOID else None
 
 

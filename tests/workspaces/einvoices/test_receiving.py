@@ -8,6 +8,7 @@ import pytest
 from services.base.refusals import InvalidInput
 from tests.support.einvoices import BILL, IBAN, pdf_with, upload
 from tests.support.invoicing import undo_last
+from tests.support.races import interleave
 from workspaces.attachments.files import MAX_BYTES
 
 
@@ -93,3 +94,10 @@ async def test_what_could_be_booked_twice_or_paid_wrongly_is_pointed_out(owner):
     ):
         warnings = (await owner.call("receiveEinvoice", **upload(content)))["warnings"]
         assert (doubt in " ".join(warnings)) == is_there, warnings
+
+
+async def test_a_bill_may_be_deleted_as_its_file_comes_again(owner):
+    bill = await owner.call("receiveEinvoice", **upload(BILL))
+    deleting = owner.call("deleteInvoice", invoice_id=bill["invoice_id"])
+    again, _ = await interleave(owner.call("receiveEinvoice", **upload(BILL)), deleting, after="FROM attachments a")
+    assert again["already_received"]
