@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from babel import Locale
 
@@ -14,6 +14,7 @@ from services.audit.effects import Effect, Measure
 from services.base.formats import countries
 from services.base.ids import new_id
 from services.base.jsonio import dumps
+from services.db.transaction import Transaction
 from services.tools.validation import validate
 from workspaces.contacts.models import Contact
 from workspaces.contacts.schemas import CreateContact
@@ -62,24 +63,28 @@ _LISTED_BANK_DETAILS = 50
 _BATCH = 2000
 
 
+class _Checked(NamedTuple):
+    row: int
+    stored: dict[str, Any]
+    fingerprint: str
+
+
 async def bring_contacts(run: Run, data: bytes, args: ImportFile) -> None:
     await open_table(run, data, args)
     db, count = run.ctx.db, len(run.table.lines)
-    known = await asyncio.to_thread(
-        _Known,
-        await db.fetch("SELECT fingerprint FROM imported_records WHERE fingerprint IS NOT NULL"),
-        await db.fetch("SELECT name, email FROM contacts WHERE NOT archived"),
-    )
+    checked = await asyncio.to_thread(_checked, run)
+    known = await _load_known(db, checked if count <= _BATCH else None)
     banked: list[dict[str, Any]] = []
-    fresh: list[dict[str, Any]] = []
-    # Postgres stores one batch while the next is checked, so there is one more turn than there are batches.
-    for start in range(0, count + _BATCH, _BATCH):
-        await run.progress(min(start, count), count)
-        checking = asyncio.create_task(asyncio.to_thread(_fresh, run, known))
+    for start in range(0, count, _BATCH):
+        await run.progress(start, count)
+        fresh = _fresh(run, known, checked)
+        banked += [contact for contact in fresh if contact["bank_account"]]
+        # Postgres stores one batch while the next is checked.
+        checking = asyncio.create_task(asyncio.to_thread(_checked, run))
         if args.confirm and not run.problem_count:
             await db.insert(Contact, fresh)
-        fresh = await checking
-        banked += [contact for contact in fresh if contact["bank_account"]]
+        checked = await checking
+    await run.progress(count, count)
     run.left_out(known.rows, "already known")
     run.effects += _bank_effects(run, banked)
 
@@ -94,29 +99,49 @@ class _Known:
         for name, email in present:
             self.emails[name.casefold()].add((email or "").casefold())
 
-    def has(self, contact: CreateContact, fingerprint: str) -> bool:
-        emails, email = self.emails.get(contact.name.casefold()), (contact.email or "").casefold()
-        return fingerprint in self.fingerprints or bool(emails and (not email or emails & {email, ""}))
+    def has(self, new: _Checked) -> bool:
+        emails, email = self.emails.get(new.stored["name"].casefold()), (new.stored["email"] or "").casefold()
+        return new.fingerprint in self.fingerprints or bool(emails and (not email or emails & {email, ""}))
+
+
+async def _load_known(db: Transaction, only: list[_Checked] | None) -> _Known:
+    """For a short file, only what its rows could match. For a long one, reading everything is the quicker."""
+    earlier = "SELECT fingerprint FROM imported_records WHERE fingerprint IS NOT NULL"
+    present = "SELECT name, email FROM contacts WHERE NOT archived"
+    if only is None:
+        return await asyncio.to_thread(_Known, await db.fetch(earlier), await db.fetch(present))
+    # Postgres and Python do not agree on the lower case of every letter.
+    names = {spell(each.stored["name"]) for each in only for spell in (str, str.upper, str.lower, str.casefold)}
+    return _Known(
+        await db.fetch(f"{earlier} AND fingerprint = ANY ($1)", [each.fingerprint for each in only]),
+        await db.fetch(f"{present} AND folded_name = ANY (ARRAY(SELECT fold(unnest($1::text[]))))", list(names)),
+    )
 
 
 def as_stored(contact: CreateContact) -> dict[str, Any]:
     return {name: None if (value := getattr(contact, name)) in ("", -1) else value for name in _STORED}
 
 
-def _fresh(run: Run, known: _Known) -> list[dict[str, Any]]:
-    fresh = []
+def _checked(run: Run) -> list[_Checked]:
+    checked = []
     for row in take_rows(run, _BATCH):
         with run.trying(row):
-            contact = validate(CreateContact, _arguments(row.values))
-            fingerprint = fingerprint_of(stored := as_stored(contact))
-            if known.has(contact, fingerprint):
-                run.known += 1
-                known.rows.append(row.number)
-                continue
-            known.fingerprints.add(fingerprint)
-            run.add({"name": contact.name} | stored)
-            run.records.append((contact_id := new_id(), fingerprint, None))
-            fresh.append(stored | {"workspace_id": run.ctx.workspace.id, "id": contact_id, "archived": False})
+            stored = as_stored(validate(CreateContact, _arguments(row.values)))
+            checked.append(_Checked(row.number, stored, fingerprint_of(stored)))
+    return checked
+
+
+def _fresh(run: Run, known: _Known, checked: list[_Checked]) -> list[dict[str, Any]]:
+    fresh = []
+    for new in checked:
+        if known.has(new):
+            run.known += 1
+            known.rows.append(new.row)
+            continue
+        known.fingerprints.add(new.fingerprint)
+        run.add({"name": new.stored["name"]} | new.stored)
+        run.records.append((contact_id := new_id(), new.fingerprint, None))
+        fresh.append(new.stored | {"workspace_id": run.ctx.workspace.id, "id": contact_id, "archived": False})
     return fresh
 
 

@@ -22,7 +22,7 @@ class ImportedRecord(InWorkspace, table=True):
     """What an import made and has not taken back."""
 
     __tablename__ = "imported_records"
-    __table_args__ = (indexed("record_id"),)
+    __table_args__ = (indexed("record_id"), indexed("fingerprint", where="fingerprint IS NOT NULL"))
 
     import_id: UUID = Field(primary_key=True)
     position: int = Field(primary_key=True)

@@ -104,6 +104,19 @@ async def test_undo_leaves_what_was_changed_or_used(business, owner):
     assert (await owner.call("importContacts", **file, confirm=True))["added"] == 1
 
 
+@pytest.mark.parametrize("batch", [2, 2000])
+async def test_a_short_file_and_a_long_one_know_the_same_contacts(owner, monkeypatch, batch):
+    monkeypatch.setattr("workspaces.imports.contacts._BATCH", batch)
+    await owner.call("importContacts", **file_of("Name\nRenamed\n"), confirm=True)
+    [renamed] = (await owner.call("searchContacts"))["items"]
+    await owner.call("updateContact", contact_id=renamed["contact_id"], name="Something else")
+    for name in ("ΦΩΣ", "Straße", "Café"):
+        await owner.call("createContact", name=name)
+    file = file_of("Name\nRenamed\nφως\nSTRASSE\nCafe\nNew\nNew\ncafé\n")
+    result = await owner.call("importContacts", **file, confirm=True)
+    assert ([row["name"] for row in result["sample"]], result["already_known"]) == (["Cafe", "New"], 5)
+
+
 async def test_an_agents_bank_details_wait_for_a_person_and_erasure_takes_the_file(business, owner):
     file = file_of("Name,IBAN\nAcme,GB33BUKB20201555555555\n")
     await owner.refused("approval_required", "importContacts", **file, confirm=True)
