@@ -1,5 +1,7 @@
 """Taking an import back, but for what has been changed or used since."""
 
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
 from uuid import UUID
 
 from pydantic import Field
@@ -15,8 +17,18 @@ from services.tools.fields import Args, View
 from services.tools.tool import CoreTool, Kind, NoUndo, tool
 from workspaces.banking.statement_tools import withdraw_statement
 from workspaces.banking.statements import lock_statements
+from workspaces.imports import reversing
 from workspaces.imports.models import Import
 from workspaces.imports.schemas import FileKind
+from workspaces.stock.movements import UNDO
+
+_AtOnce = Callable[[Context, list[UUID]], Awaitable[list[UUID]]]
+# By the tools that would reverse one record.
+_AT_ONCE: dict[tuple[str, ...], _AtOnce] = {
+    ("voidInvoice",): reversing.void_invoices,
+    ("updateItem",): reversing.archive_items,
+    ("updateItem", UNDO): reversing.archive_stocked_items,
+}
 
 
 class WithdrawImport(Args):
@@ -52,9 +64,8 @@ async def withdraw_import(ctx: Context, args: WithdrawImport) -> Withdrawn:
         gone = await _archive_contacts(ctx, args.import_id, in_bulk)
     elif kind == FileKind.STATEMENT:
         gone = await _remove_lines(ctx, in_bulk)
-    for record in singly:
-        if record["record_id"] not in changed and await _reverse(ctx, record):
-            gone.append(record["record_id"])
+    for tools, alike in _by_reversal([record for record in singly if record["record_id"] not in changed]).items():
+        gone += await _reverse_alike(ctx, alike, _AT_ONCE.get(tools))
     await ctx.db.execute(
         "DELETE FROM imported_records WHERE import_id = $1 AND record_id = ANY ($2)", args.import_id, gone
     )
@@ -99,6 +110,27 @@ async def _remove_lines(ctx: Context, ids: list[UUID]) -> list[UUID]:
     if lines:
         await run_step(ctx, withdraw_statement, {"account_id": lines[0]["account_id"], "line_ids": going})
     return going
+
+
+def _by_reversal(records: list[Row]) -> dict[tuple[str, ...], list[Row]]:
+    groups = defaultdict(list)
+    for record in records:
+        tools = tuple(step["tool"] for step in record["undo"])
+        # The others keep their order, in which one may depend on another.
+        groups[tools if tools in _AT_ONCE else ()].append(record)
+    return groups
+
+
+async def _reverse_alike(ctx: Context, records: list[Row], at_once: _AtOnce | None) -> list[UUID]:
+    """The first goes through the tools themselves, so their permissions and the workspace's Always ask apply."""
+    gone: dict[UUID, None] = {}
+    for place, record in enumerate(records, 1):
+        if record["record_id"] not in gone and await _reverse(ctx, record):
+            gone[record["record_id"]] = None
+            if at_once and (rest := [each["record_id"] for each in records[place:]]):
+                gone |= dict.fromkeys(await at_once(ctx, rest))
+                at_once = None
+    return list(gone)
 
 
 async def _reverse(ctx: Context, record: Row) -> bool:

@@ -1,5 +1,6 @@
 """The only code that writes to the journal."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import date
@@ -45,6 +46,12 @@ class NewEntry(NamedTuple):
     source_id: UUID
     postings: Sequence[Posting]
     taxes: Sequence[Taxed] = ()
+
+
+class Reversal(NamedTuple):
+    entry_id: UUID
+    day: date
+    memo: str
 
 
 class _Rows(NamedTuple):
@@ -106,21 +113,43 @@ def _rows_of(new: NewEntry, uses: dict[UUID | Use, UUID]) -> _Rows:
 
 
 async def reverse(db: Transaction, entry_id: UUID, day: date, memo: str) -> UUID:
-    [original] = await db.fetch("SELECT date, source, source_id FROM journal_entries WHERE id = $1", entry_id)
-    if day < original["date"]:
-        raise Conflict(f"That was posted on {original['date']}, so it cannot be reversed on an earlier day.")
-    lines = await db.fetch(
-        """SELECT account_id, -amount AS amount, -foreign_amount AS foreign_amount
-           FROM journal_lines WHERE entry_id = $1 ORDER BY position""",
-        entry_id,
+    return (await reverse_all(db, [Reversal(entry_id, day, memo)]))[0]
+
+
+async def reverse_all(db: Transaction, reversals: Sequence[Reversal]) -> list[UUID]:
+    """In as many statements as one reversal takes."""
+    ids = [reversal.entry_id for reversal in reversals]
+    originals = await _by_entry(
+        db, "SELECT id AS entry_id, date, source, source_id FROM journal_entries WHERE id = ANY ($1)", ids
     )
-    taxes = await db.fetch(
-        """SELECT side, tax_type, category, rate, -net AS net, -output_tax AS output_tax, -input_tax AS input_tax
-           FROM tax_lines WHERE entry_id = $1 ORDER BY position""",
-        entry_id,
+    lines = await _by_entry(
+        db,
+        """SELECT entry_id, account_id, -amount AS amount, -foreign_amount AS foreign_amount
+           FROM journal_lines WHERE entry_id = ANY ($1) ORDER BY entry_id, position""",
+        ids,
     )
-    entry = {**original, "date": day, "memo": memo, "reverses_id": entry_id}
-    return (await _write(db, [_Rows(entry, [dict(line) for line in lines], [dict(tax) for tax in taxes])]))[0]
+    taxes = await _by_entry(
+        db,
+        """SELECT entry_id, side, tax_type, category, rate, -net AS net, -output_tax AS output_tax,
+                  -input_tax AS input_tax
+           FROM tax_lines WHERE entry_id = ANY ($1) ORDER BY entry_id, position""",
+        ids,
+    )
+    written = []
+    for entry_id, day, memo in reversals:
+        [original] = originals[entry_id]
+        if day < original["date"]:
+            raise Conflict(f"That was posted on {original['date']}, so it cannot be reversed on an earlier day.")
+        entry = {**original, "date": day, "memo": memo, "reverses_id": entry_id}
+        written.append(_Rows(entry, lines[entry_id], taxes[entry_id]))
+    return await _write(db, written)
+
+
+async def _by_entry(db: Transaction, query: str, ids: list[UUID]) -> dict[UUID, list[dict[str, Any]]]:
+    found = defaultdict(list)
+    for row in map(dict, await db.fetch(query, ids)):
+        found[row.pop("entry_id")].append(row)
+    return found
 
 
 async def _write(db: Transaction, written: Sequence[_Rows]) -> list[UUID]:
