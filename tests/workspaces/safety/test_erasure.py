@@ -159,7 +159,7 @@ async def test_unsent_mail_to_them_is_dropped_and_mail_to_the_team_is_not(busine
 
 async def test_a_long_trail_is_searched_in_steps_that_outlive_a_failure(server, business, owner, monkeypatch):
     async def hold_back(db, kind, payload, delay):
-        if not delay:
+        if not delay and db.workspace_id == business.workspace.id:
             jobs.append(Job(new_id(), business.workspace.id, loads(dumps(payload)), 1))
 
     async def fail(*_):

@@ -61,8 +61,8 @@ async def test_every_contact_column_can_be_moved_and_follows_a_merge(as_owner_ro
     named = await as_owner_role.fetch(
         """SELECT table_name::text, column_name::text FROM information_schema.columns
            WHERE table_schema = 'public' AND column_name LIKE '%contact_id' AND table_name <> ALL ($1)""",
-        # Triggers keep these from the rows that move.
-        ["contact_balances", "contact_totals"],
+        # Triggers keep the first two from the rows that move. An erasure is of the one contact, whatever they join.
+        ["contact_balances", "contact_totals", "open_erasures"],
     )
     assert len(named) > 5
     assert {tuple(row) for row in named} <= {(table, column) for table, column, ready in references if ready}
