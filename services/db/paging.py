@@ -10,12 +10,15 @@ from pydantic import Field, TypeAdapter
 
 from services.base.jsonio import dumps
 from services.base.refusals import InvalidInput
+from services.db.transaction import Row
 
 T = TypeVar("T")
 K = TypeVar("K")
 # In a cursor: the value of an integer column, and how many of its matches a fuzzy search has shown.
 Place = Annotated[int, Field(ge=0, lt=2**31)]
 Skip = Annotated[int, Field(ge=0, le=10_000)]
+# How many matches a fuzzy search ranks.
+MOST_RANKED = 500
 
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
@@ -41,4 +44,18 @@ def cut_page(rows: Sequence[T], limit: int, key: Callable[[T], object]) -> tuple
     """Given up to `limit + 1` rows, the page and the cursor that follows it."""
     if len(rows) <= limit:
         return rows, None
-    return rows[:limit], base64.urlsafe_b64encode(dumps(key(rows[limit - 1]))).decode()
+    return rows[:limit], _cursor(key(rows[limit - 1]))
+
+
+def cut_ranked(rows: Sequence[Row], limit: int, skip: int) -> tuple[Sequence[Row], str | None]:
+    """The same for a fuzzy search. A list whose rows are `capped` ends in a refusal, so nobody takes it as whole."""
+    if not rows and skip >= MOST_RANKED:
+        raise InvalidInput.at(
+            "query", f"So many match that only {skip:,} are listed. Type more, or leave this out to list everything."
+        )
+    page, cursor = cut_page(rows, limit, lambda _: skip + limit)
+    return page, _cursor(skip + len(page)) if page and page[0]["capped"] else cursor
+
+
+def _cursor(key: object) -> str:
+    return base64.urlsafe_b64encode(dumps(key)).decode()

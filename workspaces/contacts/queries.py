@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from services.base.refusals import Conflict, InvalidInput, NotFound
+from services.db.paging import MOST_RANKED
 from services.db.transaction import Row, Transaction
 from services.identity.permissions import Permission
 from services.tools.context import Context, not_found
@@ -18,8 +19,6 @@ def _columns(view: type[ContactSummary]) -> str:
 SUMMARY_COLUMNS = _columns(ContactSummary)
 _ONE = f"SELECT {_columns(ContactView)} FROM contacts c WHERE c.id = $1"
 _CLOSEST = 'ORDER BY m.closeness DESC, m.folded_name COLLATE "C", m.id'
-# As many as the function match_contacts gives.
-MOST_NAMED = 500
 _EXACT = 4
 _CONTAINS = 2
 
@@ -52,21 +51,25 @@ def require_active(contact: ContactView) -> ContactView:
 
 async def contacts_named(db: Transaction, query: str) -> list[UUID]:
     """For finding other records by their contact's name, which outlive the contact's archiving or merging."""
-    return [row["id"] for row in await db.fetch("SELECT id FROM match_contacts($1, NULL) WHERE closeness > 0.4", query)]
+    every = "SELECT ARRAY(SELECT DISTINCT id FROM match_contacts($1, NULL, NULL) WHERE closeness > 0.4)"
+    named: list[UUID] = await db.fetchval(every, query)
+    return named
 
 
 async def match_contacts(
     db: Transaction, query: str, limit: int, *, archived: bool = False, skip: int = 0
 ) -> list[Row]:
-    """The closest first. There are at most 500 candidates, so skipping some is cheap."""
+    """The closest first. There are few candidates, so skipping some is cheap."""
     return await db.fetch(
-        f"""SELECT {SUMMARY_COLUMNS}, m.closeness
-            FROM (SELECT * FROM match_contacts($1, $2) m {_CLOSEST} OFFSET $3 LIMIT $4) m
+        f"""SELECT {SUMMARY_COLUMNS}, m.closeness, m.capped
+            FROM (SELECT *, count(*) OVER () >= $5::integer AS capped FROM match_contacts($1, $2, $5) m
+                  {_CLOSEST} OFFSET $3 LIMIT $4) m
             CROSS JOIN LATERAL (SELECT * FROM contacts WHERE id = m.id OFFSET 0) c {_CLOSEST}""",
         query,
         archived,
         skip,
         limit,
+        MOST_RANKED,
     )
 
 

@@ -4,7 +4,7 @@ from uuid import UUID
 from services.audit.effects import Effect, Measure
 from services.base.refusals import Conflict
 from services.db.conditions import Conditions
-from services.db.paging import Skip, cut_page, read_cursor
+from services.db.paging import Skip, cut_page, cut_ranked, read_cursor
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Page
@@ -101,7 +101,7 @@ async def search_contacts(ctx: Context, args: SearchContacts) -> Page[ContactSum
     if args.query:
         skip = read_cursor(args.cursor, Skip) or 0
         found = await match_contacts(ctx.db, args.query, args.limit + 1, archived=args.archived, skip=skip)
-        rows, cursor = cut_page(found, args.limit, lambda _: skip + args.limit)
+        rows, cursor = cut_ranked(found, args.limit, skip)
     else:
         where = Conditions(args.limit + 1)
         where.add("archived = {}", args.archived)

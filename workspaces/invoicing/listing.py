@@ -21,8 +21,9 @@ _AMOUNT_DUE = "amount_due(status, total, settled)"
 _KEPT = "type, currency, status, overdue_after, count, total, amount_due"
 _EACH = f"type, currency, status, {_OVERDUE_AFTER}, 1 AS count, total, {_AMOUNT_DUE}"
 _SOME = "SELECT contact_id, type, currency, status, total, settled, due_date FROM invoices"
-# Followed by IS TRUE, this is a look-up in a hash table, where = ANY would go through the list for each row.
-_IS_THEIRS = "(contact_id IN (SELECT unnest($2)))"
+# After OR or before IS TRUE, this is a look-up in a hash table, where = ANY would go through the list for each row.
+_IS_THEIRS = "(contact_id IN (SELECT unnest({}::uuid[])))"
+_MANY_NAMED = 500
 _NUMBERED = "number = ANY ({0}) OR reference = ANY ({0})"
 # What each sort orders by: among posted invoices, where an index has it; among any; and the shape of its cursor.
 _SORTS: dict[str, tuple[str, str, Any]] = {
@@ -97,14 +98,19 @@ async def page_of(db: Transaction, search: Search) -> tuple[list[InvoiceSummary]
     after, order = (">", "ASC") if args.oldest_first else ("<", "DESC")
     first = f"ORDER BY key {order}, id {order} LIMIT {args.limit + 1:d}"
     status = Status.APPROVED if args.status == "overdue" else args.status
-    by_each_contact = bool(args.query) and args.sort == "date"
+    # Where this many contacts match, reading all invoices in order soon fills a page.
+    is_narrow = search.is_narrow and (len(search.named) < _MANY_NAMED or args.contact_id is not None)
+    by_each_contact = is_narrow and bool(args.query) and args.sort == "date"
     if by_each_contact:
         where = search.where(search.numbers, search.named, with_query=False)
-    elif search.is_narrow:
+    elif is_narrow:
         where = search.where()
     else:
-        where = search.where([args.type] if args.type else list(InvoiceType), [status] if status else list(Status))
-    where.add("status = {}", status if search.is_narrow else None)
+        kinds = [args.type] if args.type else list(InvoiceType), [status] if status else list(Status)
+        where = search.where(*kinds, with_query=False)
+        if args.query:
+            where.add(f"{_NUMBERED} OR {_IS_THEIRS.format('{1}')}", search.numbers, search.named)
+    where.add("status = {}", status if is_narrow else None)
     if args.status == "overdue":
         where.add(f"due_date < $1 AND {_OVERDUE_AFTER} < $1")
     where.add(f"(key, id) {after} ({{}}, {{}})", *read_cursor(args.cursor, shape) or [None])
@@ -118,7 +124,7 @@ async def page_of(db: Transaction, search: Search) -> tuple[list[InvoiceSummary]
         leading = f"SELECT named FROM (SELECT DISTINCT unnest($3::uuid[]) AS named) n, LATERAL {head} head {first}"
         chosen = f"""(SELECT id, key FROM ({leading}) c, LATERAL {best(any_key, "contact_id = named")} theirs
                       UNION {best(any_key, f"({_NUMBERED.format('$2')})")} {first})"""
-    elif search.is_narrow:
+    elif is_narrow:
         chosen = best(any_key, "true")
     else:
         # The first few of each type and status, straight from an index, and then the first of those.
@@ -208,10 +214,10 @@ def _parts_by_contact(search: Search) -> tuple[str, Conditions]:
         UNION ALL SELECT {_EACH} FROM ({_SOME} WHERE contact_id = ANY ($2) OFFSET 0) theirs
         WHERE NOT (TABLE are_busy) AND type = ANY ($3) AND status = 'draft'
         UNION ALL SELECT {_EACH} FROM ({_SOME} WHERE type = ANY ($3) AND status = 'draft' OFFSET 0) drafts
-        WHERE (TABLE are_busy) AND {_IS_THEIRS} IS TRUE"""
+        WHERE (TABLE are_busy) AND {_IS_THEIRS.format("$2")} IS TRUE"""
     if args.query:
         where.values.append(search.numbers)
         where.add("contact_id = {}", args.contact_id)
         parts += f""" UNION ALL SELECT {_EACH} FROM ({_SOME} WHERE {_NUMBERED.format("$4")} OFFSET 0) numbered
-                      WHERE type = ANY ($3) AND {_IS_THEIRS} IS NOT TRUE AND {where}"""
+                      WHERE type = ANY ($3) AND {_IS_THEIRS.format("$2")} IS NOT TRUE AND {where}"""
     return parts, where

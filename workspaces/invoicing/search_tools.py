@@ -9,7 +9,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Page, View
 from services.tools.tool import Kind, tool
-from workspaces.contacts.queries import MOST_NAMED, contacts_named, surviving_id
+from workspaces.contacts.queries import contacts_named, surviving_id
 from workspaces.invoicing.listing import Search, SearchInvoices, StatusCounts, StatusTotal, page_of, sums_of
 from workspaces.invoicing.schemas import LINES_SHOWN, MAX_LINES, InvoiceId, InvoiceSummary, InvoiceView
 from workspaces.invoicing.sheet import load_sheet, view_of
@@ -41,7 +41,6 @@ class InvoiceInFull(InvoiceView):
 class InvoicePage(Page[InvoiceSummary]):
     totals: list[StatusTotal] = Field(description="Of everything that matches, not only this page.")
     counts: StatusCounts | None = Field(description="Under every filter but the status.")
-    too_many_names: bool = Field(description=f"True if only {MOST_NAMED} of the contacts so named were searched.")
 
 
 @tool(Permission.INVOICES_READ, Kind.READ)
@@ -73,8 +72,7 @@ async def search_invoices(ctx: Context, args: SearchInvoices) -> InvoicePage:
     search = Search(args, await contacts_named(ctx.db, args.query) if args.query else [], ctx.workspace.today())
     items, cursor = await page_of(ctx.db, search)
     totals, counts = await sums_of(ctx.db, search) if args.totals else ([], None)
-    too_many = len(search.named) >= MOST_NAMED
-    return InvoicePage(items=items, next_cursor=cursor, totals=totals, counts=counts, too_many_names=too_many)
+    return InvoicePage(items=items, next_cursor=cursor, totals=totals, counts=counts)
 
 
 async def settlements_of(db: Transaction, item_id: UUID) -> list[Settlement]:

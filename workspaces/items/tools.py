@@ -5,7 +5,7 @@ from services.audit.effects import Effect
 from services.base.money import plain
 from services.base.refusals import Conflict, FieldError, InvalidInput
 from services.db.conditions import Conditions
-from services.db.paging import Skip, cut_page, read_cursor
+from services.db.paging import MOST_RANKED, Skip, cut_page, cut_ranked, read_cursor
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Page
@@ -88,15 +88,20 @@ async def search_items(ctx: Context, args: SearchItems) -> Page[FoundItem]:
         skip = read_cursor(args.cursor, Skip) or 0
         # Put in order first, so that only as many are read as it takes to fill the page.
         found = await ctx.db.fetch(
-            f"""SELECT {columns} FROM (SELECT * FROM match_items($1, $2) ORDER BY closeness DESC) m
+            f"""SELECT {columns}, capped FROM (
+                    SELECT *, count(*) OVER () >= $5::integer AS capped
+                    FROM match_items($1, $2, $5) ORDER BY closeness DESC
+                ) m
                 CROSS JOIN LATERAL (SELECT * FROM items WHERE id = m.id OFFSET 0) i
                 WHERE {only} ORDER BY m.closeness DESC, i.folded_sku, i.id OFFSET $3 LIMIT $4""",
             args.query,
             args.show == "archived",
             skip,
             args.limit + 1,
+            # A filter might keep none of the first candidates.
+            MOST_RANKED if only == "true" else None,
         )
-        rows, cursor = cut_page(found, args.limit, lambda _: skip + args.limit)
+        rows, cursor = cut_ranked(found, args.limit, skip)
     else:
         where = Conditions(args.limit + 1)
         where.add("archived = {}", args.show == "archived")

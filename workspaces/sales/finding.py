@@ -87,7 +87,8 @@ async def deals_matching(ctx: Context, args: DealFilter) -> Conditions:
             where.add("id = ANY ({}) OR contact_id = ANY ({})", titled, named)
         else:
             # So common that reading from the newest soon fills a page, and no match is cut off.
-            where.add("strpos(search_text, (SELECT fold({}))) > 0 OR contact_id = ANY ({})", args.query, named)
+            theirs = "contact_id IN (SELECT unnest({}::uuid[]))"  # Hashed, where = ANY would go through the list.
+            where.add("strpos(search_text, (SELECT fold({}))) > 0 OR " + theirs, args.query, named)
     return where
 
 

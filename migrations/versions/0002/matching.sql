@@ -30,7 +30,7 @@ LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
     tenant uuid := current_workspace();
 BEGIN
-    RETURN QUERY WITH named AS MATERIALIZED (SELECT id FROM match_contacts(query, NULL)), debts AS NOT MATERIALIZED (
+    RETURN QUERY WITH named AS MATERIALIZED (SELECT id FROM match_contacts(query, NULL, NULL)), debts AS NOT MATERIALIZED (
         SELECT id, remaining FROM open_items
         WHERE workspace_id = tenant AND remaining > 0 AND source = 'invoice' AND side = of_side
           AND (in_currency IS NULL OR currency = in_currency)

@@ -4,8 +4,10 @@ from collections import Counter
 from datetime import date, timedelta
 from itertools import product
 
+import pytest
+
 from tests.support.books import approved, customer, draft, untaxed
-from workspaces.contacts.queries import MOST_NAMED
+from workspaces.invoicing import listing
 
 
 async def test_filters_totals_and_pages(owner):
@@ -66,7 +68,11 @@ async def test_totals_counts_and_order_agree_with_the_invoices_under_every_filte
     assert await business.breaches() == []
 
 
-async def test_a_search_by_name_or_contact_agrees_with_the_whole_list(business, owner, as_owner_role):
+@pytest.mark.parametrize("many", [1, 500])
+async def test_a_search_by_name_or_contact_agrees_with_the_whole_list(
+    business, owner, as_owner_role, monkeypatch, many
+):
+    monkeypatch.setattr(listing, "_MANY_NAMED", many)
     dice = random.Random(4)
     names = [*(f"Harbour {letter}" for letter in "ABCDE"), "Summit", "Juniper"]
     contacts = [await customer(owner, name) for name in names]
@@ -109,16 +115,6 @@ async def test_a_search_by_name_or_contact_agrees_with_the_whole_list(business, 
     assert await business.breaches() == []
     await as_owner_role.execute("UPDATE contact_totals SET count = 9 WHERE workspace_id = $1", owner.workspace.id)
     assert "kept totals of the contact" in str(await business.breaches())
-
-
-async def test_a_name_that_too_many_contacts_have_is_said_to_be_so(business, owner):
-    await business.sql(
-        """INSERT INTO contacts (workspace_id, id, name, archived)
-           SELECT current_workspace(), gen_random_uuid(), 'Firm ' || n || ' Ltd', false FROM generate_series(1, $1) n""",
-        MOST_NAMED + 1,
-    )
-    for query, too_many in (("ltd", True), ("firm", True), ("firm 1", False), (None, False)):
-        assert (await owner.call("searchInvoices", query=query))["too_many_names"] is too_many
 
 
 async def test_a_draft_never_waits_for_the_totals_and_a_wrong_total_is_found(business, owner, as_owner_role):
