@@ -13,7 +13,6 @@ from markupsafe import Markup, escape
 from services.base.formats import countries, timezones
 from services.base.money import UNITS
 from web.pages.kit.charts import Series, plot
-from web.pages.kit.compiler import Compiler
 from web.pages.kit.figures import ago, day, figures, moment, money, number, padded, price
 
 STATIC = Path(__file__).parents[2] / "static"
@@ -35,12 +34,12 @@ def environment() -> Environment:
         loader=FileSystemLoader(STATIC.with_name("templates")),
         autoescape=True,
         undefined=StrictUndefined,
+        finalize=lambda value: "" if value is None else value,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
         cache_size=-1,
     )
-    jinja.code_generator_class = Compiler
     jinja.globals.update(icon=icon, static=static, badge=badge, attributes=attributes, options=options)
     jinja.globals.update(plot=plot, Series=Series)
     jinja.globals.update(country_choices=country_choices(), currency_choices=sorted(UNITS), timezones=timezones)
