@@ -55,3 +55,11 @@ def test_a_limit_of_nothing_is_described_as_asking_first():
         "Each day it may invoice GBP 1,000.00 and send 10 emails. "
         "To do more, or to credit or pay out anything, it needs a person's approval."
     )
+
+
+async def test_a_dialog_that_only_confirms_a_loss_opens_on_cancel(browse, owner):
+    draft = await owner.call("createInvoice", type="sales_invoice")
+    tab = await browse(owner, f"/invoices/{draft['invoice_id']}")
+    await tab.get_by_label("More actions").click()
+    await press(tab, "Delete draft")
+    assert await tab.evaluate("document.activeElement.textContent") == "Cancel"

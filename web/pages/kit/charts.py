@@ -18,6 +18,7 @@ class Series:
 class Mark:
     """One value: as a bar from `left` and `top`, or as a point at `x` and `y`."""
 
+    label: str
     value: Decimal | int | float
     left: float
     top: float
@@ -63,9 +64,8 @@ def plot(labels: Sequence[str], series: Sequence[Series], stacked: bool = False)
         base = foot(row, column)
         x, y, floor = (column + 0.5) * slot, y_of(base + float(value)), y_of(base)
         left = x + (row % abreast - abreast / 2 + 0.05) * width
-        return Mark(
-            value, round(left, 2), min(y, floor), round(width * 0.9, 2), round(abs(y - floor), 2), round(x, 2), y
-        )
+        bar = round(left, 2), min(y, floor), round(width * 0.9, 2), round(abs(y - floor), 2)
+        return Mark(labels[column], value, *bar, round(x, 2), y)
 
     every = max(math.ceil(len(labels) / _MOST_LABELS), 1)
     return Plot(

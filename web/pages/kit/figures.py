@@ -3,7 +3,7 @@
 import re
 from datetime import date, datetime
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
 
 from babel.numbers import get_currency_symbol
@@ -35,6 +35,7 @@ def _date_in_words(found: re.Match[str]) -> str:
         return found[0]
 
 
+@lru_cache(maxsize=2048)
 def _written(value: date) -> str:
     return f"{value.day} {value:%b %Y}"
 
@@ -76,7 +77,10 @@ def padded(amount: object) -> object:
 
 
 def number(value: Decimal | float | None) -> str:
-    return "—" if value is None else f"{plain(Decimal(str(value))):,f}".replace("-", "\N{MINUS SIGN}")
+    if value is None:
+        return "—"
+    digits = f"{value:,}" if type(value) is int else f"{plain(Decimal(str(value))):,f}"
+    return digits.replace("-", "\N{MINUS SIGN}")
 
 
 def _local(context: Context, at: datetime) -> datetime:
@@ -87,7 +91,7 @@ def _local(context: Context, at: datetime) -> datetime:
 def day(context: Context, value: date | None) -> str:
     if value is None:
         return "—"
-    return _written(_local(context, value) if isinstance(value, datetime) else value)
+    return _written(_local(context, value).date() if isinstance(value, datetime) else value)
 
 
 @pass_context
