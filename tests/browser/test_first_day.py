@@ -3,6 +3,7 @@
 from playwright.async_api import expect
 
 from services.calls.presets import PRESETS
+from services.db.pool import unreachable
 from tests.support.books import approved, customer, line
 from tests.support.browser import check_page, signed_in, submit
 from tests.support.gestures import press
@@ -63,3 +64,14 @@ async def test_a_dialog_that_only_confirms_a_loss_opens_on_cancel(browse, owner)
     await tab.get_by_label("More actions").click()
     await press(tab, "Delete draft")
     assert await tab.evaluate("document.activeElement.textContent") == "Cancel"
+
+
+async def test_a_page_that_was_briefly_unavailable_is_tried_again(browse, runtime, owner, monkeypatch):
+    async def down(*_):
+        raise unreachable()
+
+    with monkeypatch.context() as patch:
+        patch.setattr(runtime.tools["searchContacts"], "run", down)
+        tab = await browse(owner, "/contacts")
+    await tab.get_by_role("link", name="Try again").click()
+    await tab.get_by_text("No contacts yet").wait_for()

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from web.pages.kit import Caution
 from workspaces.invoicing.mailing import Delivery
+from workspaces.stock.order_document import SentOrder
 
 
-def delivery_flash(sent: Delivery) -> str:
+def delivery_flash(sent: Delivery | SentOrder) -> str:
     return Caution(sent.delivery_note) if sent.delivery == "not_delivered" else sent.delivery_note
 
 

@@ -45,7 +45,7 @@ def environment() -> Environment:
     jinja.globals.update(country_choices=country_choices(), currency_choices=sorted(UNITS), timezones=timezones)
     jinja.filters.update(money=money, number=number, day=day, moment=moment, ago=ago, figures=figures)
     jinja.filters.update(price=price, padded=padded, country=country)
-    jinja.filters.update(words=words, tool_words=tool_words, sentence=sentence, initials=initials, pairs=pairs)
+    jinja.filters.update(words=words, sentence=sentence, initials=initials, pairs=pairs)
     return jinja
 
 

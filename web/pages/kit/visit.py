@@ -25,6 +25,7 @@ from web.pages.kit.figures import figures
 from web.pages.kit.forms import Forms
 from web.pages.kit.navigation import Section, link_for, menu_of
 from web.pages.kit.site import Site
+from web.pages.kit.templates import tool_words
 from web.pages.kit.wording import Wording
 from web.statuses import status_of
 
@@ -87,6 +88,11 @@ class Visit:
 
     def reword(self, message: str) -> str:
         return self.runtime.part(Wording).for_people(message)
+
+    def title_of(self, tool_name: str) -> str:
+        """An app's tool is not known here, so `checker_checkIban` is spelt out as "Checker: check iban"."""
+        tool = self.runtime.declared.get(tool_name)
+        return tool.title if tool else tool_words(tool_name)
 
     def field_for(self, argument_path: str) -> str:
         return argument_path
