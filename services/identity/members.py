@@ -21,10 +21,13 @@ async def ensure_person(db: Transaction, email: str) -> UUID:
     return person_id
 
 
-async def person_known_as(db: Transaction, email: str) -> UUID | None:
+async def person_known_as(db: Transaction, email: str, *, even_former: bool = True) -> UUID | None:
     """A member, or one who has left. A member comes first, since an address can pass to someone else."""
     person_id: UUID | None = await db.fetchval(
-        "SELECT id FROM known_people WHERE email = lower($1) ORDER BY removed_at DESC NULLS FIRST LIMIT 1", email
+        """SELECT id FROM known_people WHERE email = lower($1) AND (removed_at IS NULL OR $2)
+           ORDER BY removed_at DESC NULLS FIRST LIMIT 1""",
+        email,
+        even_former,
     )
     return person_id
 

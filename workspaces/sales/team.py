@@ -3,6 +3,7 @@
 from uuid import UUID
 
 from services.base.refusals import InvalidInput
+from services.identity.members import person_known_as
 from services.tools.context import Context
 
 OWNER_HELP = 'A member\'s email address, or "me".'
@@ -18,12 +19,7 @@ async def member_id(ctx: Context, owner: str | None, *, even_former: bool = Fals
         return None
     if owner.lower() == "me":
         return ctx.caller.person_id
-    found: UUID | None = await ctx.db.fetchval(
-        """SELECT p.id FROM memberships m JOIN people p ON p.id = m.person_id
-           WHERE p.email = $1 AND (m.removed_at IS NULL OR $2)""",
-        owner.lower(),
-        even_former,
-    )
+    found = await person_known_as(ctx.db, owner, even_former=even_former)
     if found is None:
         raise InvalidInput.at("owner", f"{owner} is not a member of this workspace. Give a member's email address.")
     return found

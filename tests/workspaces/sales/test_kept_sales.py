@@ -147,3 +147,16 @@ async def test_a_word_that_is_common_only_lately_still_finds_the_oldest_deal(bus
     # Filled from the newest; not filled from the newest 150; and all read.
     for most, found in ((5, 5), (15, 11), (1000, 11)):
         assert len(await business.sql("SELECT DISTINCT match_deals('renewal', $1)", most)) == found
+
+
+async def test_a_leavers_deals_are_found_by_the_address_that_they_are_shown_with(runtime, business, owner):
+    seller = await business.member("sales")
+    deal = {"deal_id": (await seller.call("createDeal", title="Beans"))["deal_id"]}
+    await seller.in_person.call("leaveWorkspace")
+    await runtime.database.fetch(
+        "UPDATE people SET email = $2 WHERE email = $1", seller.email, new := f"x{seller.email}"
+    )
+    [found] = (await owner.call("searchDeals", owner=seller.email))["items"]
+    assert (await owner.call("moveDeal", **deal, owner=found["owner"], value=5))["owner"] == seller.email
+    await owner.refused("invalid_input", "searchDeals", owner=new)
+    await owner.refused("invalid_input", "createDeal", title="Tea", owner=seller.email)
