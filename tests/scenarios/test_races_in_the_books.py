@@ -3,6 +3,7 @@
 import pytest
 
 from services.base.refusals import Refusal
+from services.calls import execution
 from tests.support.banking import DAY, on_statement, sale
 from tests.support.books import approved, customer, draft, trial_balance, untaxed
 from tests.support.invoicing import mail_of, set_time
@@ -117,3 +118,19 @@ async def test_an_orders_bill_may_be_deleted_as_it_is_asked_for_again(owner):
     asking = owner.call("billPurchaseOrder", order_id=order["order_id"])
     again, _ = await interleave(asking, owner.call("deleteInvoice", invoice_id=first["invoice_id"]), after="Invoice")
     assert again["invoice_id"] == first["invoice_id"]
+
+
+@pytest.mark.parametrize("meanwhile", ["an approval", "another plan"])
+async def test_a_plan_with_a_report_is_in_no_deadlock(business, owner, monkeypatch, meanwhile):
+    monkeypatch.setattr(execution, "_ATTEMPTS", 1)
+    report = {"tool": "getTrialBalance"}
+    if meanwhile == "an approval":
+        mine, theirs = [{"invoice_id": (await draft(owner, untaxed(net)))["invoice_id"]} for net in (1, 2)]
+        first = owner.call("runPlan", steps=[report, {"tool": "approveInvoice", "arguments": mine}])
+        outcomes = await interleave(first, owner.call("approveInvoice", **theirs), after="FROM account_totals")
+    else:
+        paid = [{"contact_id": await customer(owner, name), "amount": 5} for name in ("One", "Other")]
+        plans = [owner.call("runPlan", steps=[{"tool": "recordPayment", "arguments": each}, report]) for each in paid]
+        outcomes = await interleave(*plans, after="INSERT INTO journal_lines")
+    assert [outcome for outcome in outcomes if isinstance(outcome, Refusal)] == []
+    assert len(await business.sql("SELECT FROM journal_entries")) == 2

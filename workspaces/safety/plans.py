@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -18,7 +19,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Line, View
 from services.tools.questions import Question
-from services.tools.tool import CoreTool, Kind, tool
+from services.tools.tool import CoreTool, Kind, Tool, tool
 from workspaces.ledger.journal import hold_postings
 from workspaces.trail.entries import EffectView
 
@@ -69,6 +70,9 @@ async def run_plan(ctx: Context, args: RunPlan) -> PlanResult:
     """
     done: list[StepResult] = []
     async with tentatively(ctx, keep=not args.preview):
+        if any(_is_report(ctx.runtime.tools.get(step.tool)) for step in args.steps):
+            # Two that had posted would each wait for the other's postings to end.
+            await ctx.db.lock("plans with reports")
         for number, step in enumerate(args.steps, 1):
             try:
                 done.append(await _run(ctx, number, step, done, preview=args.preview))
@@ -95,9 +99,8 @@ async def _run(
             else "Plans, undos, imports and attachments"
         )
         raise InvalidInput(f"{reason} cannot be steps of a plan. Call it on its own.")
-    if found.permission == Permission.REPORTS_READ:
-        # A report adds up several statements, and a plan has no snapshot.
-        await hold_postings(ctx.db)
+    if _is_report(found):
+        found = replace(found, run=partial(_at_one_moment, found))
     prefix, asked = f"step{number}_", ctx.call.dialogue
     answers = {key.removeprefix(prefix): answer for key, answer in asked.answers.items() if key.startswith(prefix)}
     # The plan's own key covers its steps.
@@ -113,6 +116,21 @@ async def _run(
         result=loads(outcome.body or "{}"),
         effects=effects_of(ctx.steps[-1]),
     )
+
+
+def _is_report(found: Tool | None) -> bool:
+    return found is not None and found.permission == Permission.REPORTS_READ
+
+
+async def _at_one_moment(report: CoreTool[Any, Any], ctx: Context, args: Args) -> View:
+    """A report adds up several statements, and a plan has no snapshot.
+
+    The rollback lets postings go on. They may hold a lock that a later step needs, such as that of the next number.
+    """
+    async with tentatively(ctx, keep=False):
+        await hold_postings(ctx.db)
+        view: View = await report.run(ctx, args)
+    return view
 
 
 @dataclass
