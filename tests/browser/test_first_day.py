@@ -2,6 +2,7 @@
 
 from playwright.async_api import expect
 
+from services.calls.backlog import drain_backlog
 from services.calls.presets import PRESETS
 from services.db.pool import unreachable
 from tests.support.books import approved, customer, line
@@ -75,3 +76,18 @@ async def test_a_page_that_was_briefly_unavailable_is_tried_again(browse, runtim
         tab = await browse(owner, "/contacts")
     await tab.get_by_role("link", name="Try again").click()
     await tab.get_by_text("No contacts yet").wait_for()
+
+
+async def test_the_usage_chart_names_tools_as_its_table_does(server, business, owner):
+    await customer(owner)
+    await drain_backlog(business.runtime, business.workspace.id)
+    async with signed_in(owner) as client:
+        chart = (await client.get("/settings/billing?by=tool")).text.partition("<figure")[2].partition("</figure>")[0]
+    assert "Create contact" in chart
+    assert "createContact" not in chart
+
+
+async def test_an_empty_list_of_deals_blames_its_filters_only_if_it_has_some(server, owner):
+    async with signed_in(owner) as client:
+        assert "No deals yet" in (await client.get("/deals/list")).text
+        assert "No deals match" in (await client.get("/deals/list?query=x")).text
