@@ -100,7 +100,7 @@ async def review(tab, server, slug, version):
         await contained(tab)
     await tab.locator(f"a[href$='/{slug}/{version}']").click()
     if version != "1.0.0":
-        await expect(tab.locator(".added", has_text="Draft invoices")).to_be_visible()
+        await expect(tab.locator(".app-change", has_text="Draft invoices")).to_contain_text("New")
         await checked(tab, "review")
     await press(tab, "Approve")
     await expect(tab.locator(".toast")).to_contain_text("is approved")
