@@ -90,7 +90,7 @@ async def search_items(ctx: Context, args: SearchItems) -> Page[FoundItem]:
         found = await ctx.db.fetch(
             f"""SELECT {columns}, capped FROM (
                     SELECT *, count(*) OVER () >= $5::integer AS capped
-                    FROM match_items($1, $2, $5) ORDER BY closeness DESC
+                    FROM match_items($1, $2, $5, $6) ORDER BY closeness DESC
                 ) m
                 CROSS JOIN LATERAL (SELECT * FROM items WHERE id = m.id OFFSET 0) i
                 WHERE {only} ORDER BY m.closeness DESC, i.folded_sku, i.id OFFSET $3 LIMIT $4""",
@@ -98,8 +98,8 @@ async def search_items(ctx: Context, args: SearchItems) -> Page[FoundItem]:
             args.show == "archived",
             skip,
             args.limit + 1,
-            # A filter might keep none of the first candidates.
-            MOST_RANKED if only == "true" else None,
+            MOST_RANKED,
+            args.show,
         )
         rows, cursor = cut_ranked(found, args.limit, skip)
     else:

@@ -60,7 +60,8 @@ END $$;
 
 CALL expose('match_contacts');
 
-CREATE FUNCTION match_items(query text, want_archived boolean, most integer DEFAULT 500)
+-- `show` narrows the candidates to those that are stocked or low, before `most` does.
+CREATE FUNCTION match_items(query text, want_archived boolean, most integer DEFAULT 500, show text DEFAULT 'all')
 RETURNS TABLE (id uuid, closeness real)
 LANGUAGE plpgsql SET plan_cache_mode = force_custom_plan AS $$
 DECLARE
@@ -81,14 +82,20 @@ BEGIN
     FROM (
         (SELECT k.id, k.folded_sku, k.search_text FROM items k
          WHERE k.workspace_id = tenant AND k.archived = want_archived
+           AND CASE show WHEN 'stocked' THEN k.stocked WHEN 'low' THEN k.is_low ELSE true END
            AND k.folded_sku >= code AND k.folded_sku < code || chr(1114111)
          ORDER BY k.folded_sku LIMIT most)
         UNION
         (SELECT k.id, k.folded_sku, k.search_text FROM items k
          WHERE k.workspace_id = tenant AND k.archived = want_archived
+           AND CASE show WHEN 'stocked' THEN k.stocked WHEN 'low' THEN k.is_low ELSE true END
            AND k.search_text LIKE patterns[1] AND k.search_text LIKE ALL (patterns) LIMIT most)
     ) i;
     IF FOUND THEN
+        RETURN;
+    ELSIF show IN ('stocked', 'low') THEN
+        -- Near spellings are wanted only if no item at all holds the words.
+        RETURN QUERY SELECT * FROM match_items(query, want_archived, 1) m WHERE m.closeness < 2;
         RETURN;
     END IF;
     -- A threshold just above what most rows score has every one of them read and dropped. So start low, and if that

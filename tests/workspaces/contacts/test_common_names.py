@@ -47,4 +47,8 @@ async def test_low_items_are_looked_for_among_every_match(business, owner):
     low = await owner.call("createItem", sku="MUGZ", name="Enamel mug", reorder_level=5)
     found = await owner.call("searchItems", query="mug", show="low")
     assert ([each["item_id"] for each in found["items"]], found["next_cursor"]) == ([low["item_id"]], None)
+    await owner.call("createItem", sku="JUG", name="Enamel jug")
+    assert (await owner.call("searchItems", query="enamel jug", show="low"))["items"] == []
+    [near] = (await owner.call("searchItems", query="jugg", show="stocked"))["items"]
+    assert near["sku"] == "JUG"
     assert (await owner.call("searchItems", query="mug"))["items"][0]["item_id"] == first["item_id"]
