@@ -65,9 +65,10 @@ async def archive_stocked_items(ctx: Context, ids: list[UUID]) -> list[UUID]:
     """With their opening stock, if that is still their only move."""
     db, kind, currency = ctx.db, MoveKind.OPENING, ctx.workspace.currency
     items = await lock_items(db, ids)
+    # In a fixed order, since a held undo runs only if its effects are again those that were approved.
     only = await db.fetch(
         """SELECT item_id, (array_agg(movement_id))[1] AS movement_id, min(date) AS date FROM stock_moves
-           WHERE item_id = ANY ($1) GROUP BY 1 HAVING count(*) = 1""",
+           WHERE item_id = ANY ($1) GROUP BY 1 HAVING count(*) = 1 ORDER BY 1""",
         [item.id for item in items.values() if item.on_hand and not item.reserved],
     )
     if not only:

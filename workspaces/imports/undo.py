@@ -45,6 +45,7 @@ class Withdrawn(View):
     Kind.DESTROY,
     internal=True,
     borrows_permission=True,
+    varies_by_role=True,
     undo=NoUndo("Import the file again."),
 )
 async def withdraw_import(ctx: Context, args: WithdrawImport) -> Withdrawn:

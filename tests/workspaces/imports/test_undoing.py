@@ -70,3 +70,11 @@ async def test_a_locked_period_keeps_the_whole_import(business, owner):
     await owner.in_person.call("lockPeriod", date="2024-11-02")
     [left] = (await owner.call("undoCalls", call_ids=[import_id], confirm=True))["not_reversed"]
     assert ("locked" in left["reason"], await business.sql("SELECT FROM invoices WHERE status = 'void'")) == (True, [])
+
+
+async def test_the_trail_of_an_undo_in_bulk_shows_no_invoice_to_a_role_that_may_see_none(business, owner):
+    await owner.call("undoCalls", call_ids=[await import_of(owner, "unpaid_invoices", UNPAID)], confirm=True)
+    await owner.in_person.call("createRole", name="auditor", permissions=["audit.read"])
+    auditor = await business.member("auditor")
+    assert "GBP 10.50" not in str(await auditor.in_person.call("searchAuditLog", limit=100))
+    assert "GBP 10.50" in str(await owner.call("searchAuditLog", tool="withdrawImport"))
