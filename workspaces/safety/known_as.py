@@ -11,18 +11,22 @@ from workspaces.contacts.models import Contact
 ERASED_NAME = "Erased contact"
 # Of each kind, the latest first. Each one makes the pattern longer.
 _MOST = 25
-# For each field, a condition that someone else goes by the value `v`. Only a name has an index to use.
+_OTHERS = "contacts WHERE NOT archived AND id <> ALL ($2)"
+_bare = "lower(translate({}, ' +()./-', ''))".format
+# For each field, a condition that someone else, or the business itself, goes by the value `v`.
+# Only a name has an index to use.
 _SHARED = {
-    "name": "EXISTS (SELECT FROM contacts WHERE NOT archived AND id <> ALL ($2) AND folded_name = fold(v))",
-    "email": """lower(v) IN (
-        SELECT lower(email) FROM contacts WHERE NOT archived AND id <> ALL ($2) AND email IS NOT NULL
-        UNION ALL SELECT email FROM people JOIN memberships ON person_id = id WHERE removed_at IS NULL)""",
-    **{
-        field: f"""lower(translate(v, ' +()./-', '')) IN (
-                       SELECT lower(translate({field}, ' +()./-', '')) FROM contacts
-                       WHERE NOT archived AND id <> ALL ($2) AND {field} IS NOT NULL)"""
-        for field in ("phone", "bank_account")
-    },
+    "name": f"""EXISTS (SELECT FROM {_OTHERS} AND folded_name = fold(v))
+        OR fold(v) = (SELECT fold(name) FROM workspaces)""",
+    "email": f"""lower(v) IN (
+        SELECT lower(email) FROM {_OTHERS} AND email IS NOT NULL
+        UNION ALL SELECT email FROM known_people WHERE removed_at IS NULL
+        UNION ALL SELECT lower(email) FROM companies)""",
+    "phone": f"""{_bare("v")} IN (
+        SELECT {_bare("phone")} FROM {_OTHERS} AND phone IS NOT NULL
+        UNION ALL SELECT {_bare("phone")} FROM companies)""",
+    "bank_account": f"""{_bare("v")} IN (SELECT {_bare("bank_account")} FROM {_OTHERS} AND bank_account IS NOT NULL)
+        OR EXISTS (SELECT FROM companies WHERE strpos({_bare("bank_details")}, {_bare("v")}) > 0)""",
 }
 
 
@@ -41,7 +45,7 @@ async def mentions_of(db: Transaction, contacts: Sequence[Contact], *, doubtful:
         values = _distinct(version.get(field) for version in versions)
         if values and not doubtful:
             values = await db.fetchval(
-                f"SELECT ARRAY(SELECT v FROM unnest($1::text[]) v WHERE NOT {is_shared})", values, ids
+                f"SELECT ARRAY(SELECT v FROM unnest($1::text[]) v WHERE NOT ({is_shared}))", values, ids
             )
         known[field] = values
     return Mentions(

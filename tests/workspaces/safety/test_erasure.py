@@ -1,6 +1,7 @@
 """Which calls go from the trail when a contact is erased, and which stay."""
 
 import asyncio
+import re
 from datetime import timedelta
 
 import pytest
@@ -110,6 +111,25 @@ async def test_a_detail_that_someone_else_has_counts_only_when_that_is_asked_for
         await owner.call("searchItems", query=text)
     await owner.in_person.call("eraseContact", contact_id=contact_id, include_doubtful=doubtful)
     assert await searches_left(owner) == ([] if doubtful else shared)
+
+
+@pytest.mark.parametrize("doubtful", [False, True])
+async def test_the_business_s_own_details_count_only_when_that_is_asked_for(owner, doubtful):
+    own = {"name": "Rowan Joinery", "email": "office@rowan.example", "phone": "0113 496 0002"}
+    await owner.in_person.call("updateCompany", **own, bank_details="Rowan Bank, IBAN GB33 BUKB 2020 1555 5555 55")
+    own["bank_account"] = "GB33BUKB20201555555555"
+    contact_id = (await owner.in_person.call("createContact", **own))["contact_id"]
+    for text in own.values():
+        await owner.call("searchItems", query=text)
+    await owner.in_person.call("eraseContact", contact_id=contact_id, include_doubtful=doubtful)
+    assert await searches_left(owner) == ([] if doubtful else list(own.values()))
+
+
+async def test_the_dialog_opens_on_cancel_since_enter_on_its_checkbox_would_erase(server, owner):
+    async with signed_in(owner) as client:
+        page = (await client.get(f"/contacts/{await customer(owner)}")).text
+    dialog = page.partition('<dialog id="erase"')[2].partition("</dialog>")[0]
+    assert re.findall(r"autofocus[^>]*>(\w*)", dialog) == ["Cancel"]
 
 
 async def test_a_name_of_one_word_counts_only_where_a_contact_is_meant(owner):
