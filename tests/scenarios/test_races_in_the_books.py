@@ -94,16 +94,6 @@ async def test_nothing_is_booked_to_an_archived_bank_account(owner):
         assert "Savings, which is archived" in (await owner.refused("conflict", tool, **arguments)).message
 
 
-async def test_no_invoice_gets_the_number_of_one_from_the_old_books(owner):
-    old = {"contact_id": await customer(owner), "number": "INV-0002", "invoice_date": DAY, "amount_due": 5}
-    await owner.call("setOpeningBalances", date=DAY, unpaid=[old | {"type": "sales_invoice"}])
-    assert (await approved(owner, untaxed(1)))["number"] == "INV-0001"
-    second = {"invoice_id": (await draft(owner, untaxed(1)))["invoice_id"]}
-    assert "INV-0002" in (await owner.refused("conflict", "approveInvoice", **second)).message
-    await owner.in_person.call("updateNumberSeries", kind="sales_invoice", prefix="S-")
-    assert (await owner.call("approveInvoice", **second))["number"] == "S-0002"
-
-
 async def test_a_report_in_a_plan_shows_one_moment(owner):
     lines = [{"account": "6800", "debit": 5}, {"account": "0100", "credit": 5}]
     late_entry = owner.call("postJournal", memo="Wear", date=DAY, lines=lines)

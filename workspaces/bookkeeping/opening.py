@@ -13,7 +13,8 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Amount, Args, Day, Name, NoArgs, View
 from services.tools.tool import Kind, tool
-from workspaces.bookkeeping.unpaid import LOCK, UnpaidInvoice, begin_intake, bring_in, number_clashes, prepare, whose
+from workspaces.bookkeeping.unpaid import LOCK, UnpaidInvoice, begin_intake, bring_in, prepare, whose
+from workspaces.company.series import continue_old_numbers
 from workspaces.ledger import journal
 from workspaces.ledger.chart import Chart, load_chart
 from workspaces.ledger.coding import DebitOrCredit
@@ -81,7 +82,7 @@ async def set_opening_balances(ctx: Context, args: SetOpeningBalances) -> Opened
         await _replace(ctx, chart, args.date, args.balances)
     ids = await _bring_in_unpaid(ctx, args) if args.unpaid else []
     account = chart.used_for(Use.OPENING_BALANCES)
-    opening, warnings = await _read(ctx, chart), await number_clashes(ctx.db, ids)
+    opening, warnings = await _read(ctx, chart), await continue_old_numbers(ctx.db, ids)
     if opening.unexplained:
         shown = show_money(abs(opening.unexplained), ctx.workspace.currency)
         warnings.append(f"{shown} is left on {account.name}. Some balance, unpaid invoice or stock is still missing.")

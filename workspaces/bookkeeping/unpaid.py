@@ -12,12 +12,10 @@ from pydantic import Field
 from services.base.ids import new_id
 from services.base.money import ZERO, exact_money
 from services.base.refusals import InvalidInput
-from services.db.transaction import Transaction
 from services.identity.caller import Tenant
 from services.tools.context import Context
 from services.tools.fields import Amount, Args, Currency, Day, ExchangeRate, Line, Positive
 from services.tools.questions import Question
-from workspaces.company.numbering import DEFAULT_PREFIXES
 from workspaces.company.tools import CompanyView, read_company
 from workspaces.contacts.queries import choose_contact
 from workspaces.contacts.schemas import ContactView
@@ -166,18 +164,3 @@ async def whose(ctx: Context, unpaid: UnpaidInvoice, field: str) -> ContactView:
     if contact is None:
         raise InvalidInput.at(field, "Say whose it is, with contact_id or contact_name.")
     return contact
-
-
-async def number_clashes(db: Transaction, invoice_ids: list[UUID]) -> list[str]:
-    """A warning for each series that would come to issue one of these numbers again."""
-    series = {row["kind"]: (row["prefix"], row["last"]) for row in await db.fetch("SELECT * FROM number_series")}
-    highest: dict[str, int] = {}
-    for kind, number in await db.fetch("SELECT type, number FROM invoices WHERE id = ANY ($1)", invoice_ids):
-        prefix, last = series.get(kind, (DEFAULT_PREFIXES[kind], 0))
-        digits = number.removeprefix(prefix)
-        if number.startswith(prefix) and digits.isdecimal() and int(digits) > highest.get(kind, last):
-            highest[kind] = int(digits)
-    return [
-        f"New {InvoiceType(kind).noun}s would repeat an old number. Start their series at {number + 1} in the settings."
-        for kind, number in highest.items()
-    ]

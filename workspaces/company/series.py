@@ -2,6 +2,7 @@
 
 import re
 from typing import Annotated
+from uuid import UUID
 
 from pydantic import AfterValidator, Field
 
@@ -14,6 +15,7 @@ from services.tools.fields import Args, Line, NoArgs, View
 from services.tools.tool import Kind, tool
 from workspaces.company.numbering import DEFAULT_DIGITS, DEFAULT_PREFIXES, printed
 
+_HIGHEST_FIRST = 999_999_999
 # A prefix never ends in a digit, so a number shows which it was issued under.
 _ISSUED_UNDER = """
     SELECT kind, number FROM (
@@ -25,7 +27,7 @@ _ISSUED_UNDER = """
     ) issued WHERE kind <> $1 AND upper(rtrim(number, '0123456789') COLLATE "C") = $2 LIMIT 1"""
 # A bill that was brought in has its supplier's number, which is not ours to keep apart.
 _LAST_BROUGHT_IN = """
-    SELECT max(substr(number, length($2) + 1)::numeric) FROM invoices
+    SELECT max(substr(number, length($2) + 1)::numeric) FROM {}
     WHERE type = $1 AND type LIKE 'sales%' AND sequence IS NULL AND status IN ('approved', 'paid')
       AND number ~ '[0-9]$' AND upper(rtrim(number, '0123456789') COLLATE "C") = $2"""
 
@@ -45,7 +47,7 @@ class UpdateNumberSeries(Args):
     kind: Line = Field(description="From listNumberSeries.")
     prefix: Annotated[str, AfterValidator(_prefix)] | None = None
     digits: int | None = Field(None, ge=1, le=10, description="A shorter number is padded with zeros.")
-    first: int | None = Field(None, ge=1, le=999_999_999, description="Only while none has been used.")
+    first: int | None = Field(None, ge=1, le=_HIGHEST_FIRST, description="Only while none has been used.")
 
 
 class SeriesView(View):
@@ -79,17 +81,7 @@ async def update_number_series(ctx: Context, args: UpdateNumberSeries) -> Series
     """
     if args.kind not in DEFAULT_PREFIXES:
         raise InvalidInput.at("kind", f"Choose from: {', '.join(DEFAULT_PREFIXES)}.")
-    await ctx.db.lock("number series")
-    # This locks the row, so that no approval takes a number between the check and the change.
-    await ctx.db.execute(
-        """INSERT INTO number_series (workspace_id, kind, prefix, digits, first, last) VALUES ($1, $2, $3, $4, 1, 0)
-           ON CONFLICT (workspace_id, kind) DO UPDATE SET last = number_series.last""",
-        ctx.workspace.id,
-        args.kind,
-        DEFAULT_PREFIXES[args.kind],
-        DEFAULT_DIGITS,
-    )
-    others = await _read(ctx.db)
+    others = await _read_to_change(ctx.db, args.kind)
     old = others.pop(args.kind)
     new = old.model_copy(update=args.given("kind"))
     if old.used and new.first != old.first:
@@ -113,13 +105,48 @@ async def update_number_series(ctx: Context, args: UpdateNumberSeries) -> Series
     return saved
 
 
+async def continue_old_numbers(db: Transaction, invoice_ids: list[UUID]) -> list[str]:
+    """Start each unused series after those of these invoices that have its prefix. Gives what to tell the user."""
+    told = []
+    for kind in ("sales_invoice", "sales_credit_note") if invoice_ids else ():
+        series, noun = (await _read_to_change(db, kind))[kind], kind.removeprefix("sales_").replace("_", " ")
+        highest = _LAST_BROUGHT_IN.format("(SELECT * FROM invoices WHERE id = ANY ($3) OFFSET 0) given")
+        last = int(await db.fetchval(highest, kind, series.prefix.upper(), invoice_ids) or 0)
+        if last < series.first + series.used:
+            continue
+        if series.used or last >= _HIGHEST_FIRST:
+            told.append(f"New {noun}s may come to an old number. Give them another prefix under Settings, Numbering.")
+            continue
+        await db.execute("UPDATE number_series SET first = $2 + 1, last = $2 WHERE kind = $1", kind, last)
+        told.append(
+            f"New {noun}s start at {printed(series.prefix, series.digits, last + 1)}. If the old books went further, "
+            "change that under Settings, Numbering before you approve one."
+        )
+    return told
+
+
+async def _read_to_change(db: Transaction, kind: str) -> dict[str, SeriesView]:
+    """Every series. This one's row is locked, so that no approval takes a number between a check and the change."""
+    await db.lock("number series")
+    await db.execute(
+        """INSERT INTO number_series (workspace_id, kind, prefix, digits, first, last) VALUES ($1, $2, $3, $4, 1, 0)
+           ON CONFLICT (workspace_id, kind) DO UPDATE SET last = number_series.last""",
+        db.workspace_id,
+        kind,
+        DEFAULT_PREFIXES[kind],
+        DEFAULT_DIGITS,
+    )
+    return await _read(db)
+
+
 async def _require_unissued(db: Transaction, series: SeriesView) -> None:
     """No number that the series has yet to give may be on a document already."""
     prefix = series.prefix.upper()
     if taken := await db.fetchrow(_ISSUED_UNDER, series.kind, prefix):
         document = f"{taken['kind'].replace('_', ' ')} {taken['number']}"
         raise InvalidInput.at("prefix", f"The {document} has this prefix, so two documents could share a number.")
-    if (last := await db.fetchval(_LAST_BROUGHT_IN, series.kind, prefix) or 0) >= series.first + series.used:
+    last = await db.fetchval(_LAST_BROUGHT_IN.format("invoices"), series.kind, prefix) or 0
+    if last >= series.first + series.used:
         clash = f"Numbers with this prefix were brought in from the old books, up to {last}."
         if series.used:
             raise InvalidInput.at("prefix", f"{clash} Choose another.")

@@ -20,9 +20,9 @@ from workspaces.bookkeeping.unpaid import (
     UnpaidInvoice,
     begin_intake,
     bring_in,
-    number_clashes,
     prepare,
 )
+from workspaces.company.series import continue_old_numbers
 from workspaces.contacts.models import Contact
 from workspaces.contacts.schemas import ContactView, CreateContact
 from workspaces.imports.contacts import as_stored
@@ -71,7 +71,7 @@ async def bring_unpaid(run: Run, data: bytes, args: ImportRecords) -> None:
             await bring_in(inner, intake, [prepared for _, _, prepared in batch])
         for (_, fingerprint, prepared), step in zip(batch, inner.undo, strict=True):
             run.records.append((prepared.item.id, fingerprint, [step]))
-    run.warnings += await number_clashes(ctx.db, [record_id for record_id, _, _ in run.records])
+    run.warnings += await continue_old_numbers(ctx.db, [record_id for record_id, _, _ in run.records])
 
 
 async def _fingerprints(db: Transaction, numbers: list[str]) -> set[str]:

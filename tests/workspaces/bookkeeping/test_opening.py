@@ -1,4 +1,4 @@
-from tests.support.books import approved, customer, line, trial_balance
+from tests.support.books import approved, customer, draft, line, trial_balance
 
 DAY = "2019-12-31"
 
@@ -36,10 +36,31 @@ async def test_balances_replace_the_earlier_ones_and_invoices_are_not_repeated(b
     again = {"date": DAY, "unpaid": [unpaid(await customer(owner), "INV-0040", 10)]}
     opened = await owner.call("setOpeningBalances", **again, balances=[{"account": "0100", "debit": 70}])
     assert await trial_balance(business) == {"0100": 70, "receivables": 10, "opening_balances": -80}
-    assert "series at 41" in opened["warnings"][0]
+    assert "New invoices start at INV-0041" in opened["warnings"][0]
     assert "GBP 80.00 is left" in opened["warnings"][1]
     await owner.refused("invalid_input", "setOpeningBalances", **again)
     assert (await owner.call("examineBankAccount"))["not_on_statement"] == []
+
+
+async def test_an_unused_series_carries_on_from_the_old_numbers(business, owner):
+    contact_id = await customer(owner)
+    old = [unpaid(contact_id, number, 10) for number in ("INV-0001", "inv-0342", "INV-0900x", "A-0999")]
+    old += [unpaid(contact_id, "INV-0500", 10, type="purchase_invoice")]
+    await owner.call("setOpeningBalances", date=DAY, unpaid=old)
+    await owner.call("setOpeningBalances", date=DAY, unpaid=[unpaid(contact_id, "INV-0007", 10)])
+    assert (await approved(owner, line(1, 20)))["number"] == "INV-0343"
+    assert await business.breaches() == []
+
+
+async def test_a_series_in_use_never_gives_an_old_number(business, owner):
+    assert (await approved(owner, line(1, 20)))["number"] == "INV-0001"
+    opened = await owner.call("setOpeningBalances", date=DAY, unpaid=[unpaid(await customer(owner), "INV-0002", 5)])
+    assert "another prefix" in opened["warnings"][0]
+    second = {"invoice_id": (await draft(owner, line(1, 20)))["invoice_id"]}
+    assert "INV-0002" in (await owner.refused("conflict", "approveInvoice", **second)).message
+    await owner.in_person.call("updateNumberSeries", kind="sales_invoice", prefix="S-")
+    assert (await owner.call("approveInvoice", **second))["number"] == "S-0002"
+    assert await business.breaches() == []
 
 
 async def test_what_has_records_behind_it_cannot_be_a_bare_balance(owner):

@@ -183,6 +183,14 @@ async def test_an_account_of_the_same_name_but_another_type_is_another_account(b
 OWED = "Customer,Number,Date,{}\nAcme,1,2026-12-01,{}\n"
 
 
+async def test_new_invoices_follow_the_imported_numbers_once_the_import_is_confirmed(owner):
+    text = "Customer,Number,Date,Amount due\nAcme,INV-0342,2026-12-01,5\n"
+    for confirm, following in ((False, "INV-0001"), (True, "INV-0343")):
+        result = await bring(owner, "unpaid_invoices", text, side="sales", confirm=confirm)
+        assert "New invoices start at INV-0343" in result["warnings"][-1]
+        assert (await owner.in_person.call("listNumberSeries"))["items"][0]["next_number"] == following
+
+
 async def test_an_amount_due_that_cannot_be_right_is_a_problem(owner):
     for headings, cells, cause in (
         ("Amount due", "€100.00", "not in GBP"),
