@@ -59,11 +59,11 @@ async def search_connections(ctx: Context, args: SearchConnections) -> Page[Conn
     # The last use comes from the trail's index, so that a call has nothing more to write. BETWEEN holds the planner
     # to that index: given `=`, it reads the whole trail backwards for each connection that was never used.
     found = await ctx.db.fetch(
-        f"""SELECT c.*, c.id AS connection_id, g.site, p.email AS person,
+        f"""SELECT c.*, c.id AS connection_id, g.site,
+                   (SELECT email FROM known_people WHERE id = c.person_id) AS person,
                    (SELECT at FROM audit_entries e WHERE e.connection_id BETWEEN c.id AND c.id
                     ORDER BY e.connection_id DESC, e.id DESC LIMIT 1) AS last_used_at
-            FROM connections c JOIN known_people p ON p.id = c.person_id
-            LEFT JOIN oauth_grants g ON g.connection_id = c.id
+            FROM connections c LEFT JOIN oauth_grants g ON g.connection_id = c.id
             WHERE {where} ORDER BY c.id DESC LIMIT $1""",
         *where.values,
     )
