@@ -40,8 +40,8 @@ def sheets_of(data: bytes) -> Iterator[tuple[str, Iterator[list[Cell]]]]:
     except (CalamineError, zipfile.BadZipFile, zlib.error, expat.ExpatError, EOFError, RuntimeError, ValueError):
         raise InvalidInput(_DAMAGED) from None
     except BaseException as error:
-        # The reader panics over such a cell, with a class that cannot be imported and is no Exception.
-        if type(error).__name__ != "PanicException":
+        # Over such a cell the reader overflows, or panics with a class that cannot be imported and is no Exception.
+        if not isinstance(error, OverflowError) and type(error).__name__ != "PanicException":
             raise
         raise InvalidInput(_OFF_THE_CALENDAR) from None
 

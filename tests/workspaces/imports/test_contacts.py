@@ -155,6 +155,7 @@ def altered(change):
             "entities",
         ),
         (lambda: workbook([["Name"], [(-1e300, "yyyy-mm-dd")]]), "formatted as a date"),
+        (lambda: workbook([["Name"], [(1e10, "[h]:mm")]]), "formatted as a date"),
         (lambda: workbook([["Name"]])[:300], "not an xlsx"),
         (lambda: 'Name\n"Acme\nOther\n', "quotation mark"),
     ],
