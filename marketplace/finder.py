@@ -1,147 +1,103 @@
-"""Reaching every tool that a role may use, from a client whose list is stale or cut short."""
+"""Finding a tool that is not in the caller's list."""
 
-import re
-from dataclasses import dataclass, replace
+import asyncio
+from dataclasses import replace
 from decimal import Decimal
-from functools import cached_property
 from typing import Any
 
-import orjson
 from pydantic import Field
 
-from marketplace.calling.shown import ShownTerms, shown_meta
 from marketplace.calling.tool import AppTool
 from services.base.jsonio import dumps
-from services.base.refusals import InvalidInput, NotFound, NotPermitted
 from services.billing.amounts import to_credits
-from services.calls.idempotency import split_key
-from services.calls.pipeline import run_call
+from services.calls.access import page_of
 from services.db.paging import cut_page, read_cursor
+from services.identity.caller import Caller, Channel
 from services.identity.permissions import Permission
-from services.tools.call import Call, Outcome
 from services.tools.context import Context
 from services.tools.fields import Line, Page, Paging, View
-from services.tools.outside import OutsideTool
-from services.tools.runtime import Runtime
-from services.tools.schema import Schema, schema_of
-from services.tools.tool import IDEMPOTENCY_KEY, IDEMPOTENCY_KEY_SCHEMA, Kind, Tool, tool
-from services.tools.validation import validate
+from services.tools.search import Ranking, rank
+from services.tools.tool import Kind, Tool, tool
 
 # Clients cut a result at 25,000 tokens.
 _PAGE_BYTES = 60_000
 
 
 class FindTools(Paging):
-    query: Line = Field("", description="Words for what you want to do, or part of a tool's name.")
-    app: Line | None = Field(None, description="Only the tools of the app with this slug.")
-    limit: int = Field(10, ge=1, le=100)
+    query: Line = Field("", description="A few English words for the task, or a tool's name.")
+    app: Line | None = Field(None, description="An app's slug.")
+    schemas: bool = Field(False, description="True gives every hit's schema.")
+    limit: int = Field(5, ge=1, le=100)
 
 
 class FoundTool(View):
     name: str
     description: str
-    app: str | None
+    writes: bool
+    app: str | None = None
     # Of an app's tool, as runTool takes them.
     app_version: str | None = None
     credits: Decimal | None = None
-    writes: bool
-    input_schema: dict[str, Any]
+    people_only: bool = False
+    url: str | None = Field(None, description="For a tool that only a person may use: the page to send them to.")
+    input_schema: dict[str, Any] | None = None
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True)
-async def find_tools(ctx: Context, args: FindTools) -> Page[FoundTool]:
-    """Search every tool that you may use, best match first. That includes the tools of apps that were installed
-    after your list was read, or that did not fit in it. Call one that is not in your list with runTool.
+class FoundTools(Page[FoundTool]):
+    note: str | None = None
 
-    Example: findTools({"query": "log hours"})
+
+@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True, everyday=1, synonyms="search features capabilities")
+async def find_tools(ctx: Context, args: FindTools) -> FoundTools:
+    """Search the tools that are not in your list: quotes, deals, orders, stock, banking, reports, tax, files, settings
+    and more. Look here before you say that something cannot be done. The first hit comes with its schema.
+
+    Example: findTools({"query": "email a quote"})
     """
-    words = set(re.findall(r"\w+", args.query.casefold()))
-    usable = [each for each in await ctx.runtime.tools_for(ctx.caller) if not each.people_only]
-    scored = [(_score(each, words), each) for each in usable if args.app in (None, "", each.app)]
-    ranked = [each for score, each in sorted(scored, key=lambda pair: -pair[0]) if score or not words]
+    tools = [each for each in await _findable(ctx) if args.app in (None, "", each.app)]
+    # In a thread, because the first search among a set of tools builds their index.
+    ranking = await asyncio.to_thread(rank, tools, args.query) if args.query else Ranking(tools, [])
     skip = max(0, read_cursor(args.cursor, int) or 0)
-    limit = _fitting(ranked[skip : skip + args.limit])
-    found, cursor = cut_page(ranked[skip : skip + limit + 1], limit, lambda _: skip + limit)
-    return Page[FoundTool](items=[_describe(each) for each in found], next_cursor=cursor)
+    hits = [
+        _describe(ctx.caller, each, in_full=args.schemas or place == 0)
+        for place, each in enumerate(ranking.tools[skip : skip + args.limit + 1], skip)
+    ]
+    limit = _fitting(hits[: args.limit])
+    found, cursor = cut_page(hits[: limit + 1], limit, lambda _: skip + limit)
+    return FoundTools(items=found, next_cursor=cursor, note=_note(ranking))
 
 
-def _describe(found: Tool) -> FoundTool:
-    view = FoundTool.model_validate(found)
+async def _findable(ctx: Context) -> list[Tool]:
+    """With what the member could do in a browser, so that their agent can send them there."""
+    tools = await ctx.runtime.tools_for(ctx.caller)
+    if ctx.caller.app is None:
+        member = replace(ctx.caller, channel=Channel.BROWSER, read_only=False, modules=None)
+        tools += [each for each in ctx.runtime.tools.values() if each.people_only and each.allows(member)]
+    return [each for each in dict.fromkeys(tools) if not (each.pages_only or each.is_executor)]
+
+
+def _describe(caller: Caller, found: Tool, *, in_full: bool) -> FoundTool:
+    view = FoundTool(name=found.name, description=found.summary, writes=found.writes, app=found.app)
+    if found.people_only:
+        view.people_only, view.url = True, page_of(caller, found)
+    elif in_full:
+        view.description, view.input_schema = found.description, found.input_schema
     if isinstance(found, AppTool):
         view.app_version, view.credits = found.installed.release.version, to_credits(found.millicredits)
     return view
 
 
-def _score(found: Tool, words: set[str]) -> int:
-    name, description = found.name.casefold(), found.description.casefold()
-    return sum(100 * (word == name) + 5 * (word in name) + (word in description) for word in words)
+def _note(ranking: Ranking) -> str | None:
+    if not ranking.tools:
+        return "No tool that you may use fits. Try other words, or leave out the query to see them all."
+    if ranking.unknown:
+        return f"No tool mentions {', '.join(ranking.unknown[:5])}. If that is the task itself, these may not fit."
+    return None
 
 
-def _fitting(tools: list[Tool]) -> int:
+def _fitting(hits: list[FoundTool]) -> int:
     size = 0
-    for number, each in enumerate(tools):
-        if (size := size + len(each.description) + len(dumps(each.input_schema))) > _PAGE_BYTES:
+    for number, each in enumerate(hits):
+        if (size := size + len(dumps(each.model_dump()))) > _PAGE_BYTES:
             return max(1, number)
-    return len(tools)
-
-
-class RunToolArgs(ShownTerms):
-    name: Line = Field(description="As findTools gives it.")
-    arguments: dict[str, Any] = Field({}, description="As that tool's input_schema describes them.")
-
-
-@dataclass(kw_only=True, eq=False)
-class RunTool(OutsideTool):
-    """It becomes the tool that it names, within the same call, so the trail has one entry, in that tool's name."""
-
-    @cached_property
-    def input_schema(self) -> Schema:
-        schema = schema_of(RunToolArgs, "validation")
-        schema["properties"]["arguments"].pop("default", None)
-        schema["properties"][IDEMPOTENCY_KEY] = IDEMPOTENCY_KEY_SCHEMA
-        return schema
-
-    @property
-    def output_schema(self) -> None:
-        return None
-
-    @cached_property
-    def definition(self) -> bytes:
-        # A read-only connection may use it, for reads. A client must still treat it as the worst that it can do.
-        hints = {"readOnlyHint": False, "destructiveHint": True, "idempotentHint": False, "openWorldHint": True}
-        return dumps(orjson.loads(super().definition) | {"annotations": hints})
-
-    async def invoke(self, runtime: Runtime, call: Call) -> Outcome:
-        given, key = split_key(call.arguments)
-        args = validate(RunToolArgs, given)
-        named = await runtime.find_tool(call.caller.workspace, args.name)
-        if named is None:
-            raise NotFound(f"There is no tool {args.name!r}.", next_step="Look for it with findTools.")
-        if named is self:
-            raise InvalidInput.at(
-                "name", "This tool cannot run itself.", next_step="Name the tool to run, not runTool itself."
-            )
-        call.tool, call.arguments = named, ({IDEMPOTENCY_KEY: key} if key else {}) | args.arguments
-        if shown := shown_meta(args.app_version, args.credits):
-            call.dialogue = replace(call.dialogue, meta={**(call.dialogue.meta or {}), **shown})
-        if named.people_only:
-            address = call.caller.workspace.address
-            raise NotPermitted(
-                f"“{named.title}” is for people only.",
-                next_step=f"Do not call {named.name}. Ask the user to do it in a browser, at {address}.",
-            )
-        return await run_call(runtime, call)
-
-
-run_tool = RunTool(
-    name="runTool",
-    title="Run tool",
-    description=(
-        "Call a tool that findTools found and that is not in your list. The same permissions, limits and prices "
-        "apply, and you get that tool's own result. If the tool is in your list, call it directly.\n\n"
-        'Example: runTool({"name": "searchContacts", "arguments": {"query": "acme"}})'
-    ),
-    permission=Permission.WORKSPACE_READ,
-    kind=Kind.READ,
-    reports_progress=True,
-)
+    return len(hits)

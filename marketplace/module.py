@@ -4,7 +4,8 @@ from marketplace.catalogue.app_secrets import APP_SECRETS
 from marketplace.catalogue.statistics import count_app_calls
 from marketplace.events import tools as events
 from marketplace.events.delivery import WEBHOOK_SECRET, apps_are_still_to_be_told, deliver
-from marketplace.finder import find_tools, run_tool
+from marketplace.executors import read_tool, run_tool
+from marketplace.finder import find_tools
 from marketplace.installing import tools as installing
 from marketplace.installing.lifecycle import follow_suspension
 from marketplace.installing.settings import APP_SETTINGS
@@ -20,6 +21,7 @@ MODULE = Module(
     title="Apps",
     tools=[
         find_tools,
+        read_tool,
         run_tool,
         installing.list_apps,
         installing.examine_app,

@@ -1,7 +1,6 @@
 """docs/tools.md, from the registry: `make docs`."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from services.identity.permissions import Permission
@@ -23,18 +22,27 @@ def reference() -> str:
     served = served_tools(modules)
     parts = [_INTRODUCTION, *_roles()]
     for module in modules:
-        if tools := [served[tool.name] for tool in module.tools if not (tool.people_only or tool.internal)]:
+        if tools := [
+            served[tool.name] for tool in module.tools if not (tool.people_only or tool.pages_only or tool.internal)
+        ]:
             parts += [f"\n## {module.title}", *(line for tool in tools for line in _tool(tool))]
     parts += [
         "\n## For people only\n",
         "A signed-in browser or `tradehall call` can run these. No token, agent or app can.\n",
-        "| Tool | Permission | Arguments | Does |\n|---|---|---|---|",
+        *_table(tool for tool in served.values() if tool.people_only),
+        "\n## For pages\n",
+        "These feed the pages. An agent may call them, but they are in no list and no search, because other tools do "
+        "the same jobs in fewer words.\n",
+        *_table(tool for tool in served.values() if tool.pages_only and not tool.people_only),
     ]
-    for tool in (tool for tool in served.values() if tool.people_only):
-        arguments = ", ".join(name for name, *_ in _arguments(tool.input_schema, nested=False))
-        first_sentence = re.split(r"(?<=\.)\s", tool.description)[0]
-        parts.append(f"| `{tool.name}` | `{tool.permission}` | {arguments} | {first_sentence} |")
     return "\n".join(parts) + "\n"
+
+
+def _table(tools: Iterable[Tool]) -> Iterator[str]:
+    yield "| Tool | Permission | Arguments | Does |\n|---|---|---|---|"
+    for tool in tools:
+        arguments = ", ".join(name for name, *_ in _arguments(tool.input_schema, nested=False))
+        yield f"| `{tool.name}` | `{tool.permission}` | {arguments} | {tool.summary} |"
 
 
 def _roles() -> Iterator[str]:

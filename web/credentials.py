@@ -11,6 +11,7 @@ from services.base.refusals import InsufficientScope, Refusal, Unauthorised
 from services.billing.keys import find_key
 from services.calls.callers import caller_for_token
 from services.identity.caller import Caller
+from services.oauth.resources import with_query
 from services.tools.runtime import Runtime
 from web.exchange import SLOW_BODY_SECONDS, Exchange
 
@@ -50,6 +51,7 @@ def add_refusal_headers(runtime: Runtime, exchange: Exchange, refusal: Refusal) 
     if isinstance(refusal, Unauthorised | InsufficientScope) and exchange.slug:
         resource = urlsplit(runtime.settings.address_of(exchange.slug) + "/api/mcp")
         metadata = f"{resource.scheme}://{resource.netloc}/.well-known/oauth-protected-resource{resource.path}"
+        metadata = with_query(metadata, exchange.scope["query_string"])
         error = "insufficient_scope" if isinstance(refusal, InsufficientScope) else "invalid_token"
         reason = f'error="{error}", ' if "authorization" in exchange.headers else ""
         exchange.add_header("www-authenticate", f'Bearer {reason}resource_metadata="{metadata}", scope="read write"')

@@ -22,7 +22,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.field_errors import IfEmpty
 from services.tools.fields import Args, Line, NoArgs, Page, Paging, Secret, View
-from services.tools.tool import Kind, tool
+from services.tools.tool import Kind, NoUndo, tool
 
 MAX_WEBHOOKS = 20
 Events = Annotated[list[str], Field(min_length=1, max_length=100), IfEmpty("Choose at least one event.")]
@@ -83,7 +83,13 @@ class DeliveryView(View):
     next_attempt_at: datetime | None
 
 
-@tool(Permission.APPS_MANAGE, Kind.READ, people_only=True)
+@tool(
+    Permission.APPS_MANAGE,
+    Kind.READ,
+    people_only=True,
+    page="/settings/webhooks",
+    synonyms="callbacks event subscriptions",
+)
 async def list_webhooks(ctx: Context, args: NoArgs) -> Page[WebhookView]:
     """List the workspace's own webhooks.
 
@@ -93,7 +99,13 @@ async def list_webhooks(ctx: Context, args: NoArgs) -> Page[WebhookView]:
     return Page[WebhookView](items=[WebhookView(webhook_id=each.id, **each.model_dump()) for each in webhooks])
 
 
-@tool(Permission.APPS_MANAGE, Kind.CREATE, people_only=True)
+@tool(
+    Permission.APPS_MANAGE,
+    Kind.CREATE,
+    people_only=True,
+    page="/settings/webhooks",
+    synonyms="callback subscribe events notifications URL",
+)
 async def create_webhook(ctx: Context, args: CreateWebhook) -> WebhookWithSecret:
     """Have events posted to a URL. The secret that verifies them is shown only now.
 
@@ -109,7 +121,9 @@ async def create_webhook(ctx: Context, args: CreateWebhook) -> WebhookWithSecret
     return WebhookWithSecret(secret=secret, **dict(await _changed(ctx, webhook, "created")))
 
 
-@tool(Permission.APPS_MANAGE, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.APPS_MANAGE, Kind.UPDATE, people_only=True, page="/settings/webhooks", synonyms="edit disable callback"
+)
 async def update_webhook(ctx: Context, args: UpdateWebhook) -> WebhookView:
     """Change a webhook, or switch it off or on. What is left out stays as it is.
 
@@ -123,7 +137,7 @@ async def update_webhook(ctx: Context, args: UpdateWebhook) -> WebhookView:
     return await _changed(ctx, webhook, "updated")
 
 
-@tool(Permission.APPS_MANAGE, Kind.CREATE, people_only=True)
+@tool(Permission.APPS_MANAGE, Kind.CREATE, people_only=True, page="/settings/webhooks", synonyms="rotate signing key")
 async def replace_webhook_secret(ctx: Context, args: WebhookId) -> WebhookWithSecret:
     """Give a webhook a new secret. Every attempt from now on is signed with it.
 
@@ -133,7 +147,7 @@ async def replace_webhook_secret(ctx: Context, args: WebhookId) -> WebhookWithSe
     return WebhookWithSecret(secret=_new_secret(ctx, webhook), **dict(await _changed(ctx, webhook, "updated")))
 
 
-@tool(Permission.APPS_MANAGE, Kind.DESTROY, people_only=True)
+@tool(Permission.APPS_MANAGE, Kind.DESTROY, people_only=True, page="/settings/webhooks", synonyms="remove callback")
 async def delete_webhook(ctx: Context, args: WebhookId) -> WebhookView:
     """Delete a webhook and its history. To keep the history, switch it off with updateWebhook.
 
@@ -144,7 +158,7 @@ async def delete_webhook(ctx: Context, args: WebhookId) -> WebhookView:
     return await _changed(ctx, webhook, "deleted")
 
 
-@tool(Permission.APPS_MANAGE, Kind.READ, people_only=True)
+@tool(Permission.APPS_MANAGE, Kind.READ, synonyms="webhook events log failed")
 async def search_deliveries(ctx: Context, args: SearchDeliveries) -> Page[DeliveryView]:
     """Find the events sent to apps and webhooks in the last 30 days, newest first.
 
@@ -160,7 +174,12 @@ async def search_deliveries(ctx: Context, args: SearchDeliveries) -> Page[Delive
     return Page[DeliveryView](items=[DeliveryView(delivery_id=row["id"], **row) for row in rows], next_cursor=cursor)
 
 
-@tool(Permission.APPS_MANAGE, Kind.SEND, people_only=True)
+@tool(
+    Permission.APPS_MANAGE,
+    Kind.SEND,
+    undo=NoUndo("An event that has been sent cannot be called back."),
+    synonyms="retry resend replay webhook",
+)
 async def redeliver_event(ctx: Context, args: DeliveryId) -> DeliveryView:
     """Send an event again now, with the same webhook-id. Its webhook must be switched on, or its app in use.
 

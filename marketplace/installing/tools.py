@@ -92,7 +92,7 @@ class Uninstalled(View):
     slug: str
 
 
-@tool(Permission.APPS_MANAGE, Kind.READ, people_only=True)
+@tool(Permission.APPS_MANAGE, Kind.READ, synonyms="installed integrations add-ons plugins")
 async def list_apps(ctx: Context, args: NoArgs) -> Page[InstallationView]:
     """List the apps installed in this workspace, with any upgrade that waits for consent.
 
@@ -102,7 +102,7 @@ async def list_apps(ctx: Context, args: NoArgs) -> Page[InstallationView]:
     return Page[InstallationView](items=[await describe_installation(ctx, each) for each in installations])
 
 
-@tool(Permission.APPS_MANAGE, Kind.READ, people_only=True)
+@tool(Permission.APPS_MANAGE, Kind.READ, synonyms="integration add-on plugin permissions price")
 async def examine_app(ctx: Context, args: ExamineApp) -> AppDossier:
     """See all that installing, upgrading or rolling back an app would mean here, before agreeing to it.
 
@@ -134,7 +134,13 @@ async def examine_app(ctx: Context, args: ExamineApp) -> AppDossier:
     )
 
 
-@tool(Permission.APPS_MANAGE, Kind.CREATE, people_only=True)
+@tool(
+    Permission.APPS_MANAGE,
+    Kind.CREATE,
+    people_only=True,
+    page="/apps",
+    synonyms="add connect integration add-on plugin marketplace",
+)
 async def install_app(ctx: Context, args: InstallApp) -> InstallationView:
     """Install an app, agreeing to its permissions and prices as examineApp shows them. You must hold every
     permission that it asks for. A monthly price is charged now.
@@ -164,7 +170,7 @@ async def install_app(ctx: Context, args: InstallApp) -> InstallationView:
     return await _done(ctx, installation, release, INSTALLED, "installed")
 
 
-@tool(Permission.APPS_MANAGE, Kind.UPDATE, people_only=True)
+@tool(Permission.APPS_MANAGE, Kind.UPDATE, people_only=True, page="/apps", synonyms="integration add-on settings")
 async def configure_app(ctx: Context, args: ConfigureApp) -> InstallationView:
     """Change which roles may use an app, or its settings. What is left out stays as it is.
 
@@ -184,7 +190,7 @@ async def configure_app(ctx: Context, args: ConfigureApp) -> InstallationView:
     return await _done(ctx, installation, release, "app.configured", "changed the roles or settings of")
 
 
-@tool(Permission.APPS_MANAGE, Kind.UPDATE, people_only=True)
+@tool(Permission.APPS_MANAGE, Kind.UPDATE, people_only=True, page="/apps", synonyms="app integration unattended")
 async def set_background_access(ctx: Context, args: SetBackgroundAccess) -> InstallationView:
     """Let an app act as you, within its permissions, when nobody has called it; or stop that.
 
@@ -199,7 +205,7 @@ async def set_background_access(ctx: Context, args: SetBackgroundAccess) -> Inst
     return await _done(ctx, installation, release, "app.configured", verb)
 
 
-@tool(Permission.APPS_MANAGE, Kind.UPDATE, people_only=True)
+@tool(Permission.APPS_MANAGE, Kind.UPDATE, people_only=True, page="/apps", synonyms="update integration version")
 async def upgrade_app(ctx: Context, args: UpgradeApp) -> InstallationView:
     """Move to another version, agreeing to the changes that examineApp shows. rollBackApp goes back.
 
@@ -212,7 +218,7 @@ async def upgrade_app(ctx: Context, args: UpgradeApp) -> InstallationView:
     return await _done(ctx, installation, release, "app.upgraded", "upgraded to")
 
 
-@tool(Permission.APPS_MANAGE, Kind.UPDATE, people_only=True)
+@tool(Permission.APPS_MANAGE, Kind.UPDATE, people_only=True, page="/apps", synonyms="downgrade integration version")
 async def roll_back_app(ctx: Context, args: RollBackApp) -> InstallationView:
     """Go back to the version before the last upgrade, and stay on it until someone uses upgradeApp. Later versions
     that changed only the listing do not count as upgrades.
@@ -233,7 +239,13 @@ async def roll_back_app(ctx: Context, args: RollBackApp) -> InstallationView:
     return await _done(ctx, installation, release, "app.rolled_back", "rolled back to")
 
 
-@tool(Permission.APPS_MANAGE, Kind.DESTROY, people_only=True)
+@tool(
+    Permission.APPS_MANAGE,
+    Kind.DESTROY,
+    people_only=True,
+    page="/apps",
+    synonyms="remove delete disconnect integration add-on plugin",
+)
 async def uninstall_app(ctx: Context, args: AppSlug) -> Uninstalled:
     """Remove an app. Its tools, tokens, events, settings and monthly price end at once. Records that it made stay.
 

@@ -17,7 +17,7 @@ from services.identity.caller import Channel
 from services.identity.roles import load_roles
 from services.tools.context import Context
 from services.tools.fields import View
-from services.tools.runtime import MAX_LISTED_TOOLS
+from services.tools.listing import MAX_LISTED_TOOLS, listed
 
 
 class SettingValue(View):
@@ -122,7 +122,7 @@ async def room_by_role(ctx: Context, release: Release) -> list[RoleRoom]:
     rooms = []
     for role, held in (await load_roles(ctx.db)).items():
         agent = replace(ctx.caller, role_permissions=held, channel=Channel.TOKEN)
-        room = max(0, MAX_LISTED_TOOLS - sum(tool.allows(agent) for tool in ahead))
+        room = max(0, MAX_LISTED_TOOLS - len(listed([tool for tool in ahead if tool.allows(agent)])))
         rooms.append(RoleRoom(role=role, tools_beyond_list=_names(release)[room:]))
     return rooms
 

@@ -26,6 +26,7 @@ from services.base.refusals import (
     Unauthorised,
     Unavailable,
 )
+from services.calls.access import require_read
 from services.calls.outside import SHARED
 from services.calls.pipeline import call_tool
 from services.db.transaction import Transaction
@@ -36,18 +37,22 @@ from services.tools.tool import IDEMPOTENCY_KEY, Tool
 
 IN_FLIGHT_WAIT = timedelta(seconds=5)
 _KEPT_EFFECTS = 20
+_EXECUTORS = ("readTool", "runTool")
 # The model is not given the chance to look for a way round these.
 _FINAL = (NotPermitted, Unauthorised, BudgetExceeded, InsufficientCredits)
 
 
 async def act(lease: Lease, asker: Caller, step: AgentStep) -> None:
     runtime, agent, name = lease.runtime, as_agent(asker, lease.run_id), ""
+    tool: Tool | None = None
     try:
-        name, arguments = _unwrapped(step)
+        name, arguments, wrappers = _unwrapped(step)
         if name == ASK_USER:
             await _wait_for_user(lease, step, Status.NEEDS_ANSWER, _question_in(arguments))
             return
         if tool := await runtime.find_tool(agent.workspace, name):
+            if "readTool" in wrappers:
+                require_read(tool)
             if step.stage != Stage.CLEARED and not await _clear(lease, agent, step, tool, arguments):
                 return
             if tool.allows(agent) and IDEMPOTENCY_KEY in tool.input_schema["properties"]:
@@ -59,6 +64,8 @@ async def act(lease: Lease, asker: Caller, step: AgentStep) -> None:
             runtime, agent, name, arguments, dialogue_for(step) if tool and tool.app else NO_DIALOGUE
         )
     except Refusal as refusal:
+        if tool and isinstance(refusal, InvalidInput) and (step.tool or "").strip() in _EXECUTORS:
+            refusal.input_schema = tool.input_schema
         async with lease.locked() as (db, run):
             await _refused(db, run, step, name, refusal)
         return
@@ -94,10 +101,12 @@ def _key(step: AgentStep) -> str:
     return f"agent/{step.run_id}/{step.number}"
 
 
-def _unwrapped(step: AgentStep) -> tuple[str, dict[str, Any]]:
-    """runTool becomes the tool that it names here, so that it hides nothing from the question before a deletion."""
+def _unwrapped(step: AgentStep) -> tuple[str, dict[str, Any], set[str]]:
+    """An executor becomes the tool that it names here, so that it hides nothing from the question before a deletion."""
     name, arguments = (step.tool or "").strip(), parse(step.arguments)
-    while name == "runTool":
+    wrappers = set()
+    while name in _EXECUTORS:
+        wrappers.add(name)
         inner, arguments = arguments.get("name"), arguments.get("arguments") or {}
         if not isinstance(inner, str) or not isinstance(arguments, dict):
             raise InvalidInput(
@@ -106,7 +115,7 @@ def _unwrapped(step: AgentStep) -> tuple[str, dict[str, Any]]:
             )
         name = inner.strip()
     arguments.pop(IDEMPOTENCY_KEY, None)
-    return name, arguments
+    return name, arguments, wrappers
 
 
 def _question_in(arguments: dict[str, Any]) -> str:
@@ -144,7 +153,7 @@ async def _refused(db: Transaction, run: AgentRun, step: AgentStep, tool: str, r
     elif isinstance(refusal, RateLimited | Unavailable) or "retry_after" in details:
         await try_later(db, run, sentence, refusal.code, details.get("retry_after"))
     else:
-        told = f"{refusal.code}: {storable(refusal.message)}"
+        told = f"{refusal.code}: {storable(refusal.for_model)}"
         await _update(db, step, stage=Stage.REFUSED, text=sentence, content=told, call_id=call_id)
         if isinstance(refusal, _FINAL) or was_held:
             await rest(db, run, Status.STOPPED, sentence, refusal.code)

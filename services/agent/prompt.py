@@ -15,12 +15,13 @@ from services.base.jsonio import dumps
 from services.db.transaction import Transaction
 from services.identity.caller import Caller
 from services.identity.narrowing import last_narrowed
-from services.tools.runtime import MAX_LISTED_TOOLS
+from services.tools.listing import MAX_LISTED_TOOLS, listed
 from services.tools.tool import IDEMPOTENCY_KEY, Tool
 
 INSTRUCTIONS = """\
 You keep one business's records for the member who asks, using the tools. You have their rights and no more.
 
+- Your list holds only the everyday tools. Look for any other with findTools, and call it with readTool or runTool.
 - Look records up to get their ids. Never invent an id, a price, a rate or a date.
 - Do what was asked and nothing beyond it. Approve or send a document only if the request says or plainly means so.
 - When the request can be read in two ways that lead to different records, use askUser. Do not ask for what a tool \
@@ -67,7 +68,7 @@ async def prompt_for(db: Transaction, run: AgentRun, agent: Caller, tools: Seque
         f"[Today is {day:%A %Y-%m-%d}. The business is in {workspace.country} and keeps its books in "
         f"{workspace.currency}. The user is {agent.email}, with the role {agent.role}.]"
     )
-    offered = [*map(_definition, tools[: MAX_LISTED_TOOLS - 1]), _ASK_USER]
+    offered = [*map(_definition, listed(tools)[: MAX_LISTED_TOOLS - 1]), _ASK_USER]
     return Prompt(offered, earlier, f"{setting}\n\n{run.request}", await steps_of(db, run.id))
 
 

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar, Self
 
+import orjson
+
 from services.base.messages import Message, about_field, joined
 
 
@@ -36,6 +38,8 @@ class Refusal(Exception):
         self.details = details or {}
         # Set by the pipeline once the refusal is in the audit trail.
         self.call_id: str | None = None
+        # For a caller who reached the tool by name, and may never have seen what it takes. The trail leaves it out.
+        self.input_schema: Mapping[str, Any] | None = None
 
     @classmethod
     def at(cls, field: str, sentence: str, *, next_step: str | None = None) -> Self:
@@ -54,6 +58,13 @@ class Refusal(Exception):
     def next_step(self) -> str | None:
         return self.message.next_step
 
+    @property
+    def for_model(self) -> str:
+        """Most clients give a model nothing of a refusal but its text."""
+        if self.input_schema is None:
+            return self.message
+        return f"{self.message}\nThe tool's input_schema: {orjson.dumps(self.input_schema).decode()}"
+
     def __reduce__(self) -> tuple[Any, ...]:
         """For a refusal from the process pool. By default the class would be called with the message alone."""
         return Exception.__new__, (type(self), *self.args), self.__dict__
@@ -62,6 +73,8 @@ class Refusal(Exception):
         described = {"code": self.code, "message": self.message, **self.details}
         if self.next_step:
             described["next_step"] = self.next_step
+        if self.input_schema:
+            described["input_schema"] = self.input_schema
         if self.number:
             described["number"] = self.number
         if self.fields:

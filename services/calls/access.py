@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 from dataclasses import replace
 
-from services.base.refusals import InsufficientScope, NotPermitted
+from services.base.refusals import InsufficientScope, InvalidInput, NotPermitted
 from services.db.transaction import Transaction
 from services.identity.caller import Caller
 from services.identity.permissions import permission_labels
@@ -56,8 +56,18 @@ async def explain_refusal(runtime: Runtime, caller: Caller, tool: Tool, db: Tran
 def people_only(caller: Caller, tool: Tool) -> NotPermitted:
     return NotPermitted(
         f"“{tool.title}” is for people only.",
-        next_step=f"Do not call {tool.name}. Ask the user to do it in a browser, at {caller.workspace.address}.",
+        next_step=f"Do not call {tool.name}. Ask the user to do it in a browser, at {page_of(caller, tool)}.",
     )
+
+
+def require_read(tool: Tool) -> None:
+    """Clients let readTool run without asking their user, so nothing may be changed through it."""
+    if tool.writes:
+        raise InvalidInput.at("name", f"“{tool.title}” makes changes.", next_step="Call it with runTool, not readTool.")
+
+
+def page_of(caller: Caller, tool: Tool) -> str:
+    return caller.workspace.address + tool.page
 
 
 def _standstill(caller: Caller, tool: Tool) -> str | None:

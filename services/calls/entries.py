@@ -43,7 +43,8 @@ def replay_entry(call: Call, replay_of: UUID) -> Entry:
 
 def refusal_entry(call: Call, refusal: Refusal) -> Entry:
     for_people = {"sentence": refusal.sentence} if refusal.sentence != refusal.message else {}
-    entry = entry_for(call, dumps(refusal.describe() | for_people))
+    described = {name: value for name, value in refusal.describe().items() if name != "input_schema"}
+    entry = entry_for(call, dumps(described | for_people))
     entry.outcome = refusal.code
     if len(entry.arguments) > _MAX_KEPT_BYTES:
         entry.arguments = dumps(measure(entry.arguments))

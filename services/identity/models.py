@@ -105,6 +105,8 @@ class Connection(Record, table=True):
     read_only: bool = False
     # None narrows nothing.
     modules: list[str] | None = column(TEXTS, default=None)
+    # What its list of tools holds besides the everyday ones. This allows nothing.
+    toolsets: list[str] | None = column(TEXTS, default=None)
     expires_at: datetime | None = timestamp(default=None)
     revoked_at: datetime | None = timestamp(default=None)
 

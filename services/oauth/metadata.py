@@ -3,13 +3,13 @@
 from services.base.settings import Settings
 from services.oauth.assertions import SIGNING_ALGORITHMS
 from services.oauth.clients import AUTH_METHODS, GRANT_TYPES
-from services.oauth.resources import issuer_of
+from services.oauth.resources import issuer_of, with_query
 
 
-def resource_metadata(settings: Settings, slug: str) -> dict[str, object]:
+def resource_metadata(settings: Settings, slug: str, query: bytes) -> dict[str, object]:
     """RFC 9728. It is the same whether or not the workspace exists, and so tells a stranger nothing."""
     return {
-        "resource": f"{settings.address_of(slug)}/api/mcp",
+        "resource": with_query(f"{settings.address_of(slug)}/api/mcp", query),
         "resource_name": "Tradehall",
         "authorization_servers": [issuer_of(settings, slug)],
         "scopes_supported": ["read", "write"],

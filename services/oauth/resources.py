@@ -1,11 +1,12 @@
 """Which issuer serves a workspace, and which workspace a `resource` (RFC 8707) means."""
 
 import re
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 from services.base.formats import SLUG
 from services.base.settings import Settings
 
+_LONGEST_QUERY = 500
 _DEFAULT_PORT = re.compile(r"^(http://[^/]+):80(?=/|$)|^(https://[^/]+):443(?=/|$)")
 
 
@@ -16,6 +17,11 @@ def each_has_a_host(settings: Settings) -> bool:
 def issuer_of(settings: Settings, slug: str) -> str:
     """Always a bare origin, since several clients lose an issuer's path."""
     return settings.address_of(slug) if each_has_a_host(settings) else settings.url
+
+
+def with_query(url: str, query: bytes) -> str:
+    """Strict clients want the metadata to name the very URL that they were given (RFC 9728, 3.3)."""
+    return f"{url}?{quote(query, safe='=&,%+:/;@')}" if 0 < len(query) <= _LONGEST_QUERY else url
 
 
 def slug_in(settings: Settings, resource: str) -> str | None:
@@ -35,4 +41,5 @@ def may_mean(settings: Settings, resource: str, slug: str | None) -> bool:
 
 
 def _normal(url: str) -> str:
-    return _DEFAULT_PORT.sub(r"\1\2", url.lower()).removesuffix("/")
+    # A query only chooses the list of tools, so it is the same resource.
+    return _DEFAULT_PORT.sub(r"\1\2", url.partition("?")[0].lower()).removesuffix("/")

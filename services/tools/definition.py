@@ -1,5 +1,6 @@
 """What every tool has, whether it is ours or an app's: its name, its schemas and who may call it."""
 
+import re
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
@@ -8,6 +9,8 @@ from services.base.jsonio import dumps
 from services.identity.caller import Caller
 from services.identity.permissions import WRITE_PERMISSIONS
 from services.tools.schema import Schema
+
+_SUMMARY_LENGTH = 300
 
 
 class Kind(Enum):
@@ -26,7 +29,18 @@ class Tool:
     description: str
     permission: str
     kind: Kind
+    # No token, agent or app may call it. This is for security alone, never to shorten a list.
     people_only: bool = False
+    # Where a person does the work of a tool that is for people only, below the workspace's address.
+    page: str = ""
+    # It only feeds a page. Agents have another tool for the job, so this one stays out of their lists and searches.
+    pages_only: bool = False
+    # Its place in the queue for the default list, lowest first. A role's list takes as many as fit.
+    everyday: int | None = None
+    # Words that a user might say for it, besides those of its name. They serve only to find it.
+    synonyms: str = ""
+    # It calls whichever tool it is given by name.
+    is_executor: bool = False
     # Only an undo or a schedule runs it, so it is never listed and cannot be called.
     internal: bool = False
     # What it needs depends on the tools that it runs or the records that it touches, and is checked as it goes.
@@ -57,7 +71,7 @@ class Tool:
         raise NotImplementedError
 
     def allows(self, caller: Caller) -> bool:
-        """The one predicate behind both listing and calling."""
+        """Whether they may call it. Whatever is listed or found for them passes this first."""
         return (
             caller.may(self.permission)
             and not (self.writes and caller.read_only)
@@ -70,6 +84,25 @@ class Tool:
         return None
 
     @cached_property
+    def summary(self) -> str:
+        """The first sentence of its description."""
+        return re.split(r"(?<=[.!?])\s|\n\n", self.description, maxsplit=1)[0][:_SUMMARY_LENGTH]
+
+    @cached_property
+    def prompt_bytes(self) -> int:
+        """The size of what a client sends to its model."""
+        return len(dumps({"name": self.name, "description": self.description, "inputSchema": self.input_schema}))
+
+    @property
+    def hints(self) -> dict[str, bool]:
+        return {
+            "readOnlyHint": not self.writes,
+            "destructiveHint": self.kind is Kind.DESTROY,
+            "idempotentHint": self.kind in (Kind.READ, Kind.UPDATE),
+            "openWorldHint": self.kind is Kind.SEND or self.app is not None,
+        }
+
+    @cached_property
     def definition(self) -> bytes:
         """As `tools/list` shows it."""
         definition = {
@@ -78,11 +111,6 @@ class Tool:
             "description": self.description,
             "inputSchema": self.input_schema,
             "outputSchema": self.output_schema,
-            "annotations": {
-                "readOnlyHint": not self.writes,
-                "destructiveHint": self.kind is Kind.DESTROY,
-                "idempotentHint": self.kind in (Kind.READ, Kind.UPDATE),
-                "openWorldHint": self.kind is Kind.SEND or self.app is not None,
-            },
+            "annotations": self.hints,
         }
         return dumps({key: value for key, value in definition.items() if value is not None})

@@ -24,9 +24,6 @@ from services.tools.definition import Tool
 T = TypeVar("T")
 Named = TypeVar("Named", Tool, RecordType, TableRule, Listing)
 
-# VS Code refuses a longer list.
-MAX_LISTED_TOOLS = 128
-
 
 @dataclass(frozen=True, kw_only=True)
 class Declarations:

@@ -27,7 +27,7 @@ MAX_KEY_LENGTH = 255
 IDEMPOTENCY_KEY_SCHEMA = {
     "type": "string",
     "maxLength": MAX_KEY_LENGTH,
-    "description": "Any unique text. A repeat with the same key returns the first result and does nothing again.",
+    "description": "Unique text. A repeat with it only returns the first result.",
 }
 
 
@@ -76,6 +76,10 @@ def tool(
     *,
     undo: str | NoUndo | None = None,
     people_only: bool = False,
+    page: str = "",
+    pages_only: bool = False,
+    everyday: int | None = None,
+    synonyms: str = "",
     internal: bool = False,
     borrows_permission: bool = False,
     while_suspended: bool = False,
@@ -98,6 +102,10 @@ def tool(
             permission=permission,
             kind=kind,
             people_only=people_only,
+            page=page,
+            pages_only=pages_only,
+            everyday=everyday,
+            synonyms=synonyms,
             internal=internal,
             borrows_permission=borrows_permission,
             while_suspended=while_suspended,

@@ -60,8 +60,8 @@ async def test_run_tool_is_one_call_under_the_named_tools_rules(business):
 
 async def test_neither_reaches_a_tool_for_people_even_for_a_person(business):
     for member in (business.owner, business.owner.in_person):
-        await member.refused("not_permitted", "runTool", name="listApps")
-        assert (await member.call("findTools", query="rollBackApp"))["items"] == []
+        for executor in ("readTool", "runTool"):
+            await member.refused("not_permitted", executor, name="listWebhooks")
 
 
 async def test_a_cold_list_can_be_read_while_every_connection_is_in_use(runtime, business, sample):

@@ -12,6 +12,7 @@ from services.base.refusals import Refusal
 from services.calls.pipeline import call_tool
 from services.identity.permissions import Permission
 from services.identity.roles import BUILT_IN_ROLES
+from services.tools import listing
 from services.tools.tool import CoreTool, Kind, NoUndo, tool
 from services.tools.validation import validate
 from tests.support.registry import CALLABLE, TOOLS, example_of
@@ -36,7 +37,7 @@ def test_the_declaration_is_one_that_every_client_and_model_can_use(name):
     described = declared.description.partition("Example:")[0] + json.dumps(declared.input_schema["properties"])
     siblings = set(re.findall(r"(?<![\w\"])[a-z]+(?:[A-Z][a-z]+)+\b", described))
     assert siblings <= TOOLS.keys()
-    if declared.people_only or declared.internal:
+    if declared.people_only or declared.pages_only or declared.internal:
         return
     for schema in filter(None, (declared.input_schema, declared.output_schema)):
         assert (schema["type"], len(json.dumps(schema, separators=(",", ":"))) < 16 * 1024) == ("object", True)
@@ -57,7 +58,8 @@ def test_every_write_declares_its_reversal_or_why_it_has_none():
 async def test_no_role_is_listed_a_tool_for_people_and_no_reader_a_write(business, runtime):
     caller = await business.owner.caller()
     for role, permissions in BUILT_IN_ROLES.items():
-        listed = await runtime.tools_for(replace(caller, role=role, role_permissions=permissions))
+        permitted = await runtime.tools_for(replace(caller, role=role, role_permissions=permissions))
+        listed = listing.listed(permitted, [listing.ALL])
         assert [
             each.name for each in listed if each.people_only or (each.writes and role in ("viewer", "billing_admin"))
         ] == []

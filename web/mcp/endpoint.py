@@ -29,7 +29,7 @@ class McpEndpoint:
                 exchange.add_header("allow", "POST")
                 return await exchange.reply(405)
             request = read_tool_request(exchange, body)
-            result = request and await self._answer(caller, request)
+            result = request and await self._answer(exchange, caller, request)
             if request is None or result is None:
                 return await self._hand_to_sdk(exchange, caller, body)
         except Refusal as refusal:
@@ -39,11 +39,11 @@ class McpEndpoint:
             return await exchange.reply(status, dumps(error))
         return await exchange.reply(200, dumps({"jsonrpc": "2.0", "id": request.id, "result": result}))
 
-    async def _answer(self, caller: Caller, request: ToolRequest) -> Result | None:
+    async def _answer(self, exchange: Exchange, caller: Caller, request: ToolRequest) -> Result | None:
         """None if the call needs an event stream."""
         runtime, params = self._runtime, request.params
         if request.method == "tools/list":
-            return await list_result(runtime, caller, modern=request.modern)
+            return await list_result(runtime, caller, exchange, modern=request.modern)
         name, arguments = params["name"], params.get("arguments")
         if tool := await runtime.find_tool(caller.workspace, name):
             if caller.channel is Channel.OAUTH and lacks_only_scope(caller, tool):

@@ -23,7 +23,7 @@ from services.identity.caller import Caller
 from services.tools.runtime import Runtime
 from web.credentials import authenticate
 from web.exchange import Exchange
-from web.mcp.results import listed_tools
+from web.mcp.toolsets import listed_tools
 
 log = structlog.get_logger()
 MAX_STREAMS_PER_CONNECTION = 16
@@ -57,7 +57,7 @@ class Listeners:
         exchange: Exchange,
     ) -> types.SubscriptionsListenResult:
         await limit_rate(self._runtime, caller)
-        listed = await self._definitions(caller)
+        listed = await self._definitions(caller, exchange)
         source, workspace = caller.connection_id or caller.person_id, str(caller.workspace.id)
         if self._streams[source] >= MAX_STREAMS_PER_CONNECTION:
             raise RateLimited(f"A connection may listen on {MAX_STREAMS_PER_CONNECTION} streams. Close one first.")
@@ -92,7 +92,7 @@ class Listeners:
                 await asyncio.wait_for(waker.wait(), wait)
             waker.clear()
             try:
-                before, listed = listed, await self._definitions(await authenticate(self._runtime, exchange))
+                before, listed = listed, await self._definitions(await authenticate(self._runtime, exchange), exchange)
             except Unavailable as outage:
                 # The stream stays, since its client could not open another now.
                 wait = outage.details["retry_after"]
@@ -103,8 +103,8 @@ class Listeners:
                 if listed != before:
                     await bus.publish(ToolsListChanged())
 
-    async def _definitions(self, caller: Caller) -> list[bytes]:
-        return [tool.definition for tool in await listed_tools(self._runtime, caller)]
+    async def _definitions(self, caller: Caller, exchange: Exchange) -> list[bytes]:
+        return [tool.definition for tool in await listed_tools(self._runtime, caller, exchange)]
 
     async def _hear(self) -> None:
         while True:

@@ -15,23 +15,20 @@ from services.calls.pipeline import call_tool, limit_rate
 from services.identity.caller import Caller
 from services.tools.call import Dialogue, Outcome
 from services.tools.questions import Question
-from services.tools.runtime import MAX_LISTED_TOOLS, Runtime
-from services.tools.tool import Tool
+from services.tools.runtime import Runtime
+from web.exchange import Exchange
 from web.mcp.approvals import await_decision, send_to_approve
 from web.mcp.questions import ask, with_earlier_answers
 from web.mcp.requests import MALFORMED, error_of
+from web.mcp.toolsets import listed_tools
 
 Result = dict[str, Any]
 SERVER_INFO = {"name": "tradehall", "title": "Tradehall", "version": version("tradehall")}
 
 
-async def listed_tools(runtime: Runtime, caller: Caller) -> list[Tool]:
-    return (await runtime.tools_for(caller))[:MAX_LISTED_TOOLS]
-
-
-async def list_result(runtime: Runtime, caller: Caller, *, modern: bool) -> Result:
+async def list_result(runtime: Runtime, caller: Caller, exchange: Exchange, *, modern: bool) -> Result:
     await limit_rate(runtime, caller)
-    result: Result = {"tools": [Fragment(tool.definition) for tool in await listed_tools(runtime, caller)]}
+    result: Result = {"tools": [Fragment(tool.definition) for tool in await listed_tools(runtime, caller, exchange)]}
     # No time to live: a changed role or a new app shows in the very next list.
     return _stamped(result | {"ttlMs": 0, "cacheScope": "private"}) if modern else result
 
@@ -87,4 +84,4 @@ def _refused(refusal: Refusal) -> Result:
     meta: Result = {"tradehall/refusal": refusal.describe()}
     if refusal.call_id:
         meta["tradehall/call_id"] = refusal.call_id
-    return {"content": [{"type": "text", "text": refusal.message}], "isError": True, "_meta": meta}
+    return {"content": [{"type": "text", "text": refusal.for_model}], "isError": True, "_meta": meta}

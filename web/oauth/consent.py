@@ -15,6 +15,7 @@ from services.oauth import redirects
 from services.oauth.authorization import Authorization
 from services.oauth.bridge import Parameters
 from services.oauth.resources import issuer_of, slug_in
+from services.tools.listing import ALL, TOOLSETS
 from services.tools.tool import IDEMPOTENCY_KEY
 from web.oauth.endpoints import directory, issuer_at, source_of
 from web.pages.connections.access import abilities_of, chosen_reach, limit_choices, module_choices
@@ -64,7 +65,7 @@ async def decide(page: WorkspacePage) -> Response:
     }
     narrowed = {} if asked.wants_to_write else {"read_only": True}
     try:
-        approved = await page.post(approve_connection, fixed | narrowed | chosen_reach(page))
+        approved = await page.post(approve_connection, fixed | narrowed | chosen_reach(page) | _chosen_list(page))
     except Refusal as refusal:
         page.refuse(refusal)
         return await _consent_page(page, asked)
@@ -75,6 +76,12 @@ async def decide(page: WorkspacePage) -> Response:
 async def summarise(page: WorkspacePage) -> Response:
     # The form has no choice of access if the client asked only to read.
     return page.render("oauth/summary.html", summary=await _summary(page, may_write="read_only" in page.form))
+
+
+def _chosen_list(page: WorkspacePage) -> dict[str, list[str]]:
+    """The ticked toolsets count only if the person chose to add some."""
+    chosen = page.form.get("_list")
+    return {} if chosen == "some" else {"toolsets": [ALL] if chosen == ALL else []}
 
 
 async def _summary(page: WorkspacePage, *, may_write: bool) -> dict[str, object]:
@@ -105,6 +112,7 @@ async def _consent_page(page: WorkspacePage, asked: Authorization) -> Response:
         is_local=urlsplit(asked.redirect_uri).scheme != "https",
         summary=await _summary(page, may_write=asked.wants_to_write),
         modules=module_choices(page),
+        toolsets=[(name, TOOLSETS[name]) for name, _ in module_choices(page) if name in TOOLSETS],
         limits=limit_choices(page),
         credits=DEFAULT_CONNECTION_CREDITS,
         period=DEFAULT_CONNECTION_PERIOD,

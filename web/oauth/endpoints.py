@@ -57,7 +57,7 @@ async def describe_resource(runtime: Runtime, request: Request) -> Reply:
     slug = slug_in(runtime.settings, f"{template.scheme}://{host}{request.path_params['path']}")
     if slug is None:
         raise NotFound("Put the path of the workspace's MCP URL after /.well-known/oauth-protected-resource.")
-    return Reply(200, resource_metadata(runtime.settings, slug), {})
+    return Reply(200, resource_metadata(runtime.settings, slug, request.scope["query_string"]), {})
 
 
 async def describe_server(runtime: Runtime, request: Request) -> Reply:

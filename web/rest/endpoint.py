@@ -40,6 +40,7 @@ async def serve_openapi(runtime: Runtime, exchange: Exchange) -> None:
             tools = await runtime.tools_for(caller)
         except Refusal as refusal:
             return await reply_with_problem(runtime, exchange, refusal)
+    tools = [tool for tool in tools if not tool.pages_only]
     return await exchange.reply(200, dumps(describe_api(runtime.settings.address_of(exchange.slug), tools)))
 
 

@@ -37,7 +37,7 @@ class AllowancesView(View):
     new_until: datetime | None = Field(description="A new workspace has lower allowances until this time.")
 
 
-@tool(Permission.BILLING_READ, Kind.READ)
+@tool(Permission.BILLING_READ, Kind.READ, synonyms="quota storage space daily email limit")
 async def get_allowances(ctx: Context, args: NoArgs) -> AllowancesView:
     """See how many recipients the workspace may email in a day and how much it may store, and how much of each is
     used. For credits use getCreditBalance.

@@ -28,7 +28,13 @@ from workspaces.records.lists.schemas import ListPage
 _NO_UNMERGE = NoUndo("Once merged, one contact's payments can settle the other's invoices, so they cannot be parted.")
 
 
-@tool(Permission.CONTACTS_WRITE, Kind.CREATE, undo="archiveContact")
+@tool(
+    Permission.CONTACTS_WRITE,
+    Kind.CREATE,
+    undo="archiveContact",
+    everyday=30,
+    synonyms="new customer client supplier vendor person company",
+)
 async def create_contact(ctx: Context, args: CreateContact) -> CreatedContact:
     """Add a customer or supplier. name MUST be set. Look with searchContacts first, so as not to add one twice.
 
@@ -47,7 +53,12 @@ async def create_contact(ctx: Context, args: CreateContact) -> CreatedContact:
     return CreatedContact(contact_id=contact.id, warnings=warnings, **contact.model_dump())
 
 
-@tool(Permission.CONTACTS_WRITE, Kind.UPDATE, undo="updateContact")
+@tool(
+    Permission.CONTACTS_WRITE,
+    Kind.UPDATE,
+    undo="updateContact",
+    synonyms="edit customer client supplier vendor email phone address bank details payment terms rename",
+)
 async def update_contact(ctx: Context, args: UpdateContact) -> ContactView:
     """Change a contact's details. Fields left out stay as they are, and "" clears one. Invoices that are already
     approved keep the details that they were approved with.
@@ -70,7 +81,12 @@ async def update_contact(ctx: Context, args: UpdateContact) -> ContactView:
     return ContactView(contact_id=contact.id, **contact.model_dump())
 
 
-@tool(Permission.CONTACTS_WRITE, Kind.UPDATE, undo="archiveContact")
+@tool(
+    Permission.CONTACTS_WRITE,
+    Kind.UPDATE,
+    undo="archiveContact",
+    synonyms="delete remove deactivate hide restore customer client supplier vendor",
+)
 async def archive_contact(ctx: Context, args: ArchiveContact) -> ContactView:
     """Hide a contact from searches and new invoices, or bring one back. Their history and open invoices stay.
 
@@ -86,7 +102,13 @@ async def archive_contact(ctx: Context, args: ArchiveContact) -> ContactView:
     return ContactView(contact_id=contact.id, **contact.model_dump())
 
 
-@tool(Permission.CONTACTS_WRITE, Kind.DESTROY, undo=_NO_UNMERGE, varies_by_role=True)
+@tool(
+    Permission.CONTACTS_WRITE,
+    Kind.DESTROY,
+    undo=_NO_UNMERGE,
+    varies_by_role=True,
+    synonyms="combine duplicates deduplicate customers clients suppliers vendors",
+)
 async def merge_contacts(ctx: Context, args: MergeContacts) -> Merge:
     """Merge a duplicate into the contact that stays. All its invoices, payments, deals and other records move, and its
     details fill the other's gaps. Approved invoices keep the name that they were issued to, and the duplicate's id
@@ -98,7 +120,7 @@ async def merge_contacts(ctx: Context, args: MergeContacts) -> Merge:
     return await merge(ctx, args)
 
 
-@tool(Permission.CONTACTS_READ, Kind.READ)
+@tool(Permission.CONTACTS_READ, Kind.READ, synonyms="customer client supplier vendor email phone address")
 async def get_contact(ctx: Context, args: ContactId) -> ContactInFull:
     """Read one contact's details. For what they owe and their history, use examineContact. The id of a duplicate
     that was merged away gives the contact that it was merged into.
@@ -108,7 +130,12 @@ async def get_contact(ctx: Context, args: ContactId) -> ContactInFull:
     return await read_with_extras(ctx, args.contact_id)
 
 
-@tool(Permission.CONTACTS_READ, Kind.READ)
+@tool(
+    Permission.CONTACTS_READ,
+    Kind.READ,
+    everyday=20,
+    synonyms="customers clients suppliers vendors people companies address book",
+)
 async def search_contacts(ctx: Context, args: SearchContacts) -> ListPage[ContactSummary]:
     """Find contacts, closest match first. Letter case, accents and small typos do not matter. Without a query it
     lists them all by name.

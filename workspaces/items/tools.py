@@ -19,7 +19,9 @@ from workspaces.records.lists.queries import Matches, select_records
 from workspaces.records.lists.schemas import ListPage
 
 
-@tool(Permission.ITEMS_WRITE, Kind.CREATE, undo="updateItem")
+@tool(
+    Permission.ITEMS_WRITE, Kind.CREATE, undo="updateItem", synonyms="new product service goods SKU catalogue catalog"
+)
 async def create_item(ctx: Context, args: CreateItem) -> ItemView:
     """Add something that the business buys or sells. Its SKU then fills a line of createInvoice. For a service, or
     goods that are not counted, stocked MUST be false. Stock comes in with receiveStock.
@@ -37,7 +39,12 @@ async def create_item(ctx: Context, args: CreateItem) -> ItemView:
     return (await read_items(ctx.db, [item.id]))[item.id]
 
 
-@tool(Permission.ITEMS_WRITE, Kind.UPDATE, undo="updateItem")
+@tool(
+    Permission.ITEMS_WRITE,
+    Kind.UPDATE,
+    undo="updateItem",
+    synonyms="edit product service SKU price rename discontinue delete reorder level",
+)
 async def update_item(ctx: Context, args: UpdateItem) -> ItemView:
     """Change, archive or restore an item. Fields left out stay, and "" clears a text. Lines that it has already
     filled keep what they have. To change how many there are, use countStock.
@@ -73,7 +80,13 @@ async def update_item(ctx: Context, args: UpdateItem) -> ItemView:
     return after
 
 
-@tool(Permission.ITEMS_READ, Kind.READ, varies_by_role=True)
+@tool(
+    Permission.ITEMS_READ,
+    Kind.READ,
+    varies_by_role=True,
+    everyday=110,
+    synonyms="products services goods SKU catalogue catalog price list low stock reorder",
+)
 async def search_items(ctx: Context, args: SearchItems) -> ListPage[FoundItem]:
     """Find items with their prices and what is available, closest match first. Letter case, accents and small typos
     do not matter. Without a query it lists them by SKU. For all about one, use examineItem.

@@ -14,7 +14,7 @@ from services.identity.permissions import Permission
 from services.outbox.smtp import DeliveryStatus
 from services.tools.context import Context, not_found
 from services.tools.fields import Args, Page, Paging, View
-from services.tools.tool import Kind, tool
+from services.tools.tool import Kind, NoUndo, tool
 from workspaces.mail.models import OutgoingMail
 
 _FAILURE_SHOWN = timedelta(days=30)
@@ -98,7 +98,7 @@ async def failures_about(ctx: Context, record_id: UUID, limit: int) -> list[tupl
     return [(at, f"{subject} was not delivered to {'; '.join(reasons)}") for at, subject, reasons in rows if reasons]
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True)
+@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True, synonyms="bounced failed emails not received")
 async def search_undelivered_mail(ctx: Context, args: Paging) -> Page[UndeliveredMail]:
     """List the emails that failed in the last 30 days and have not been sent again, and those that have waited over
     an hour, newest first, with the mail server's reason for each recipient. Mend the address, then send it again.
@@ -129,7 +129,14 @@ async def search_undelivered_mail(ctx: Context, args: Paging) -> Page[Undelivere
     return Page[UndeliveredMail](items=items, next_cursor=cursor)
 
 
-@tool(Permission.WORKSPACE_READ, Kind.UPDATE, people_only=True, varies_by_role=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.UPDATE,
+    undo=NoUndo("The failure still shows on its record."),
+    varies_by_role=True,
+    borrows_permission=True,
+    synonyms="ignore clear bounced failed email",
+)
 async def dismiss_mail_failure(ctx: Context, args: DismissMailFailure) -> Dismissed:
     """Take a failed email out of the briefing, as when the document was passed on another way. Its record still shows
     the failure. You must be its sender, or be allowed to send invoices.

@@ -80,7 +80,13 @@ class PaymentInFull(PaymentView):
     history: list[HistoryItem]
 
 
-@tool(Permission.PAYMENTS_RECORD, Kind.FINALISE, undo="reversePayment")
+@tool(
+    Permission.PAYMENTS_RECORD,
+    Kind.FINALISE,
+    undo="reversePayment",
+    everyday=60,
+    synonyms="mark invoice paid pay bill settle customer supplier vendor receipt received deposit partial",
+)
 async def record_payment(ctx: Context, args: RecordPayment) -> PaymentView:
     """Record money received for approved sales invoices, or paid for bills. It only books the payment: no money is
     moved. Give invoice_id, or allocations for several invoices of one contact. A part payment leaves the rest due, and
@@ -130,7 +136,12 @@ async def pay(ctx: Context, args: RecordPayment, deferred: list[Doubt] | None = 
     return await book(ctx, args, payer, targets, deferred)
 
 
-@tool(Permission.PAYMENTS_RECORD, Kind.FINALISE, undo="reversePayment")
+@tool(
+    Permission.PAYMENTS_RECORD,
+    Kind.FINALISE,
+    undo="reversePayment",
+    synonyms="pay money back reimburse overpayment customer",
+)
 async def refund_payment(ctx: Context, args: RefundPayment) -> PaymentView:
     """Record that unused credit was paid back, to a customer or by a supplier. credit_id MUST be an overpayment or a
     credit note with enough left; examineContact lists them. To refund a paid invoice, use creditInvoice first.
@@ -150,7 +161,12 @@ async def refund_payment(ctx: Context, args: RefundPayment) -> PaymentView:
     return await payment_view(ctx.db, await book(ctx, args, payer, [(credit, args.amount)]))
 
 
-@tool(Permission.PAYMENTS_RECORD, Kind.DESTROY, undo=NoUndo("A reversal is final. Record the payment again instead."))
+@tool(
+    Permission.PAYMENTS_RECORD,
+    Kind.DESTROY,
+    undo=NoUndo("A reversal is final. Record the payment again instead."),
+    synonyms="undo delete cancel void bounced cheque check chargeback",
+)
 async def reverse_payment(ctx: Context, args: ReversePayment) -> PaymentView:
     """Take a payment or refund out of the books because it was a mistake or it bounced. Its invoices fall due again.
     If money was really paid back, use refundPayment instead.
@@ -188,7 +204,7 @@ async def reverse_payment(ctx: Context, args: ReversePayment) -> PaymentView:
     return await payment_view(ctx.db, payment.id)
 
 
-@tool(Permission.PAYMENTS_READ, Kind.READ)
+@tool(Permission.PAYMENTS_READ, Kind.READ, synonyms="receipt refund allocation")
 async def get_payment(ctx: Context, args: PaymentId) -> PaymentInFull:
     """Read a payment or refund, with the invoices that it settled and its history.
 
@@ -198,7 +214,7 @@ async def get_payment(ctx: Context, args: PaymentId) -> PaymentInFull:
     return PaymentInFull(**dict(view), history=await history_of(ctx, args.payment_id))
 
 
-@tool(Permission.PAYMENTS_READ, Kind.READ)
+@tool(Permission.PAYMENTS_READ, Kind.READ, synonyms="receipts money received paid refunds history")
 async def search_payments(ctx: Context, args: SearchPayments) -> ListPage[PaymentSummary]:
     """Find payments and refunds, latest date first. For what one settled use getPayment.
 

@@ -144,7 +144,7 @@ async def test_what_the_standard_cannot_hold_is_refused(new_business):
 
 
 async def test_details_are_checked_and_only_a_person_changes_the_iban(owner):
-    await owner.refused("not_permitted", "updateEinvoiceSettings", iban=IBAN)
+    await owner.refused("approval_required", "updateEinvoiceSettings", iban=IBAN)
     for wrong in ({"iban": IBAN[:-1] + "1"}, {"electronic_address": "DE1"}, {"electronic_address": "0088:12345678"}):
         await owner.in_person.refused("invalid_input", "updateEinvoiceSettings", **wrong)
     await owner.in_person.call("updateEinvoiceSettings", iban="de89 3704 0044 0532 0130 00")

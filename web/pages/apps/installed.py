@@ -15,7 +15,7 @@ from services.base.refusals import NotFound, NotPermitted
 from services.billing.monthly import unpaid_apps
 from services.identity.permissions import Permission
 from services.identity.roles import OWNER, role_label
-from services.tools.runtime import MAX_LISTED_TOOLS
+from services.tools.listing import MAX_LISTED_TOOLS
 from services.tools.tool import CoreTool
 from web.pages.apps.catalogue import shelf
 from web.pages.apps.wording import WORDING

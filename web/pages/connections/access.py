@@ -34,7 +34,7 @@ class Abilities:
 
 async def abilities_of(page: WorkspaceVisit, *, read_only: bool, modules: frozenset[str] | None) -> Abilities:
     agent = replace(page.caller, channel=Channel.OAUTH, read_only=read_only, modules=modules)
-    tools = [tool for tool in await page.runtime.tools_for(agent) if not tool.people_only]
+    tools = [tool for tool in await page.runtime.tools_for(agent) if not tool.pages_only]
     held = {tool.permission for tool in tools}
     specific = [tool for tool in tools if tool.permission != Permission.WORKSPACE_READ]
     written = {module_of(tool.permission) for tool in specific if tool.writes}

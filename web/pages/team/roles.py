@@ -116,4 +116,4 @@ def _ticked(page: WorkspacePage, role_name: str) -> frozenset[str]:
 
 async def _agents_tools(page: WorkspacePage, permissions: Iterable[str]) -> list[Tool]:
     agent = replace(page.caller, role_permissions=frozenset(permissions), channel=Channel.OAUTH)
-    return await page.runtime.tools_for(agent)
+    return [tool for tool in await page.runtime.tools_for(agent) if not tool.pages_only]

@@ -36,7 +36,12 @@ class Locked(Periods):
     warnings: list[str]
 
 
-@tool(Permission.LEDGER_MANAGE, Kind.DESTROY, undo=NoUndo("Only a person can reopen a locked period, in a browser."))
+@tool(
+    Permission.LEDGER_MANAGE,
+    Kind.DESTROY,
+    undo=NoUndo("Only a person can reopen a locked period, in a browser."),
+    synonyms="close books month end year end quarter freeze lock date",
+)
 async def lock_period(ctx: Context, args: LockPeriod) -> Locked:
     """Close the books up to a day: nothing can then be posted, paid, voided or reversed on or before it. Only a person
     can move the date back, so check with the user first. It asks before it locks days that have drafts or unreconciled
@@ -62,7 +67,13 @@ async def lock_period(ctx: Context, args: LockPeriod) -> Locked:
     return Locked(**dict(await read_periods(ctx.db)), warnings=await left_open(ctx, None, args.date))
 
 
-@tool(Permission.LEDGER_MANAGE, Kind.FINALISE, people_only=True)
+@tool(
+    Permission.LEDGER_MANAGE,
+    Kind.FINALISE,
+    people_only=True,
+    page="/ledger/periods",
+    synonyms="unlock open closed month books lock date",
+)
 async def reopen_period(ctx: Context, args: ReopenPeriod) -> Periods:
     """Move the lock date back, or remove it. Figures that were already reported may then change.
 
@@ -79,7 +90,13 @@ async def reopen_period(ctx: Context, args: ReopenPeriod) -> Periods:
     return await read_periods(ctx.db)
 
 
-@tool(Permission.LEDGER_MANAGE, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.LEDGER_MANAGE,
+    Kind.UPDATE,
+    people_only=True,
+    page="/ledger/periods",
+    synonyms="fiscal accounting year end start",
+)
 async def set_financial_year(ctx: Context, args: SetFinancialYear) -> Periods:
     """Set the day on which each financial year starts. It changes how reports are cut, and posts nothing. While the
     books are locked it cannot be changed.

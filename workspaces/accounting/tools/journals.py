@@ -66,7 +66,12 @@ class ReverseJournal(EntryId):
     reason: Line | None = None
 
 
-@tool(Permission.LEDGER_POST, Kind.FINALISE, undo="reverseJournal")
+@tool(
+    Permission.LEDGER_POST,
+    Kind.FINALISE,
+    undo="reverseJournal",
+    synonyms="manual adjustment accrual prepayment depreciation debit credit entry year end",
+)
 async def post_journal(ctx: Context, args: PostJournal) -> EntryView:
     """Post a manual journal, such as depreciation, an accrual or a correction, in the workspace's currency. Debits
     MUST equal credits. It cannot name receivables, payables, stock or the tax accounts. For money that moved use
@@ -104,7 +109,12 @@ async def post_journal(ctx: Context, args: PostJournal) -> EntryView:
     return await entry_view(ctx.db, entry_id)
 
 
-@tool(Permission.LEDGER_POST, Kind.DESTROY, undo=NoUndo("A reversal is final. Post the entry again instead."))
+@tool(
+    Permission.LEDGER_POST,
+    Kind.DESTROY,
+    undo=NoUndo("A reversal is final. Post the entry again instead."),
+    synonyms="undo cancel delete wrong entry posting bank transaction transfer",
+)
 async def reverse_journal(ctx: Context, args: ReverseJournal) -> EntryView:
     """Reverse a manual journal, a bank transaction or a transfer by posting its opposite; searchJournal finds it. For
     an invoice use voidInvoice, and for a payment reversePayment. The result is the reversal.
@@ -130,7 +140,7 @@ async def reverse_journal(ctx: Context, args: ReverseJournal) -> EntryView:
     return await entry_view(ctx.db, reversal)
 
 
-@tool(Permission.LEDGER_READ, Kind.READ, people_only=True)
+@tool(Permission.LEDGER_READ, Kind.READ, synonyms="posting debits credits double entry")
 async def get_journal_entry(ctx: Context, args: EntryId) -> EntryInFull:
     """Read one entry of the journal, with its history if it has no document behind it.
 

@@ -65,7 +65,7 @@ class Opened(Opening):
     warnings: list[str]
 
 
-@tool(Permission.LEDGER_READ, Kind.READ, people_only=True)
+@tool(Permission.LEDGER_READ, Kind.READ, synonyms="conversion starting brought forward")
 async def get_opening_balances(ctx: Context, args: NoArgs) -> Opening:
     """Read the opening balances as they were last set.
 
@@ -74,7 +74,12 @@ async def get_opening_balances(ctx: Context, args: NoArgs) -> Opening:
     return await _read(ctx, await load_chart(ctx.db))
 
 
-@tool(Permission.LEDGER_POST, Kind.FINALISE, undo="setOpeningBalances")
+@tool(
+    Permission.LEDGER_POST,
+    Kind.FINALISE,
+    undo="setOpeningBalances",
+    synonyms="conversion starting brought forward migrate switch accounting software",
+)
 async def set_opening_balances(ctx: Context, args: SetOpeningBalances) -> Opened:
     """Bring in the old books' closing trial balance, and the invoices and bills that were unpaid then. Leave
     receivables, payables and stock out of balances: they come from unpaid, and from stock entered as opening. Tax owed

@@ -67,7 +67,7 @@ class Corrected(View):
     remaining: int = Field(description="Entries that still need a correction. Call again for them.")
 
 
-@tool(Permission.LEDGER_READ, Kind.READ)
+@tool(Permission.LEDGER_READ, Kind.READ, synonyms="input VAT wrongly claimed irrecoverable")
 async def search_unreclaimable_tax(ctx: Context, args: SearchUnreclaimableTax) -> AffectedEntries:
     """List the entries that reclaimed tax under a type that is not reclaimable, such as US sales tax on a bill, oldest
     first. Each shows the correction that correctPurchaseTax would post.
@@ -87,7 +87,9 @@ async def search_unreclaimable_tax(ctx: Context, args: SearchUnreclaimableTax) -
     return AffectedEntries(items=items, next_cursor=cursor, currency=base, count=count, total=total)
 
 
-@tool(Permission.LEDGER_POST, Kind.FINALISE, undo="reverseJournal")
+@tool(
+    Permission.LEDGER_POST, Kind.FINALISE, undo="reverseJournal", synonyms="fix input VAT wrongly claimed irrecoverable"
+)
 async def correct_purchase_tax(ctx: Context, args: CorrectPurchaseTax) -> Corrected:
     """Post a correction for each entry that searchUnreclaimableTax lists. It takes the tax out of input tax and adds it
     to the cost, so the tax to pay rises. The entries themselves stay as they are. Show the user the list first.

@@ -10,7 +10,7 @@ class AgentDestinations(View):
     destinations: list[str]
 
 
-@tool(Permission.INVOICES_READ, Kind.READ, people_only=True)
+@tool(Permission.INVOICES_READ, Kind.READ, pages_only=True)
 async def check_agent_text(ctx: Context, args: InvoiceId) -> AgentDestinations:
     """List the bank accounts and links on an invoice that a limited agent wrote and no person has approved.
 

@@ -88,7 +88,12 @@ class ApprovalInFull(ApprovalView):
     differences: list[Difference] = Field(default_factory=list, description="For a person: why it was not run.")
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.READ,
+    varies_by_role=True,
+    synonyms="pending held waiting request status approved rejected",
+)
 async def get_approval(ctx: Context, args: ApprovalId) -> ApprovalInFull:
     """See where a call that was refused with approval_required stands: waiting, rejected, or approved and run, with
     its result. Only a person can approve it, at its url. Ask the user before you look again.
@@ -121,7 +126,13 @@ async def get_approval(ctx: Context, args: ApprovalId) -> ApprovalInFull:
     return full
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.READ,
+    people_only=True,
+    page="/approvals",
+    synonyms="pending held waiting requests inbox",
+)
 async def search_approvals(ctx: Context, args: SearchApprovals) -> Page[ApprovalView]:
     """List the held calls that your role may decide, newest first.
 
@@ -135,7 +146,13 @@ async def search_approvals(ctx: Context, args: SearchApprovals) -> Page[Approval
     return Page[ApprovalView](items=await _views(ctx, list(page)), next_cursor=cursor)
 
 
-@tool(Permission.WORKSPACE_READ, Kind.FINALISE, people_only=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.FINALISE,
+    people_only=True,
+    page="/approvals",
+    synonyms="approve reject allow deny pending held agent request",
+)
 async def decide_approval(ctx: Context, args: Decide) -> ApprovalView:
     """Approve or reject a held call. You MUST hold every permission that it uses. Once approved it runs as its own
     caller, unless anything differs from what was shown. For 30 days after a rejection, no agent's call with the same
@@ -158,7 +175,7 @@ async def decide_approval(ctx: Context, args: Decide) -> ApprovalView:
     return view
 
 
-@tool(Permission.WORKSPACE_READ, Kind.UPDATE, people_only=True)
+@tool(Permission.WORKSPACE_READ, Kind.UPDATE, people_only=True, page="/approvals", synonyms="unblock rejected request")
 async def lift_rejection(ctx: Context, args: ApprovalId) -> ApprovalView:
     """End a rejection early, so that agents may ask for the same thing again, or do it within their limits. The
     rejected call itself does not run. You MUST hold every permission that it used.

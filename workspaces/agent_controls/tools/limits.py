@@ -93,7 +93,7 @@ class Safeguards(View):
     connections: list[Named]
 
 
-@tool(Permission.AGENTS_MANAGE, Kind.READ, people_only=True)
+@tool(Permission.AGENTS_MANAGE, Kind.READ, synonyms="AI spending caps allowance left guardrails")
 async def get_agent_limits(ctx: Context, args: NoArgs) -> Safeguards:
     """Read the limits on agents with what has been used of each, the tools that always wait, and the pause.
 
@@ -129,7 +129,13 @@ async def get_agent_limits(ctx: Context, args: NoArgs) -> Safeguards:
     )
 
 
-@tool(Permission.AGENTS_MANAGE, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.AGENTS_MANAGE,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/limits",
+    synonyms="AI spending cap guardrail restrict raise daily maximum",
+)
 async def set_agent_limit(ctx: Context, args: SetAgentLimit) -> LimitView:
     """Limit what one member's agents, one connection, or all agents together may do in a period. A call past the limit
     waits for approval, so 0 means always ask. It replaces a limit with the same scope, effect and period.
@@ -166,7 +172,13 @@ async def set_agent_limit(ctx: Context, args: SetAgentLimit) -> LimitView:
     return _view(stored, member, connection)
 
 
-@tool(Permission.AGENTS_MANAGE, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.AGENTS_MANAGE,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/limits",
+    synonyms="raise lower AI spending cap",
+)
 async def change_agent_limit(ctx: Context, args: ChangeAgentLimit) -> LimitView:
     """Replace one limit on agents with another, such as a daily limit with a weekly one.
 
@@ -177,7 +189,9 @@ async def change_agent_limit(ctx: Context, args: ChangeAgentLimit) -> LimitView:
     return await set_agent_limit.run(ctx, args)
 
 
-@tool(Permission.AGENTS_MANAGE, Kind.DESTROY, people_only=True)
+@tool(
+    Permission.AGENTS_MANAGE, Kind.DESTROY, people_only=True, page="/settings/limits", synonyms="delete AI spending cap"
+)
 async def remove_agent_limit(ctx: Context, args: RemoveAgentLimit) -> Safeguards:
     """Remove a limit on agents. An app or the workspace's own agent then has Standard's figure again.
 
@@ -191,7 +205,13 @@ async def remove_agent_limit(ctx: Context, args: RemoveAgentLimit) -> Safeguards
     return await get_agent_limits.run(ctx, NoArgs())
 
 
-@tool(Permission.AGENTS_MANAGE, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.AGENTS_MANAGE,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/limits",
+    synonyms="always ask require approval confirmation",
+)
 async def set_held_tools(ctx: Context, args: SetHeldTools) -> Safeguards:
     """Choose the tools that always wait for a person's approval when an agent or app uses them. It replaces the list.
 
@@ -211,7 +231,14 @@ async def set_held_tools(ctx: Context, args: SetHeldTools) -> Safeguards:
     return await get_agent_limits.run(ctx, NoArgs())
 
 
-@tool(Permission.AGENTS_MANAGE, Kind.UPDATE, people_only=True, while_suspended=True)
+@tool(
+    Permission.AGENTS_MANAGE,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/limits",
+    while_suspended=True,
+    synonyms="stop resume unpause AI kill switch emergency",
+)
 async def pause_agents(ctx: Context, args: PauseAgents) -> Safeguards:
     """Stop every agent, script and app in this workspace from its next call, or let them go on.
 

@@ -61,6 +61,8 @@ class PlanResult(View):
     borrows_permission=True,
     reports_progress=True,
     varies_by_role=True,
+    everyday=6,
+    synonyms="bulk batch many multiple mass several at once atomic dry run simulate raise all prices",
 )
 async def run_plan(ctx: Context, args: RunPlan) -> PlanResult:
     """Run several tools as one action: all succeed or nothing changes, and one approval covers them all. A value

@@ -67,6 +67,7 @@ class _Progress:
     borrows_permission=True,
     reports_progress=True,
     varies_by_role=True,
+    synonyms="revert roll back mistake last action change",
 )
 async def undo_calls(ctx: Context, args: UndoCalls) -> UndoResult:
     """Reverse earlier calls, newest first: edits are restored, drafts removed, and what is in the books is reversed by

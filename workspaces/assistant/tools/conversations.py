@@ -79,6 +79,7 @@ class ConversationInBrief(View):
     undo=NoUndo("Credits that were used are not returned. What the run changed is undone call by call."),
     reports_progress=True,
     varies_by_role=True,
+    synonyms="assistant AI delegate task",
 )
 async def ask_agent(ctx: Context, args: AskAgent) -> RunView:
     """Hand a whole task to the workspace's own agent, which acts with your rights. Its reasoning costs credits, so if
@@ -181,7 +182,9 @@ def _sealed_secret(ctx: Context, args: AskAgent) -> str | None:
 
 
 @waiting
-@tool(Permission.WORKSPACE_READ, Kind.READ, reports_progress=True, varies_by_role=True)
+@tool(
+    Permission.WORKSPACE_READ, Kind.READ, reports_progress=True, varies_by_role=True, synonyms="assistant task progress"
+)
 async def get_agent_run(ctx: Context, args: GetAgentRun) -> RunView:
     """See where a run that askAgent started stands: its steps, its answer or question, and the credits used. It is
     free, and waits a while if the run is still working.
@@ -191,7 +194,14 @@ async def get_agent_run(ctx: Context, args: GetAgentRun) -> RunView:
     return await run_view(ctx.db, ctx.caller, await own_run(ctx.db, ctx.caller, args.run_id))
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.READ,
+    people_only=True,
+    page="/ask",
+    varies_by_role=True,
+    synonyms="assistant chat history",
+)
 async def get_conversation(ctx: Context, args: RunId) -> Conversation:
     """Read the conversation of yours that a run belongs to, oldest request first.
 
@@ -203,7 +213,14 @@ async def get_conversation(ctx: Context, args: RunId) -> Conversation:
     return Conversation(runs=[await run_view(ctx.db, ctx.caller, each) for each in reversed(runs)])
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.READ,
+    people_only=True,
+    page="/ask",
+    varies_by_role=True,
+    synonyms="assistant chat history",
+)
 async def search_conversations(ctx: Context, args: Paging) -> Page[ConversationInBrief]:
     """List your conversations with the workspace's agent, newest first.
 

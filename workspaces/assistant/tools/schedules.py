@@ -70,7 +70,14 @@ def _view(schedule: AgentSchedule) -> ScheduleView:
     return ScheduleView(schedule_id=schedule.id, **schedule.model_dump())
 
 
-@tool(Permission.WORKSPACE_READ, Kind.CREATE, people_only=True, varies_by_role=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.CREATE,
+    people_only=True,
+    page="/ask/schedules",
+    varies_by_role=True,
+    synonyms="automate assistant daily weekly recurring job cron",
+)
 async def schedule_task(ctx: Context, args: ScheduleTask) -> ScheduleView:
     """Have the workspace's agent do something regularly, with your rights and from your budget.
 
@@ -88,7 +95,14 @@ async def schedule_task(ctx: Context, args: ScheduleTask) -> ScheduleView:
     return _view(schedule)
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.READ,
+    people_only=True,
+    page="/ask/schedules",
+    varies_by_role=True,
+    synonyms="assistant automations recurring jobs",
+)
 async def list_scheduled_tasks(ctx: Context, args: NoArgs) -> Page[ScheduleView]:
     """List the tasks that you have scheduled, the next one first.
 
@@ -98,7 +112,14 @@ async def list_scheduled_tasks(ctx: Context, args: NoArgs) -> Page[ScheduleView]
     return Page[ScheduleView](items=list(map(_view, await ctx.db.all(mine.order_by(col(AgentSchedule.next_at))))))
 
 
-@tool(Permission.WORKSPACE_READ, Kind.DESTROY, people_only=True, varies_by_role=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.DESTROY,
+    people_only=True,
+    page="/ask/schedules",
+    varies_by_role=True,
+    synonyms="cancel assistant automation recurring job",
+)
 async def remove_scheduled_task(ctx: Context, args: ScheduleId) -> ScheduleView:
     """Stop a scheduled task of yours for good. A run that has begun goes on.
 

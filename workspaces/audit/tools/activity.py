@@ -22,7 +22,7 @@ class Activity(Page[AuditItem]):
     connections: list[Actor]
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True)
+@tool(Permission.WORKSPACE_READ, Kind.READ, pages_only=True)
 async def browse_activity(ctx: Context, args: SearchAuditLog) -> Activity:
     """A page of searchAuditLog, with the people and connections that you may filter it by, past ones included.
 

@@ -15,7 +15,7 @@ class TrailState(View):
     retention_days: int | None
 
 
-@tool(Permission.AUDIT_READ, Kind.READ, people_only=True)
+@tool(Permission.AUDIT_READ, Kind.READ, synonyms="audit log proof signature tamper verify")
 async def get_trail_checkpoint(ctx: Context, args: NoArgs) -> TrailState:
     """Read the signed checkpoint of the trail as it now stands. Kept elsewhere, it proves later that nothing before it
     was changed.
@@ -29,7 +29,14 @@ async def get_trail_checkpoint(ctx: Context, args: NoArgs) -> TrailState:
     )
 
 
-@tool(Permission.AUDIT_READ, Kind.SEND, people_only=True, while_suspended=True)
+@tool(
+    Permission.AUDIT_READ,
+    Kind.SEND,
+    people_only=True,
+    page="/settings/trail",
+    while_suspended=True,
+    synonyms="download audit log auditor",
+)
 async def export_trail(ctx: Context, args: NoArgs) -> TrailState:
     """Allow and record an export of the whole trail, which the browser then downloads. It holds every call's arguments
     and results, so you MUST be allowed to use every tool.

@@ -31,7 +31,13 @@ class Retention(View):
     days: int | None
 
 
-@tool(Permission.WORKSPACE_OWN, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.WORKSPACE_OWN,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/trail",
+    synonyms="audit log keep how long purge",
+)
 async def set_trail_retention(ctx: Context, args: SetRetention) -> Retention:
     """Have the arguments and results of calls erased once they are this old. Who did what, and when, is always kept.
 

@@ -34,7 +34,7 @@ class SearchAuditLog(Paging):
     date_to: Day | None = None
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ)
+@tool(Permission.WORKSPACE_READ, Kind.READ, synonyms="activity history trail who changed deleted edited when")
 async def search_audit_log(ctx: Context, args: SearchAuditLog) -> Page[AuditItem]:
     """Find who did what, newest first, refusals included. It shows your own calls, and everyone's if your role
     allows. Arguments and results show only for tools that you may use yourself.

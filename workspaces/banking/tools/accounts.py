@@ -102,7 +102,12 @@ class Matches(View):
     invoices: list[Debt]
 
 
-@tool(Permission.BANK_READ, Kind.READ, varies_by_role=True)
+@tool(
+    Permission.BANK_READ,
+    Kind.READ,
+    varies_by_role=True,
+    synonyms="unreconciled unmatched transactions feed suggestions reconciliation",
+)
 async def examine_bank_account(ctx: Context, args: ExamineBankAccount) -> ExaminedBankAccount:
     """Everything needed to reconcile a bank account: its unreconciled statement lines, oldest first, each with
     suggested matches and their reasons, the entries that are on no statement yet, and whether it all agrees with the
@@ -124,7 +129,7 @@ async def examine_bank_account(ctx: Context, args: ExamineBankAccount) -> Examin
     )
 
 
-@tool(Permission.BANK_READ, Kind.READ, people_only=True)
+@tool(Permission.BANK_READ, Kind.READ, synonyms="cash balance money in the bank current checking savings credit card")
 async def list_bank_accounts(ctx: Context, args: NoArgs) -> BankAccounts:
     """List the bank accounts, with their balances and how far each is reconciled.
 
@@ -138,7 +143,7 @@ async def list_bank_accounts(ctx: Context, args: NoArgs) -> BankAccounts:
     return BankAccounts(items=items, corrections=await corrections_on_offer(ctx))
 
 
-@tool(Permission.BANK_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.BANK_READ, Kind.READ, varies_by_role=True, synonyms="candidates bank statement line transaction")
 async def find_matches(ctx: Context, args: FindMatches) -> Matches:
     """List the entries and unpaid invoices that a statement line could be, whatever their amounts.
 

@@ -39,7 +39,7 @@ class CostCorrection(View):
     amount: Decimal = Field(description="In the workspace's currency. A gain is positive, and a loss negative.")
 
 
-@tool(Permission.LEDGER_POST, Kind.FINALISE, undo=_NO_UNDO)
+@tool(Permission.LEDGER_POST, Kind.FINALISE, undo=_NO_UNDO, synonyms="revalue currency FX exchange gain loss")
 async def correct_foreign_account(ctx: Context, args: CorrectForeignAccount) -> EntryView:
     """Post the exchange gain or loss that brings a foreign bank account to its average cost. It is only needed where
     getBriefing offers it, for spending that was booked at the day's rate. Show the user the amount first.

@@ -29,7 +29,7 @@ class MainBankAccount(View):
     name: str
 
 
-@tool(Permission.LEDGER_MANAGE, Kind.UPDATE, undo="setMainBankAccount")
+@tool(Permission.LEDGER_MANAGE, Kind.UPDATE, undo="setMainBankAccount", synonyms="default primary")
 async def set_main_bank_account(ctx: Context, args: SetMainBankAccount) -> MainBankAccount:
     """Choose the main bank account. Payments, bank transactions and statements go to it when they name no account.
     Nothing that is booked already moves.

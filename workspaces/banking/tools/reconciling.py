@@ -67,7 +67,12 @@ class Ties(View):
     lines: list[Tie]
 
 
-@tool(Permission.BANK_RECONCILE, Kind.FINALISE, undo="unreconcileLines")
+@tool(
+    Permission.BANK_RECONCILE,
+    Kind.FINALISE,
+    undo="unreconcileLines",
+    synonyms="match bank transactions statement categorise categorize reconciliation",
+)
 async def reconcile_lines(ctx: Context, args: ReconcileLines) -> Ties:
     """Say what bank statement lines are; examineBankAccount suggests it for each. Prefer entry_ids, for what is in the
     books already: recording it again would count it twice. Otherwise give invoices, parts or transfer_account, which
@@ -92,7 +97,7 @@ async def reconcile_lines(ctx: Context, args: ReconcileLines) -> Ties:
     return Ties(lines=ties)
 
 
-@tool(Permission.BANK_RECONCILE, Kind.FINALISE, undo="reconcileLines")
+@tool(Permission.BANK_RECONCILE, Kind.FINALISE, undo="reconcileLines", synonyms="unmatch undo bank reconciliation")
 async def unreconcile_lines(ctx: Context, args: LineIds) -> Ties:
     """Part statement lines from the entries that they were reconciled with. The entries stay in the books, even those
     that reconcileLines made: if they are wrong, go on with reversePayment or reverseJournal.

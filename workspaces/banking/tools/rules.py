@@ -78,7 +78,7 @@ class RuleView(View):
     problem: Notice | None = Field(description="Why the rule is not being used.")
 
 
-@tool(Permission.BANK_READ, Kind.READ)
+@tool(Permission.BANK_READ, Kind.READ, synonyms="automatic categorisation categorization")
 async def list_bank_rules(ctx: Context, args: NoArgs) -> Page[RuleView]:
     """List the bank rules, which tell examineBankAccount whose a kind of statement line is and how to book it.
 
@@ -89,7 +89,12 @@ async def list_bank_rules(ctx: Context, args: NoArgs) -> Page[RuleView]:
     return Page[RuleView](items=[_view(rule, chart) for rule in rules])
 
 
-@tool(Permission.BANK_RECONCILE, Kind.UPDATE, undo="saveBankRule")
+@tool(
+    Permission.BANK_RECONCILE,
+    Kind.UPDATE,
+    undo="saveBankRule",
+    synonyms="create automatic categorise categorize transactions always",
+)
 async def save_bank_rule(ctx: Context, args: SaveBankRule) -> RuleView:
     """Add or change a bank rule. It MUST have a condition (words, counterparty or an amount) and give a contact, parts
     or both. A rule books nothing by itself: examineBankAccount suggests it for the lines that meet all its conditions,
@@ -119,7 +124,7 @@ async def save_bank_rule(ctx: Context, args: SaveBankRule) -> RuleView:
     return await _saved(ctx, chart, rule, "changed" if args.rule_id else "added")
 
 
-@tool(Permission.BANK_RECONCILE, Kind.UPDATE, undo="removeBankRule")
+@tool(Permission.BANK_RECONCILE, Kind.UPDATE, undo="removeBankRule", synonyms="delete automatic categorisation")
 async def remove_bank_rule(ctx: Context, args: RemoveBankRule) -> RuleView:
     """Remove a bank rule, or bring one back. The lines that were booked by it stay as they are.
 

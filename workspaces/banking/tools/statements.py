@@ -49,7 +49,7 @@ class LinesRemoved(View):
     removed: int
 
 
-@tool(Permission.BANK_RECONCILE, Kind.CREATE, undo="withdrawStatement")
+@tool(Permission.BANK_RECONCILE, Kind.CREATE, undo="withdrawStatement", synonyms="enter bank transactions feed by hand")
 async def add_statement_lines(ctx: Context, args: AddStatementLines) -> LinesAdded:
     """Enter the lines of a bank statement, its closing balance, or both. This posts nothing. Lines that the account
     has already are skipped, so statements may overlap, but all of a day's lines MUST come in one call. Then use
@@ -88,7 +88,12 @@ async def add_statement_lines(ctx: Context, args: AddStatementLines) -> LinesAdd
     )
 
 
-@tool(Permission.BANK_RECONCILE, Kind.DESTROY, people_only=True)
+@tool(
+    Permission.BANK_RECONCILE,
+    Kind.DESTROY,
+    undo=NoUndo("The lines are not kept. Enter them again."),
+    synonyms="delete duplicate wrong bank transactions",
+)
 async def remove_statement_lines(ctx: Context, args: LineIds) -> LinesRemoved:
     """Remove statement lines that were entered by mistake and are not reconciled.
 

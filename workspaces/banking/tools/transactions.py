@@ -59,7 +59,12 @@ class TransferMoney(Confirmable):
     exchange_rate: ExchangeRate | None = Field(None, description="For what left, if both accounts are foreign.")
 
 
-@tool(Permission.PAYMENTS_RECORD, Kind.FINALISE, undo="reverseJournal")
+@tool(
+    Permission.PAYMENTS_RECORD,
+    Kind.FINALISE,
+    undo="reverseJournal",
+    synonyms="expense spend money receive money fee charge interest wages salary cash purchase dividend drawings",
+)
 async def record_bank_transaction(ctx: Context, args: RecordBankTransaction) -> EntryView:
     """Book money spent or received with no invoice, such as wages, a bank fee, interest or tax paid. It moves no
     money. A part on income or expenses MUST have a tax_type if the business is registered for tax. For an invoice use
@@ -78,7 +83,12 @@ async def record_bank_transaction(ctx: Context, args: RecordBankTransaction) -> 
     return await entry_view(ctx.db, entry_id)
 
 
-@tool(Permission.PAYMENTS_RECORD, Kind.FINALISE, undo="reverseJournal")
+@tool(
+    Permission.PAYMENTS_RECORD,
+    Kind.FINALISE,
+    undo="reverseJournal",
+    synonyms="move funds between accounts savings current checking",
+)
 async def transfer_money(ctx: Context, args: TransferMoney) -> EntryView:
     """Book a transfer between two of the business's own bank accounts. It moves no money. Foreign currency leaves at
     its average cost, and the difference is an exchange gain or loss. For a fee use recordBankTransaction.

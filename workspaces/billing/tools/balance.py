@@ -44,7 +44,7 @@ class CreditOutlook(Funds):
     runs_out_on: date | None
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True)
+@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True, everyday=130, synonyms="credits remaining left budget")
 async def get_credit_balance(ctx: Context, args: NoArgs) -> CreditBalance:
     """See how many credits the workspace has, and what is left of your budgets. Only priced app tools and the
     workspace's own agent cost credits. Only a person can buy more or raise a budget.
@@ -63,7 +63,7 @@ async def get_credit_balance(ctx: Context, args: NoArgs) -> CreditBalance:
     return CreditBalance(budgets=budgets, **await _funds(ctx))
 
 
-@tool(Permission.BILLING_READ, Kind.READ, people_only=True)
+@tool(Permission.BILLING_READ, Kind.READ, synonyms="expiry forecast run out")
 async def examine_credits(ctx: Context, args: NoArgs) -> CreditOutlook:
     """See where the workspace's credits came from, which of them expire, and when they will run out.
 

@@ -81,7 +81,7 @@ async def view_budget(ctx: Context, budget: Standing) -> BudgetView:
     )
 
 
-@tool(Permission.BILLING_READ, Kind.READ, people_only=True)
+@tool(Permission.BILLING_READ, Kind.READ, synonyms="credits caps spending")
 async def search_budgets(ctx: Context, args: NoArgs) -> Budgets:
     """List every budget, with how much of it is gone.
 
@@ -113,7 +113,13 @@ async def search_budgets(ctx: Context, args: NoArgs) -> Budgets:
     )
 
 
-@tool(Permission.BILLING_MANAGE, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.BILLING_MANAGE,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/billing/budgets",
+    synonyms="credits cap spending limit",
+)
 async def set_budget(ctx: Context, args: SetBudget) -> BudgetView:
     """Cap the credits that the workspace, one member or one app may spend in a day or a month. What was spent earlier
     in the period counts. For a spend key use setSpendKeyBudget, and for a connection setConnectionBudget.
@@ -133,7 +139,13 @@ class Removed(View):
     removed: bool
 
 
-@tool(Permission.BILLING_MANAGE, Kind.DESTROY, people_only=True)
+@tool(
+    Permission.BILLING_MANAGE,
+    Kind.DESTROY,
+    people_only=True,
+    page="/settings/billing/budgets",
+    synonyms="delete credits cap",
+)
 async def remove_budget(ctx: Context, args: WhichBudget) -> Removed:
     """Lift the cap on the workspace, a member or an app. Spend keys and connections always have one.
 
@@ -153,7 +165,13 @@ class LowBalanceAlert(View):
     credits: Decimal | None
 
 
-@tool(Permission.BILLING_MANAGE, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.BILLING_MANAGE,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/billing",
+    synonyms="credits warning notification",
+)
 async def set_low_balance_alert(ctx: Context, args: SetLowBalanceAlert) -> LowBalanceAlert:
     """Choose the balance at which billing admins get a mail.
 

@@ -80,7 +80,13 @@ class Revoked(View):
     spend_key_id: UUID
 
 
-@tool(Permission.CONNECTIONS_OWN, Kind.CREATE, people_only=True)
+@tool(
+    Permission.CONNECTIONS_OWN,
+    Kind.CREATE,
+    people_only=True,
+    page="/settings/connections/spend-keys",
+    synonyms="API key credits",
+)
 async def create_spend_key(ctx: Context, args: CreateSpendKey) -> CreatedSpendKey:
     """Make a key with which your scripts can spend up to so many credits a day or a month. It is shown only once. A
     script sends it as X-Api-Key, beside your personal token.
@@ -94,7 +100,7 @@ async def create_spend_key(ctx: Context, args: CreateSpendKey) -> CreatedSpendKe
     return CreatedSpendKey(spend_key_id=key.id, key=secret, **args.model_dump())
 
 
-@tool(Permission.CONNECTIONS_OWN, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.CONNECTIONS_OWN, Kind.READ, varies_by_role=True, synonyms="API keys credits")
 async def search_spend_keys(ctx: Context, args: NoArgs) -> SpendKeys:
     """List your spend keys and the budgets of your connections, or everyone's if you manage them.
 
@@ -119,7 +125,14 @@ async def search_spend_keys(ctx: Context, args: NoArgs) -> SpendKeys:
     )
 
 
-@tool(Permission.CONNECTIONS_OWN, Kind.DESTROY, people_only=True, while_suspended=True)
+@tool(
+    Permission.CONNECTIONS_OWN,
+    Kind.DESTROY,
+    people_only=True,
+    page="/settings/connections/spend-keys",
+    while_suspended=True,
+    synonyms="delete API key",
+)
 async def revoke_spend_key(ctx: Context, args: SpendKeyId) -> Revoked:
     """Stop a spend key for good, from the very next call.
 
@@ -134,7 +147,13 @@ async def revoke_spend_key(ctx: Context, args: SpendKeyId) -> Revoked:
     return Revoked(spend_key_id=key.id)
 
 
-@tool(Permission.CONNECTIONS_OWN, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.CONNECTIONS_OWN,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/connections/spend-keys",
+    synonyms="API key credits cap",
+)
 async def set_spend_key_budget(ctx: Context, args: SetSpendKeyBudget) -> Allowance:
     """Change how much a spend key may spend.
 
@@ -144,7 +163,13 @@ async def set_spend_key_budget(ctx: Context, args: SetSpendKeyBudget) -> Allowan
     return await _set_own_budget(ctx, Scope.KEY, key, args.period, args.credits)
 
 
-@tool(Permission.CONNECTIONS_OWN, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.CONNECTIONS_OWN,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/connections",
+    synonyms="agent credits cap",
+)
 async def set_connection_budget(ctx: Context, args: SetConnectionBudget) -> Allowance:
     """Change how much a connected agent may spend.
 

@@ -110,7 +110,7 @@ class PlanView(View):
     receipts: list[ReceiptView]
 
 
-@tool(Permission.BILLING_READ, Kind.READ, people_only=True)
+@tool(Permission.BILLING_READ, Kind.READ, synonyms="subscription tier pricing receipts seats")
 async def get_plan(ctx: Context, args: NoArgs) -> PlanView:
     """See the workspace's plan, its automatic top-up, apps' monthly prices and the latest receipts.
 
@@ -135,7 +135,13 @@ async def get_plan(ctx: Context, args: NoArgs) -> PlanView:
     )
 
 
-@tool(Permission.BILLING_MANAGE, Kind.CREATE, people_only=True)
+@tool(
+    Permission.BILLING_MANAGE,
+    Kind.CREATE,
+    people_only=True,
+    page="/settings/billing/plan",
+    synonyms="purchase top up more",
+)
 async def buy_credits(ctx: Context, args: BuyCredits) -> Order:
     """Start buying credits, at a cent each. They are added once Stripe reports the payment, and never expire.
 
@@ -146,7 +152,13 @@ async def buy_credits(ctx: Context, args: BuyCredits) -> Order:
     return Order(order_id=ctx.call.id, credits=args.credits, price=show_cents(args.credits), pay_at=_page(ctx))
 
 
-@tool(Permission.BILLING_MANAGE, Kind.CREATE, people_only=True)
+@tool(
+    Permission.BILLING_MANAGE,
+    Kind.CREATE,
+    people_only=True,
+    page="/settings/billing/plan",
+    synonyms="subscribe upgrade subscription tier",
+)
 async def choose_plan(ctx: Context, args: ChoosePlan) -> PlanOrder:
     """Start subscribing to a paid plan. To change or cancel a subscription, use changePlan.
 
@@ -161,7 +173,14 @@ async def choose_plan(ctx: Context, args: ChoosePlan) -> PlanOrder:
     return PlanOrder(order_id=ctx.call.id, plan=plan.key, credits=plan.credits, price=price, pay_at=_page(ctx))
 
 
-@tool(Permission.BILLING_MANAGE, Kind.UPDATE, people_only=True, while_suspended=True)
+@tool(
+    Permission.BILLING_MANAGE,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/billing/plan",
+    while_suspended=True,
+    synonyms="upgrade downgrade subscription tier",
+)
 async def change_plan(ctx: Context, args: ChoosePlan) -> PlanChange:
     """Start moving a subscription to another plan. A larger plan is paid for at once, and a smaller one begins when the
     paid month ends. "free" cancels the subscription, and the present plan takes back a change that is waiting.
@@ -181,7 +200,13 @@ async def change_plan(ctx: Context, args: ChoosePlan) -> PlanChange:
 
 
 # A read, so that a suspended workspace can still pay or cancel.
-@tool(Permission.BILLING_MANAGE, Kind.READ, people_only=True)
+@tool(
+    Permission.BILLING_MANAGE,
+    Kind.READ,
+    people_only=True,
+    page="/settings/billing/plan",
+    synonyms="update payment card cancel subscription",
+)
 async def open_billing_portal(ctx: Context, args: NoArgs) -> PortalVisit:
     """Go to Stripe to change the card or the billing address, to see invoices, or to cancel.
 
@@ -191,7 +216,13 @@ async def open_billing_portal(ctx: Context, args: NoArgs) -> PortalVisit:
     return PortalVisit(open_at=_page(ctx))
 
 
-@tool(Permission.BILLING_MANAGE, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.BILLING_MANAGE,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/billing/plan",
+    synonyms="automatic recharge credits",
+)
 async def set_top_up(ctx: Context, args: SetTopUp) -> TopUpView:
     """Buy credits with the saved card whenever the balance falls below a level, up to a ceiling each month.
 

@@ -65,7 +65,7 @@ class Charge(View):
     credits: Decimal
 
 
-@tool(Permission.BILLING_READ, Kind.READ, people_only=True)
+@tool(Permission.BILLING_READ, Kind.READ, synonyms="monthly credits usage billing")
 async def get_credit_statement(ctx: Context, args: GetStatement) -> Statement:
     """See a month's credits: the balance before and after, what came in or expired, and what each tool cost. For
     the calls behind a line, use searchCharges.
@@ -113,7 +113,7 @@ async def get_credit_statement(ctx: Context, args: GetStatement) -> Statement:
     )
 
 
-@tool(Permission.BILLING_READ, Kind.READ, people_only=True)
+@tool(Permission.BILLING_READ, Kind.READ, synonyms="credits spent app costs")
 async def search_charges(ctx: Context, args: SearchCharges) -> Page[Charge]:
     """List who was charged for a tool in a month, and when, the latest first.
 

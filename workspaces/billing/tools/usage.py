@@ -71,7 +71,7 @@ class UsageReport(Counted):
     groups: list[UsageGroup] = Field(description="The costliest first. Past 100, the rest are summed as the last.")
 
 
-@tool(Permission.BILLING_READ, Kind.READ)
+@tool(Permission.BILLING_READ, Kind.READ, everyday=140, synonyms="API calls consumption credits spent")
 async def get_usage(ctx: Context, args: GetUsage) -> UsageReport:
     """See how many calls were made and what they cost in credits, by app, person, connection or tool. Calls show a
     few seconds after they end. For what is left to spend, use getCreditBalance.

@@ -56,7 +56,9 @@ async def read_company(db: Transaction) -> CompanyView:
     return CompanyView(**row)
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ)
+@tool(
+    Permission.WORKSPACE_READ, Kind.READ, synonyms="organisation organization business profile settings our VAT number"
+)
 async def get_company(ctx: Context, args: NoArgs) -> CompanyView:
     """Read this business's own details: its name, address, currency, time zone and usual payment terms.
 
@@ -65,7 +67,12 @@ async def get_company(ctx: Context, args: NoArgs) -> CompanyView:
     return await read_company(ctx.db)
 
 
-@tool(Permission.WORKSPACE_MANAGE, Kind.UPDATE, undo="updateCompany")
+@tool(
+    Permission.WORKSPACE_MANAGE,
+    Kind.UPDATE,
+    undo="updateCompany",
+    synonyms="organisation organization business profile settings our address VAT number payment terms footer",
+)
 async def update_company(ctx: Context, args: UpdateCompany) -> CompanyView:
     """Change this business's own details. Fields left out stay, and "" clears one. Approved invoices keep the details
     that they were approved with. For a customer or supplier use updateContact.

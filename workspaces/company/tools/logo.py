@@ -12,7 +12,7 @@ from services.db.transaction import Transaction
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Bulky, NoArgs, View
-from services.tools.tool import Kind, tool
+from services.tools.tool import Kind, NoUndo, tool
 from workspaces.company.logo_image import FIELD, redrawn
 
 _MOST_MEGABYTES = 5
@@ -31,7 +31,7 @@ async def read_logo(db: Transaction) -> str:
     return base64.b64encode(await db.fetchval("SELECT logo_png FROM companies") or b"").decode()
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True)
+@tool(Permission.WORKSPACE_READ, Kind.READ, pages_only=True)
 async def get_logo(ctx: Context, args: NoArgs) -> Logo:
     """Read the logo that is printed on this business's documents.
 
@@ -40,7 +40,12 @@ async def get_logo(ctx: Context, args: NoArgs) -> Logo:
     return Logo(png_base64=await read_logo(ctx.db) or None)
 
 
-@tool(Permission.WORKSPACE_MANAGE, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.WORKSPACE_MANAGE,
+    Kind.UPDATE,
+    undo=NoUndo("The earlier logo is not kept. Set it again."),
+    synonyms="upload change branding image letterhead",
+)
 async def set_logo(ctx: Context, args: SetLogo) -> Logo:
     """Set the logo that is printed on this business's documents. It is scaled down to fit 600 by 300 pixels.
 
@@ -51,7 +56,12 @@ async def set_logo(ctx: Context, args: SetLogo) -> Logo:
     return await _store(ctx, await run_in_process(ctx.workspace.id, redrawn, args.image_base64), "changed")
 
 
-@tool(Permission.WORKSPACE_MANAGE, Kind.DESTROY, people_only=True)
+@tool(
+    Permission.WORKSPACE_MANAGE,
+    Kind.DESTROY,
+    undo=NoUndo("The logo is not kept. Set it again."),
+    synonyms="delete branding image",
+)
 async def remove_logo(ctx: Context, args: NoArgs) -> Logo:
     """Print this business's documents without a logo.
 

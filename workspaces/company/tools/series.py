@@ -12,7 +12,7 @@ from services.identity.permissions import Permission
 from services.records.types import RecordType, Series
 from services.tools.context import Context
 from services.tools.fields import Args, Line, NoArgs, View
-from services.tools.tool import Kind, tool
+from services.tools.tool import Kind, NoUndo, tool
 from workspaces.company.numbering import DEFAULT_DIGITS, printed
 
 _HIGHEST_FIRST = 999_999_999
@@ -52,7 +52,7 @@ class AllSeries(View):
     next_cursor: str | None = None
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True)
+@tool(Permission.WORKSPACE_READ, Kind.READ, synonyms="invoice numbering prefix sequence next number")
 async def list_number_series(ctx: Context, args: NoArgs) -> AllSeries:
     """List how each kind of document is numbered.
 
@@ -61,7 +61,12 @@ async def list_number_series(ctx: Context, args: NoArgs) -> AllSeries:
     return AllSeries(items=list((await _read(ctx)).values()))
 
 
-@tool(Permission.WORKSPACE_MANAGE, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.WORKSPACE_MANAGE,
+    Kind.UPDATE,
+    undo=NoUndo("Numbers that have been issued keep their form. Change the series again."),
+    synonyms="invoice numbering prefix sequence format starting number",
+)
 async def update_number_series(ctx: Context, args: UpdateNumberSeries) -> SeriesView:
     """Change how a kind of document is numbered from now on. The count carries on, so no gap is left.
 

@@ -24,7 +24,8 @@ from services.identity.permissions import Permission
 from services.oauth.clients import Client, stored_client
 from services.oauth.grants import open_grant
 from services.tools.context import Context
-from services.tools.fields import Args, Secret, View
+from services.tools.fields import Args, Line, Secret, View
+from services.tools.listing import read_toolsets
 from services.tools.tool import Kind, tool
 from workspaces.connections.access import Modules, chosen_modules, describe_access
 from workspaces.connections.tools.policy import policy_in_force
@@ -39,6 +40,7 @@ class ApproveConnection(Args):
     code_challenge: str = Field(pattern=r"^[A-Za-z0-9._~-]{43,128}$")
     read_only: bool = False
     modules: Modules = None
+    toolsets: list[Line] = Field([], max_length=50, description="What to list besides the everyday tools, or all.")
     limits: Limits = "standard"
     credits: int = Field(DEFAULT_CONNECTION_CREDITS, ge=0, le=MAX_CREDITS)
     period: Period = DEFAULT_CONNECTION_PERIOD
@@ -64,7 +66,13 @@ class PersonalToken(View):
     token: Annotated[str, Secret]
 
 
-@tool(Permission.CONNECTIONS_OWN, Kind.CREATE, people_only=True)
+@tool(
+    Permission.CONNECTIONS_OWN,
+    Kind.CREATE,
+    people_only=True,
+    page="/settings/connections",
+    synonyms="connect authorise authorize AI agent OAuth consent",
+)
 async def approve_connection(ctx: Context, args: ApproveConnection) -> ApprovedConnection:
     """Let an OAuth client act as you, and get the code to send back to it. This is the consent page's button.
 
@@ -89,6 +97,7 @@ async def approve_connection(ctx: Context, args: ApproveConnection) -> ApprovedC
         client_id=row.id,
         read_only=args.read_only,
         modules=chosen_modules(ctx.caller, args.modules),
+        toolsets=read_toolsets(args.toolsets) or None,
     )
     code = await open_grant(ctx.db, connection, site, args.code_challenge, args.redirect_uri)
     await set_connection_budget(ctx.db, connection.id, args.period, args.credits)
@@ -98,7 +107,13 @@ async def approve_connection(ctx: Context, args: ApproveConnection) -> ApprovedC
     return ApprovedConnection(connection_id=connection.id, code=code)
 
 
-@tool(Permission.CONNECTIONS_OWN, Kind.CREATE, people_only=True)
+@tool(
+    Permission.CONNECTIONS_OWN,
+    Kind.CREATE,
+    people_only=True,
+    page="/settings/connections",
+    synonyms="API access key generate credential script",
+)
 async def create_personal_token(ctx: Context, args: CreatePersonalToken) -> PersonalToken:
     """Make a token with which a script acts as you. It is shown only once.
 

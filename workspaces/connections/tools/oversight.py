@@ -44,7 +44,12 @@ class RevokedConnection(View):
     name: str
 
 
-@tool(Permission.CONNECTIONS_OWN, Kind.READ, people_only=True, varies_by_role=True)
+@tool(
+    Permission.CONNECTIONS_OWN,
+    Kind.READ,
+    varies_by_role=True,
+    synonyms="connected agents API tokens integrations clients",
+)
 async def search_connections(ctx: Context, args: SearchConnections) -> Page[ConnectionView]:
     """List the agents, personal tokens and apps that act as you, newest first, or everyone's if you manage connections.
 
@@ -71,7 +76,14 @@ async def search_connections(ctx: Context, args: SearchConnections) -> Page[Conn
     return Page[ConnectionView](items=[ConnectionView(**row) for row in rows], next_cursor=cursor)
 
 
-@tool(Permission.CONNECTIONS_OWN, Kind.DESTROY, people_only=True, while_suspended=True)
+@tool(
+    Permission.CONNECTIONS_OWN,
+    Kind.DESTROY,
+    people_only=True,
+    page="/settings/connections",
+    while_suspended=True,
+    synonyms="disconnect agent delete API token access",
+)
 async def revoke_connection(ctx: Context, args: ConnectionId) -> RevokedConnection:
     """Stop a connection for good, from its very next call.
 

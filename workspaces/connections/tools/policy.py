@@ -48,7 +48,7 @@ async def policy_in_force(ctx: Context) -> PolicyView:
     return await _read(ctx)
 
 
-@tool(Permission.CONNECTIONS_OWN, Kind.READ, people_only=True)
+@tool(Permission.CONNECTIONS_OWN, Kind.READ, synonyms="allowed agents OAuth")
 async def get_client_policy(ctx: Context, args: NoArgs) -> PolicyView:
     """See which clients may connect to this workspace.
 
@@ -57,7 +57,13 @@ async def get_client_policy(ctx: Context, args: NoArgs) -> PolicyView:
     return await _read(ctx)
 
 
-@tool(Permission.CONNECTIONS_MANAGE, Kind.DESTROY, people_only=True)
+@tool(
+    Permission.CONNECTIONS_MANAGE,
+    Kind.DESTROY,
+    people_only=True,
+    page="/settings/connections/clients",
+    synonyms="allow block agents OAuth",
+)
 async def set_client_policy(ctx: Context, args: SetClientPolicy) -> ChangedPolicy:
     """Choose which clients may connect, and whether members may have personal tokens. Every connection that no
     longer fits is revoked for good.

@@ -32,7 +32,7 @@ class UpdateBuyer(ContactId):
     buyer_reference: Line | None = None
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True)
+@tool(Permission.WORKSPACE_READ, Kind.READ, synonyms="electronic invoicing Peppol id seller")
 async def get_einvoice_settings(ctx: Context, args: NoArgs) -> Seller:
     """Read what this business's e-invoices say about it.
 
@@ -41,9 +41,15 @@ async def get_einvoice_settings(ctx: Context, args: NoArgs) -> Seller:
     return await read_seller(ctx.db)
 
 
-@tool(Permission.WORKSPACE_MANAGE, Kind.UPDATE, undo="updateEinvoiceSettings", people_only=True)
+@tool(
+    Permission.WORKSPACE_MANAGE,
+    Kind.UPDATE,
+    undo="updateEinvoiceSettings",
+    synonyms="electronic invoicing Peppol id seller IBAN",
+)
 async def update_einvoice_settings(ctx: Context, args: UpdateSeller) -> Seller:
-    """Change what this business's e-invoices say about it. An agent cannot: customers' systems pay the IBAN unread.
+    """Change what this business's e-invoices say about it. An agent's change of the IBAN waits for a
+    person, because customers' systems pay it unread.
 
     Example: updateEinvoiceSettings({"electronic_address": "9930:DE123456789"})
     """
@@ -65,7 +71,7 @@ async def update_einvoice_settings(ctx: Context, args: UpdateSeller) -> Seller:
     return Seller.model_validate(row)
 
 
-@tool(Permission.CONTACTS_READ, Kind.READ, people_only=True)
+@tool(Permission.CONTACTS_READ, Kind.READ, synonyms="customer Peppol id Leitweg-ID")
 async def get_einvoice_buyer(ctx: Context, args: ContactId) -> Buyer:
     """Read how e-invoices address a customer.
 
@@ -74,7 +80,7 @@ async def get_einvoice_buyer(ctx: Context, args: ContactId) -> Buyer:
     return await read_buyer(ctx.db, args.contact_id)
 
 
-@tool(Permission.CONTACTS_WRITE, Kind.UPDATE, undo="updateEinvoiceBuyer", people_only=True)
+@tool(Permission.CONTACTS_WRITE, Kind.UPDATE, undo="updateEinvoiceBuyer", synonyms="customer Peppol id Leitweg-ID")
 async def update_einvoice_buyer(ctx: Context, args: UpdateBuyer) -> Buyer:
     """Change how e-invoices address a customer.
 

@@ -54,7 +54,7 @@ class Made(View):
     logo_base64: Annotated[str, Bulky] = ""
 
 
-@tool(Permission.INVOICES_READ, Kind.READ, people_only=True)
+@tool(Permission.INVOICES_READ, Kind.READ, synonyms="validate electronic Peppol XRechnung ZUGFeRD Factur-X UBL")
 async def check_einvoice(ctx: Context, args: InvoiceId) -> Checked:
     """Say what is missing for each form of e-invoice.
 
@@ -67,7 +67,9 @@ async def check_einvoice(ctx: Context, args: InvoiceId) -> Checked:
     )
 
 
-@tool(Permission.INVOICES_READ, Kind.READ, people_only=True)
+@tool(
+    Permission.INVOICES_READ, Kind.READ, synonyms="generate export electronic XML Peppol XRechnung ZUGFeRD Factur-X UBL"
+)
 async def make_einvoice(ctx: Context, args: MakeEinvoice) -> Made:
     """An approved sales invoice or credit note as an e-invoice.
 

@@ -67,7 +67,12 @@ class Received(InvoiceState):
     already_received: bool = Field(description="True means that this file is on that bill, and nothing was added.")
 
 
-@tool(Permission.INVOICES_DRAFT, Kind.CREATE, undo="deleteInvoice")
+@tool(
+    Permission.INVOICES_DRAFT,
+    Kind.CREATE,
+    undo="deleteInvoice",
+    synonyms="import incoming electronic supplier bill XML",
+)
 async def receive_einvoice(ctx: Context, args: ReceiveEinvoice) -> Received:
     """Turn a supplier's e-invoice (UBL, Peppol, XRechnung or CII XML, or a Factur-X or ZUGFeRD PDF) into a draft bill
     or supplier's credit note, with their stated totals and the file attached. It is linked to its purchase order and

@@ -36,7 +36,14 @@ def require_owner(ctx: Context) -> None:
         raise NotPermitted("Only an owner of this workspace may do this. Ask one.")
 
 
-@tool(Permission.WORKSPACE_OWN, Kind.SEND, people_only=True, while_suspended=True)
+@tool(
+    Permission.WORKSPACE_OWN,
+    Kind.SEND,
+    people_only=True,
+    page="/settings/export",
+    while_suspended=True,
+    synonyms="backup download all data everything archive",
+)
 async def export_workspace(ctx: Context, args: NoArgs) -> Export:
     """Allow and record an export of the whole workspace, which the browser or `tradehall workspace export` then
     saves. You MUST be an owner.

@@ -30,7 +30,7 @@ class DeletionView(View):
     can_cancel: bool
 
 
-@tool(Permission.WORKSPACE_OWN, Kind.READ, people_only=True)
+@tool(Permission.WORKSPACE_OWN, Kind.READ, pages_only=True)
 async def get_workspace_deletion(ctx: Context, args: NoArgs) -> DeletionView:
     """Read whether this workspace is to be deleted, and when.
 
@@ -39,7 +39,14 @@ async def get_workspace_deletion(ctx: Context, args: NoArgs) -> DeletionView:
     return _view(await ctx.db.first(select(Deletion)))
 
 
-@tool(Permission.WORKSPACE_OWN, Kind.DESTROY, people_only=True, while_suspended=True)
+@tool(
+    Permission.WORKSPACE_OWN,
+    Kind.DESTROY,
+    people_only=True,
+    page="/settings/export",
+    while_suspended=True,
+    synonyms="close account company permanently",
+)
 async def delete_workspace(ctx: Context, args: DeleteWorkspace) -> DeletionView:
     """Have this workspace and all its records deleted for good after a grace period, during which it works as before
     and cancelWorkspaceDeletion stops it. Every owner is told by email. You MUST be an owner.
@@ -67,7 +74,14 @@ async def delete_workspace(ctx: Context, args: DeleteWorkspace) -> DeletionView:
     return _view(deletion)
 
 
-@tool(Permission.WORKSPACE_OWN, Kind.UPDATE, people_only=True, while_suspended=True)
+@tool(
+    Permission.WORKSPACE_OWN,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/export",
+    while_suspended=True,
+    synonyms="keep account",
+)
 async def cancel_workspace_deletion(ctx: Context, args: NoArgs) -> DeletionView:
     """Keep a workspace that was to be deleted. You MUST be an owner.
 

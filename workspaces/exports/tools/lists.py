@@ -24,7 +24,7 @@ from services.tools.call import Call
 from services.tools.context import Context
 from services.tools.fields import Args, Line, View
 from services.tools.runtime import Runtime
-from services.tools.tool import CoreTool, Kind, tool
+from services.tools.tool import CoreTool, Kind, NoUndo, tool
 from services.tools.validation import validate
 from workspaces.exports.flattening import columns_of, rows_of
 from workspaces.records.lists.fields import load_fields, read_values
@@ -43,7 +43,13 @@ class Export(View):
     filename: str
 
 
-@tool(Permission.WORKSPACE_READ, Kind.SEND, people_only=True, while_suspended=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.SEND,
+    undo=NoUndo("A file that has left cannot be called back."),
+    pages_only=True,
+    while_suspended=True,
+)
 async def export_list(ctx: Context, args: ExportList) -> Export:
     """Allow and record an export of a list or a report, which the browser then downloads. You MUST be allowed to use
     the tool that gives it.

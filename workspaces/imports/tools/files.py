@@ -20,7 +20,13 @@ _RECORDS = {
 }
 
 
-@tool(Permission.CONTACTS_WRITE, Kind.CREATE, undo=UNDO, reports_progress=True)
+@tool(
+    Permission.CONTACTS_WRITE,
+    Kind.CREATE,
+    undo=UNDO,
+    reports_progress=True,
+    synonyms="upload bulk load customers clients suppliers vendors spreadsheet Excel CSV",
+)
 async def import_contacts(ctx: Context, args: ImportFigures) -> Imported:
     """Add contacts from a CSV or xlsx file, such as an export of Xero, QuickBooks, Google or Outlook. Without confirm
     it only previews: show the user the columns, problems and warnings first. All rows are imported or none, and known
@@ -31,7 +37,13 @@ async def import_contacts(ctx: Context, args: ImportFigures) -> Imported:
     return await _import(ctx, FileKind.CONTACTS, contacts.LAYOUT, contacts.bring_contacts, args)
 
 
-@tool(Permission.BANK_RECONCILE, Kind.CREATE, undo=UNDO, reports_progress=True)
+@tool(
+    Permission.BANK_RECONCILE,
+    Kind.CREATE,
+    undo=UNDO,
+    reports_progress=True,
+    synonyms="upload load bank transactions spreadsheet Excel CSV OFX",
+)
 async def import_bank_statement(ctx: Context, args: ImportStatement) -> Imported:
     """Enter a bank statement from a CSV, xlsx, camt, MT940 or OFX file, or a ZIP of the last three. Without confirm it
     only previews. Lines that the account has already are skipped, so statements may overlap: show the user left_out,
@@ -49,6 +61,7 @@ async def import_bank_statement(ctx: Context, args: ImportStatement) -> Imported
     borrows_permission=True,
     reports_progress=True,
     varies_by_role=True,
+    synonyms="upload bulk load migrate products items catalogue chart of accounts invoices spreadsheet Excel CSV",
 )
 async def import_records(ctx: Context, args: ImportRecords) -> Imported:
     """Move in from other books with a CSV or xlsx file: items with their opening stock, accounts with the trial

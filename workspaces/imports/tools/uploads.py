@@ -75,7 +75,15 @@ class PastImports(View):
     items: list[PastImport]
 
 
-@tool(Permission.WORKSPACE_READ, Kind.CREATE, people_only=True, borrows_permission=True, varies_by_role=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.CREATE,
+    people_only=True,
+    page="/settings/import",
+    borrows_permission=True,
+    varies_by_role=True,
+    pages_only=True,
+)
 async def upload_import(ctx: Context, args: UploadFile) -> Started:
     """Keep a file for a day, and start on its preview.
 
@@ -101,7 +109,15 @@ async def upload_import(ctx: Context, args: UploadFile) -> Started:
     return await _start(ctx, upload)
 
 
-@tool(Permission.WORKSPACE_READ, Kind.CREATE, people_only=True, borrows_permission=True, varies_by_role=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.CREATE,
+    people_only=True,
+    page="/settings/import",
+    borrows_permission=True,
+    varies_by_role=True,
+    pages_only=True,
+)
 async def run_import(ctx: Context, args: RunUpload) -> Started:
     """Preview an uploaded file again with other options, or import it.
 
@@ -130,7 +146,14 @@ async def _start(ctx: Context, upload: Upload) -> Started:
     return Started(upload_id=upload.id)
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.READ,
+    people_only=True,
+    page="/settings/import",
+    varies_by_role=True,
+    pages_only=True,
+)
 async def get_import(ctx: Context, args: UploadId) -> UploadView:
     """Read how far one's own uploaded file has got.
 
@@ -149,7 +172,7 @@ async def get_import(ctx: Context, args: UploadId) -> UploadView:
     return UploadView(upload_id=args.upload_id, percent=int(percent or 0), **row)
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True, synonyms="import history uploaded files")
 async def list_imports(ctx: Context, args: NoArgs) -> PastImports:
     """List the latest imports of the kinds that one may make.
 

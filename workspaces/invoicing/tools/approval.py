@@ -40,7 +40,13 @@ class VoidInvoice(Confirmable, InvoiceId):
     date: Day | None = Field(None, description="When the books take it back. By default the invoice's own date.")
 
 
-@tool(Permission.INVOICES_APPROVE, Kind.FINALISE, undo="voidInvoice")
+@tool(
+    Permission.INVOICES_APPROVE,
+    Kind.FINALISE,
+    undo="voidInvoice",
+    everyday=50,
+    synonyms="finalise finalize authorise authorize post confirm issue draft bill",
+)
 async def approve_invoice(ctx: Context, args: ApproveInvoice) -> InvoiceView:
     """Approve a draft invoice, bill or credit note: it takes the next number, enters the books and can no longer be
     changed. The draft MUST have no blockers. This sends nothing: to email it afterwards use sendInvoice. Stocked goods
@@ -77,7 +83,12 @@ async def approve_invoice(ctx: Context, args: ApproveInvoice) -> InvoiceView:
     return view
 
 
-@tool(Permission.INVOICES_VOID, Kind.DESTROY, undo=NoUndo("A void is final. Make the invoice again instead."))
+@tool(
+    Permission.INVOICES_VOID,
+    Kind.DESTROY,
+    undo=NoUndo("A void is final. Make the invoice again instead."),
+    synonyms="cancel annul approved bill",
+)
 async def void_invoice(ctx: Context, args: VoidInvoice) -> InvoiceView:
     """Cancel an approved invoice, bill or credit note for good. It keeps its number, and its entry is reversed. An
     invoice that has a payment or a credit on it cannot be voided: use creditInvoice, or reversePayment first.

@@ -67,7 +67,12 @@ class CreditMoved(View):
     amount_due: Decimal
 
 
-@tool(Permission.INVOICES_APPROVE, Kind.FINALISE, undo="voidInvoice")
+@tool(
+    Permission.INVOICES_APPROVE,
+    Kind.FINALISE,
+    undo="voidInvoice",
+    synonyms="credit note memo refund return partial overcharged",
+)
 async def credit_invoice(ctx: Context, args: CreditInvoice) -> CreditNote:
     """Issue an approved credit note for all or part of an approved invoice or bill, at that invoice's prices and
     rates. It lessens what is due; any more stays as the contact's credit, for applyCredit or refundPayment. The
@@ -146,7 +151,12 @@ async def credit_invoice(ctx: Context, args: CreditInvoice) -> CreditNote:
     return CreditNote(**dict(view), invoice_amount_due=charge.remaining)
 
 
-@tool(Permission.PAYMENTS_RECORD, Kind.FINALISE, undo="releaseCredit")
+@tool(
+    Permission.PAYMENTS_RECORD,
+    Kind.FINALISE,
+    undo="releaseCredit",
+    synonyms="allocate offset use credit note overpayment prepayment deposit against invoice",
+)
 async def apply_credit(ctx: Context, args: ApplyCredit) -> CreditMoved:
     """Set a contact's unused credit, from credit notes or overpayments, against one of their approved invoices or
     bills. No money moves. examineContact shows what credit they have.
@@ -172,7 +182,12 @@ async def apply_credit(ctx: Context, args: ApplyCredit) -> CreditMoved:
     return CreditMoved(invoice_id=charge.id, amount=amount, currency=charge.currency, amount_due=charge.remaining)
 
 
-@tool(Permission.PAYMENTS_RECORD, Kind.FINALISE, undo="applyCredit")
+@tool(
+    Permission.PAYMENTS_RECORD,
+    Kind.FINALISE,
+    undo="applyCredit",
+    synonyms="unallocate unapply remove allocation wrong invoice",
+)
 async def release_credit(ctx: Context, args: ReleaseCredit) -> CreditMoved:
     """Take a payment or credit note off an invoice that it was wrongly set against. The invoice is due again, and
     the amount becomes the contact's credit, for applyCredit. If the money never came, use reversePayment.

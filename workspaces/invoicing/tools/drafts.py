@@ -75,12 +75,18 @@ class DeletedInvoice(View):
     deleted: bool = True
 
 
-@tool(Permission.INVOICES_DRAFT, Kind.CREATE, undo="deleteInvoice")
+@tool(
+    Permission.INVOICES_DRAFT,
+    Kind.CREATE,
+    undo="deleteInvoice",
+    everyday=40,
+    synonyms="raise issue write enter new sales customer client charge supplier vendor bill expense purchase",
+)
 async def create_invoice(ctx: Context, args: CreateInvoice) -> InvoiceView:
-    """Draft a sales invoice, a supplier's bill (purchase_invoice) or a credit note. type MUST be set. A draft is not
-    in the books and its number is provisional: the result lists what blocks approveInvoice. Each line needs a tax_rate
-    above 0, or a tax_type from listTaxTypes. An item_id or sku fills in what its line leaves out; on a bill for stocked
-    goods it MUST be set. To credit an invoice that exists, use creditInvoice instead.
+    """Create a new invoice for a customer: draft a sales invoice, a supplier's bill (purchase_invoice) or a credit
+    note. A draft is not in the books and its number is provisional: the result lists what blocks approveInvoice. Each
+    line needs a tax_rate above 0, or a tax_type from listTaxTypes. An item_id or sku fills in what its line leaves out;
+    on a bill for stocked goods it MUST be set. To credit an invoice that exists, use creditInvoice instead.
 
     Example: createInvoice({"type": "sales_invoice", "contact_name": "Acme", "lines": [{"description": "Design work",
     "quantity": 3, "unit_price": 400, "tax_rate": 20}]})
@@ -90,7 +96,9 @@ async def create_invoice(ctx: Context, args: CreateInvoice) -> InvoiceView:
     return await invoice_view(ctx.db, ctx.workspace, await save_draft(ctx, document))
 
 
-@tool(Permission.INVOICES_DRAFT, Kind.UPDATE, undo="updateInvoice")
+@tool(
+    Permission.INVOICES_DRAFT, Kind.UPDATE, undo="updateInvoice", synonyms="edit amend draft bill lines price due date"
+)
 async def update_invoice(ctx: Context, args: UpdateInvoice) -> InvoiceView:
     """Change a draft. Whatever is left out stays, also within change_lines. With a new currency, items' prices are
     converted and it asks about typed ones. An approved invoice cannot be changed: use creditInvoice or voidInvoice.
@@ -150,7 +158,7 @@ async def update_invoice(ctx: Context, args: UpdateInvoice) -> InvoiceView:
     return view
 
 
-@tool(Permission.INVOICES_DRAFT, Kind.DESTROY, undo="restoreInvoice")
+@tool(Permission.INVOICES_DRAFT, Kind.DESTROY, undo="restoreInvoice", synonyms="remove discard draft bill")
 async def delete_invoice(ctx: Context, args: InvoiceId) -> DeletedInvoice:
     """Delete a draft. It never had a real number, so it leaves no gap. For an approved invoice use voidInvoice.
 

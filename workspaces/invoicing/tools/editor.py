@@ -39,7 +39,7 @@ class Preview(View):
     problem: Notice | None = None
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.WORKSPACE_READ, Kind.READ, pages_only=True, varies_by_role=True)
 async def prepare_editor(ctx: Context, args: PrepareEditor) -> Editor:
     """The letterhead of a new document, and the tax types and accounts that its lines can carry.
 
@@ -66,7 +66,7 @@ async def prepare_editor(ctx: Context, args: PrepareEditor) -> Editor:
     )
 
 
-@tool(Permission.INVOICES_DRAFT, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.INVOICES_DRAFT, Kind.READ, pages_only=True, varies_by_role=True)
 async def preview_invoice(ctx: Context, args: CreateInvoice) -> Preview:
     """The draft that createInvoice would make, without making it.
 

@@ -49,7 +49,7 @@ class Shared:
     is_owed: bool
 
 
-@tool(Permission.INVOICES_SEND, Kind.CREATE, undo="revokeInvoiceLink", people_only=True)
+@tool(Permission.INVOICES_SEND, Kind.CREATE, undo="revokeInvoiceLink", synonyms="online public link URL view")
 async def share_invoice(ctx: Context, args: InvoiceId) -> Link:
     """Get the private link to an approved sales invoice or credit note, making one if it has none.
 
@@ -63,7 +63,12 @@ async def share_invoice(ctx: Context, args: InvoiceId) -> Link:
     return Link(invoice_id=invoice.id, url=await link_to(ctx.runtime, ctx.db, ctx.workspace, invoice.id))
 
 
-@tool(Permission.INVOICES_SEND, Kind.DESTROY, undo=NoUndo("A revoked link stays dead. Make another."), people_only=True)
+@tool(
+    Permission.INVOICES_SEND,
+    Kind.DESTROY,
+    undo=NoUndo("A revoked link stays dead. Make another."),
+    synonyms="disable unshare URL",
+)
 async def revoke_invoice_link(ctx: Context, args: InvoiceId) -> Link:
     """Stop an invoice's private link from working. The next mail about the invoice carries a new one.
 
@@ -76,7 +81,7 @@ async def revoke_invoice_link(ctx: Context, args: InvoiceId) -> Link:
     return Link(invoice_id=invoice.id, url=None)
 
 
-@tool(Permission.INVOICES_SEND, Kind.READ, people_only=True)
+@tool(Permission.INVOICES_SEND, Kind.READ, synonyms="viewed opened seen online URL")
 async def get_invoice_link(ctx: Context, args: InvoiceId) -> Link:
     """An invoice's private link, if it has one, and when it was last opened.
 

@@ -73,7 +73,12 @@ class Held(View):
     hold: bool
 
 
-@tool(Permission.INVOICES_SEND, Kind.SEND, undo=NO_RECALL)
+@tool(
+    Permission.INVOICES_SEND,
+    Kind.SEND,
+    undo=NO_RECALL,
+    synonyms="chase remind nudge dunning overdue late unpaid payment",
+)
 async def send_reminder(ctx: Context, args: SendInvoice) -> Reminded:
     """Email a customer a reminder of what is unpaid on a sales invoice, with its PDF. An invoice gets at most one in
     24 hours: a repeat sends nothing, and says so. For all that a customer owes use sendStatement.
@@ -100,7 +105,13 @@ async def send_reminder(ctx: Context, args: SendInvoice) -> Reminded:
     return Reminded(invoice_id=invoice.id, **dict(delivery))
 
 
-@tool(Permission.INVOICES_SEND, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.INVOICES_SEND,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/reminders",
+    synonyms="automatic chasing dunning overdue settings",
+)
 async def set_reminder_schedule(ctx: Context, args: SetReminders) -> Reminders:
     """Have customers reminded by themselves, so many days after an invoice falls due. The mail goes in your name.
 
@@ -117,7 +128,7 @@ async def set_reminder_schedule(ctx: Context, args: SetReminders) -> Reminders:
     return await get_reminder_schedule.run(ctx, NoArgs())
 
 
-@tool(Permission.INVOICES_READ, Kind.READ, people_only=True)
+@tool(Permission.INVOICES_READ, Kind.READ, synonyms="automatic chasing dunning settings")
 async def get_reminder_schedule(ctx: Context, args: NoArgs) -> Reminders:
     """When customers are reminded by themselves.
 
@@ -129,7 +140,12 @@ async def get_reminder_schedule(ctx: Context, args: NoArgs) -> Reminders:
     return Reminders(**row) if row else Reminders()
 
 
-@tool(Permission.INVOICES_SEND, Kind.UPDATE, undo="holdReminders", people_only=True)
+@tool(
+    Permission.INVOICES_SEND,
+    Kind.UPDATE,
+    undo="holdReminders",
+    synonyms="pause stop suspend resume chasing disputed invoice",
+)
 async def hold_reminders(ctx: Context, args: HoldReminders) -> Held:
     """Keep one invoice out of the automatic reminders, as when it is disputed, or put it back.
 

@@ -79,7 +79,7 @@ class InvoicePage(Page[StandingToday]):
     counts: StatusCounts | None = Field(description="Under every filter but the status.")
 
 
-@tool(Permission.INVOICES_READ, Kind.READ)
+@tool(Permission.INVOICES_READ, Kind.READ, everyday=80, synonyms="bill credit note lines status")
 async def get_invoice(ctx: Context, args: GetInvoice) -> InvoiceInFull:
     """Read an invoice, bill or credit note, with its lines, what has been paid or credited, and its history.
 
@@ -112,7 +112,12 @@ async def get_invoice(ctx: Context, args: GetInvoice) -> InvoiceInFull:
     return invoice
 
 
-@tool(Permission.INVOICES_READ, Kind.READ)
+@tool(
+    Permission.INVOICES_READ,
+    Kind.READ,
+    everyday=100,
+    synonyms="unpaid overdue outstanding late open draft due bills supplier vendor credit notes",
+)
 async def search_invoices(ctx: Context, args: SearchInvoices) -> InvoicePage:
     """Find invoices, bills and credit notes, drafts included, latest date first, with totals by type, currency and
     status. For one with its lines use getInvoice.

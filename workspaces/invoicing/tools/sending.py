@@ -38,7 +38,7 @@ class SentInvoice(Delivery, InvoiceState):
     pass
 
 
-@tool(Permission.INVOICES_SEND, Kind.SEND, undo=NO_RECALL)
+@tool(Permission.INVOICES_SEND, Kind.SEND, undo=NO_RECALL, everyday=70, synonyms="email mail resend customer client")
 async def send_invoice(ctx: Context, args: SendInvoice) -> SentInvoice:
     """Email an approved sales invoice or credit note to the customer, as a PDF with a private link to it. A draft
     MUST first go through approveInvoice. To chase one that is unpaid use sendReminder. Tell the user what the result's

@@ -110,7 +110,7 @@ class SentStatement(Delivery):
     balances: list[Balance]
 
 
-@tool(Permission.PAYMENTS_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.PAYMENTS_READ, Kind.READ, varies_by_role=True, synonyms="client account activity balance")
 async def get_customer_statement(ctx: Context, args: StatementPeriod) -> CustomerStatement:
     """A customer's account over a period, with what was unpaid at its end.
 
@@ -158,7 +158,7 @@ async def get_customer_statement(ctx: Context, args: StatementPeriod) -> Custome
     return CustomerStatement(contact=contact, date_from=first, date_to=last, accounts=accounts, deliveries=deliveries)
 
 
-@tool(Permission.PAYMENTS_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.PAYMENTS_READ, Kind.READ, pages_only=True, varies_by_role=True)
 async def print_customer_statement(ctx: Context, args: StatementPeriod) -> PrintedStatement:
     """All that goes on a customer statement's PDF.
 
@@ -168,7 +168,13 @@ async def print_customer_statement(ctx: Context, args: StatementPeriod) -> Print
     return await PrintedStatement.with_logo(ctx.db, document)
 
 
-@tool(Permission.INVOICES_SEND, Kind.SEND, undo=NO_RECALL, varies_by_role=True)
+@tool(
+    Permission.INVOICES_SEND,
+    Kind.SEND,
+    undo=NO_RECALL,
+    varies_by_role=True,
+    synonyms="email customer client statement of account",
+)
 async def send_statement(ctx: Context, args: SendStatement) -> SentStatement:
     """Email a customer their statement as a PDF: what was invoiced, credited and paid in a period, and which invoices
     are unpaid. To see what they owe first use examineContact; to chase one invoice, sendReminder.

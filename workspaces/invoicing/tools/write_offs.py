@@ -42,7 +42,12 @@ class WriteOffInvoice(Confirmable, InvoiceId):
     write_off_id: UUID | None = Field(None, description="With reverse: only this one.")
 
 
-@tool(Permission.INVOICES_VOID, Kind.FINALISE, undo="writeOffInvoice")
+@tool(
+    Permission.INVOICES_VOID,
+    Kind.FINALISE,
+    undo="writeOffInvoice",
+    synonyms="bad debt uncollectable irrecoverable never pay small balance",
+)
 async def write_off_invoice(ctx: Context, args: WriteOffInvoice) -> InvoiceState:
     """Write off what will never be paid on an approved invoice or bill: a bad debt, or a few pence short. The sale
     stands, the loss is booked, and no mail is sent. If the invoice was wrong use creditInvoice instead.

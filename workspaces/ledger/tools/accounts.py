@@ -64,7 +64,7 @@ class Accounts(Periods):
     next_cursor: str | None = None
 
 
-@tool(Permission.LEDGER_READ, Kind.READ)
+@tool(Permission.LEDGER_READ, Kind.READ, synonyms="chart of accounts nominal ledger codes categories")
 async def list_accounts(ctx: Context, args: ListAccounts) -> Accounts:
     """List the chart of accounts, bank accounts included, with the financial year and the lock date. Other tools take
     an account by its code.
@@ -81,7 +81,12 @@ async def list_accounts(ctx: Context, args: ListAccounts) -> Accounts:
     return Accounts(items=items, **dict(periods))
 
 
-@tool(Permission.LEDGER_MANAGE, Kind.UPDATE, undo="saveAccount")
+@tool(
+    Permission.LEDGER_MANAGE,
+    Kind.UPDATE,
+    undo="saveAccount",
+    synonyms="create new chart of accounts nominal ledger code expense category bank account",
+)
 async def save_account(ctx: Context, args: SaveAccount) -> AccountView:
     """Add an account to the chart, or rename, renumber or archive the one with this code. A new one MUST have name
     and type. A bank account is an asset, or for a credit card a liability, with bank_currency. See listAccounts first.

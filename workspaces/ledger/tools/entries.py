@@ -54,7 +54,7 @@ _UNDECLARED = {"source_id": "r.source_id"}
 _ONE = f"SELECT {select_list(JOURNAL, EntryView, _UNDECLARED)} FROM journal_entries r WHERE r.id = $1"
 
 
-@tool(Permission.LEDGER_READ, Kind.READ)
+@tool(Permission.LEDGER_READ, Kind.READ, synonyms="postings transactions ledger entries")
 async def search_journal(ctx: Context, args: SearchJournal) -> ListPage[EntryView]:
     """Find journal entries, each with its debits and credits, latest first. Every invoice, payment and stock move has
     them. For one account's lines with a running balance use getGeneralLedger.

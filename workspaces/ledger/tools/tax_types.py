@@ -48,7 +48,7 @@ class TaxTypes(View):
     tax_registered: bool
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ)
+@tool(Permission.WORKSPACE_READ, Kind.READ, everyday=90, synonyms="VAT GST sales tax rates codes")
 async def list_tax_types(ctx: Context, args: ListTaxTypes) -> TaxTypes:
     """List the tax types that a line of createInvoice can carry, for sales and purchases alike. Under reverse_charge
     and intra_eu a sale carries no tax, and on a purchase this business declares the tax itself, at the rate shown.
@@ -62,7 +62,7 @@ async def list_tax_types(ctx: Context, args: ListTaxTypes) -> TaxTypes:
     return TaxTypes(items=items, tax_registered=ctx.workspace.tax_registered)
 
 
-@tool(Permission.LEDGER_MANAGE, Kind.UPDATE, undo="saveTaxType")
+@tool(Permission.LEDGER_MANAGE, Kind.UPDATE, undo="saveTaxType", synonyms="create new VAT GST sales tax rate code")
 async def save_tax_type(ctx: Context, args: SaveTaxType) -> TaxTypeView:
     """Add a tax type, or change or archive the one with this code. A new one MUST have name and rate. Approved
     invoices keep the rate that they had. See listTaxTypes first.

@@ -55,7 +55,7 @@ class CategoryView(View):
     options: list[OptionView]
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ)
+@tool(Permission.WORKSPACE_READ, Kind.READ, synonyms="departments cost centres centers classes dimensions")
 async def list_tracking_categories(ctx: Context, args: ListTrackingCategories) -> Page[CategoryView]:
     """List the tracking categories, such as Department, and the options that a line's tracking can name.
 
@@ -67,7 +67,12 @@ async def list_tracking_categories(ctx: Context, args: ListTrackingCategories) -
     return Page[CategoryView](items=[_view(each, with_archived=args.include_archived) for each in found])
 
 
-@tool(Permission.LEDGER_MANAGE, Kind.UPDATE, undo="saveTrackingCategory")
+@tool(
+    Permission.LEDGER_MANAGE,
+    Kind.UPDATE,
+    undo="saveTrackingCategory",
+    synonyms="create department cost centre center class dimension",
+)
 async def save_tracking_category(ctx: Context, args: SaveTrackingCategory) -> CategoryView:
     """Add or change a tracking category, by which getProfitAndLoss can be filtered or split. A new name also shows on
     what is posted. What is archived stays in reports.

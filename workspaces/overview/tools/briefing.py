@@ -47,7 +47,13 @@ class Briefing(View):
     items: list[Matter] = Field(description="The urgent ones first. Empty if nothing waits.")
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.READ,
+    varies_by_role=True,
+    everyday=10,
+    synonyms="today to do attention priorities daily overview urgent",
+)
 async def get_briefing(ctx: Context, args: NoArgs) -> Briefing:
     """What needs attention today, as far as your role may see: overdue invoices, bills falling due, drafts, bank lines
     to reconcile, follow-ups, low stock, goods to dispatch, emails that failed and a month to close. Start here when

@@ -48,7 +48,12 @@ class ExaminedContact(ContactView):
     history: list[HistoryItem]
 
 
-@tool(Permission.CONTACTS_READ, Kind.READ, varies_by_role=True)
+@tool(
+    Permission.CONTACTS_READ,
+    Kind.READ,
+    varies_by_role=True,
+    synonyms="customer client supplier vendor overview history balance owes",
+)
 async def examine_contact(ctx: Context, args: ContactId) -> ExaminedContact:
     """Everything to know before dealing with a contact, in one call: their details, what is missing or overdue, what
     is open, their unused credit, how promptly they pay, their deals, quotes, follow-ups and notes, and their recent

@@ -51,7 +51,7 @@ class Dashboard(View):
     recent: list[AuditItem]
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.WORKSPACE_READ, Kind.READ, pages_only=True, varies_by_role=True)
 async def get_dashboard(ctx: Context, args: NoArgs) -> Dashboard:
     """How things stand, what waits and what was changed last, as far as your role may see.
 

@@ -26,7 +26,7 @@ class ExaminedInvoice(InvoiceInFull):
     bank_accounts: list[BankAccount]
 
 
-@tool(Permission.INVOICES_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.INVOICES_READ, Kind.READ, pages_only=True, varies_by_role=True)
 async def examine_invoice(ctx: Context, args: GetInvoice) -> ExaminedInvoice:
     """What getInvoice gives, and what is needed to send or settle it.
 
@@ -52,7 +52,7 @@ async def examine_invoice(ctx: Context, args: GetInvoice) -> ExaminedInvoice:
     )
 
 
-@tool(Permission.INVOICES_READ, Kind.READ, people_only=True)
+@tool(Permission.INVOICES_READ, Kind.READ, pages_only=True)
 async def print_invoice(ctx: Context, args: InvoiceId) -> Printable:
     """All that goes on an invoice's PDF.
 

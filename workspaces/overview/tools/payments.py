@@ -53,7 +53,7 @@ async def bank_accounts(ctx: Context, currency: str) -> list[BankAccount]:
     return [BankAccount(**row) for row in rows]
 
 
-@tool(Permission.PAYMENTS_RECORD, Kind.READ, people_only=True)
+@tool(Permission.PAYMENTS_RECORD, Kind.READ, pages_only=True)
 async def prepare_payment(ctx: Context, args: PreparePayment) -> Payable:
     """A contact's invoices that one recordPayment could settle, the longest due first.
 
@@ -82,7 +82,7 @@ async def prepare_payment(ctx: Context, args: PreparePayment) -> Payable:
     )
 
 
-@tool(Permission.PAYMENTS_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.PAYMENTS_READ, Kind.READ, pages_only=True, varies_by_role=True)
 async def examine_payment(ctx: Context, args: PaymentId) -> ExaminedPayment:
     """What getPayment gives, and what is needed to refund it.
 

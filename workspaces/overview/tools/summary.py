@@ -47,7 +47,12 @@ class AccountingSummary(View):
     drafts: int
 
 
-@tool(Permission.REPORTS_READ, Kind.READ)
+@tool(
+    Permission.REPORTS_READ,
+    Kind.READ,
+    everyday=230,
+    synonyms="cash position financial overview health dashboard how is business doing revenue",
+)
 async def get_accounting_summary(ctx: Context, args: Period) -> AccountingSummary:
     """How the business stands: cash, what is owed each way and how much is overdue, tax owed, and income and profit
     for a period. Drafts are only counted. For the invoices behind a figure use searchInvoices, and for figures by

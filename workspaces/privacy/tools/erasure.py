@@ -42,7 +42,13 @@ class Erasure(View):
     entries_erased: int = Field(description="Of the trail, so far.")
 
 
-@tool(Permission.CONTACTS_ERASE, Kind.DESTROY, people_only=True)
+@tool(
+    Permission.CONTACTS_ERASE,
+    Kind.DESTROY,
+    people_only=True,
+    page="/contacts",
+    synonyms="GDPR right to be forgotten anonymise anonymize delete personal data customer",
+)
 async def erase_contact(ctx: Context, args: EraseContact) -> Erasure:
     """Erase a contact's personal data for good: from their record, their unsent mail, and every call and conversation
     that names them, by present or former details. A large workspace is searched in the background: see getErasure.
@@ -69,7 +75,7 @@ async def erase_contact(ctx: Context, args: EraseContact) -> Erasure:
     return Erasure(finished=finished, entries_erased=erased)
 
 
-@tool(Permission.CONTACTS_READ, Kind.READ, people_only=True)
+@tool(Permission.CONTACTS_READ, Kind.READ, synonyms="GDPR deletion status")
 async def get_erasure(ctx: Context, args: ContactId) -> ErasureState:
     """Read whether a contact has been erased, and whether the search for what names them has finished.
 

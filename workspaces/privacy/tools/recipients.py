@@ -23,7 +23,7 @@ class Recipients(View):
     apps: list[Recipient]
 
 
-@tool(Permission.CONTACTS_READ, Kind.READ, people_only=True)
+@tool(Permission.CONTACTS_READ, Kind.READ, synonyms="GDPR data shared third parties")
 async def list_contact_recipients(ctx: Context, args: ContactId) -> Recipients:
     """List the apps that have been given a contact's record.
 

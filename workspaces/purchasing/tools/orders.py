@@ -91,7 +91,12 @@ class SearchPurchaseOrders(ListArgs):
     status: Literal["open", "late", "received", "closed"] | None = None
 
 
-@tool(Permission.STOCK_MOVE, Kind.CREATE, undo="updatePurchaseOrder")
+@tool(
+    Permission.STOCK_MOVE,
+    Kind.CREATE,
+    undo="updatePurchaseOrder",
+    synonyms="new raise PO buy reorder restock stock supplier vendor",
+)
 async def create_purchase_order(ctx: Context, args: CreatePurchaseOrder) -> OrderView:
     """Make a numbered order to a supplier. A line's item_id or sku fills in its price and tax. Nothing is sent or
     booked: use receiveStock as the goods arrive, and billPurchaseOrder for the supplier's bill.
@@ -122,7 +127,9 @@ async def create_purchase_order(ctx: Context, args: CreatePurchaseOrder) -> Orde
     return await order_view(ctx, order)
 
 
-@tool(Permission.STOCK_MOVE, Kind.UPDATE, undo="updatePurchaseOrder", varies_by_role=True)
+@tool(
+    Permission.STOCK_MOVE, Kind.UPDATE, undo="updatePurchaseOrder", varies_by_role=True, synonyms="edit amend cancel PO"
+)
 async def update_purchase_order(ctx: Context, args: UpdatePurchaseOrder) -> OrderView:
     """Change, close or reopen a purchase order. Whatever is left out stays, and so does its number.
 
@@ -157,7 +164,7 @@ async def update_purchase_order(ctx: Context, args: UpdatePurchaseOrder) -> Orde
     return await order_view(ctx, order)
 
 
-@tool(Permission.INVOICES_DRAFT, Kind.CREATE, undo="deleteInvoice")
+@tool(Permission.INVOICES_DRAFT, Kind.CREATE, undo="deleteInvoice", synonyms="convert PO supplier vendor invoice")
 async def bill_purchase_order(ctx: Context, args: BillPurchaseOrder) -> OrderBill:
     """Draft the supplier's bill for what is left of a purchase order, or for one delivery. With nothing left, drafts
     included, it returns the latest bill. If the supplier charged other prices use updateInvoice, then approveInvoice.
@@ -185,7 +192,7 @@ async def bill_purchase_order(ctx: Context, args: BillPurchaseOrder) -> OrderBil
     return OrderBill(**dict(view), created=created, billing=order.billing)
 
 
-@tool(Permission.STOCK_READ, Kind.READ, varies_by_role=True)
+@tool(Permission.STOCK_READ, Kind.READ, varies_by_role=True, synonyms="PO supplier vendor open outstanding late")
 async def search_purchase_orders(ctx: Context, args: SearchPurchaseOrders) -> ListPage[OrderView]:
     """Find purchase orders, newest first. To see one's lines and what is outstanding, give its order_id or number.
 

@@ -58,7 +58,7 @@ class PricedOrder(View):
     problem: Notice | None = None
 
 
-@tool(Permission.STOCK_MOVE, Kind.READ, people_only=True)
+@tool(Permission.STOCK_MOVE, Kind.READ, pages_only=True)
 async def price_purchase_order(ctx: Context, args: DocumentTerms) -> PricedOrder:
     """What an order with these lines would come to. Nothing is saved.
 
@@ -68,7 +68,7 @@ async def price_purchase_order(ctx: Context, args: DocumentTerms) -> PricedOrder
     return PricedOrder(totals=totals, problem=problem)
 
 
-@tool(Permission.STOCK_READ, Kind.READ, people_only=True)
+@tool(Permission.STOCK_READ, Kind.READ, pages_only=True)
 async def print_purchase_order(ctx: Context, args: OrderId) -> Printable:
     """All that goes on a purchase order's PDF.
 
@@ -77,7 +77,7 @@ async def print_purchase_order(ctx: Context, args: OrderId) -> Printable:
     return await _printed(ctx.db, ctx.workspace, await load_document(ctx.db, ORDER_KIND, args.order_id))
 
 
-@tool(Permission.STOCK_MOVE, Kind.SEND, undo=NO_RECALL, people_only=True)
+@tool(Permission.STOCK_MOVE, Kind.SEND, undo=NO_RECALL, synonyms="email mail PO supplier vendor")
 async def send_purchase_order(ctx: Context, args: SendPurchaseOrder) -> SentOrder:
     """Email a purchase order to the supplier, as a PDF.
 

@@ -39,7 +39,7 @@ class ListDescription(View):
     values: dict[str, dict[str, Any]] = Field(description="By record and then by field.")
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.WORKSPACE_READ, Kind.READ, pages_only=True, varies_by_role=True)
 async def describe_list(ctx: Context, args: DescribeList) -> ListDescription:
     """The fields that a list can be filtered and sorted by, its saved views, and some records' values. You MUST be
     allowed to see such records.

@@ -14,7 +14,7 @@ from services.records.types import RecordType
 from services.tools.context import Context, not_found
 from services.tools.fields import Args, Line, View
 from services.tools.module import IdRange
-from services.tools.tool import Kind, tool
+from services.tools.tool import Kind, NoUndo, tool
 from workspaces.records.lists.fields import Fields, listed_type, load_fields
 from workspaces.records.lists.filters import read_filters
 from workspaces.records.lists.models import SavedView
@@ -50,7 +50,7 @@ class KeptView(View):
     parameters: dict[str, str]
 
 
-@tool(Permission.WORKSPACE_READ, Kind.CREATE, people_only=True)
+@tool(Permission.WORKSPACE_READ, Kind.CREATE, undo=NoUndo("A view that it replaced is not kept."), pages_only=True)
 async def save_view(ctx: Context, args: SaveView) -> KeptView:
     """Keep a list's filters and order under a name, in place of any view of yours with that name. To share it you MUST
     be allowed to change such records.
@@ -72,7 +72,7 @@ async def save_view(ctx: Context, args: SaveView) -> KeptView:
     return _kept(ctx, record_type, view)
 
 
-@tool(Permission.WORKSPACE_READ, Kind.DESTROY, people_only=True)
+@tool(Permission.WORKSPACE_READ, Kind.DESTROY, undo=NoUndo("The view is not kept. Save it again."), pages_only=True)
 async def delete_view(ctx: Context, args: ViewId) -> KeptView:
     """Delete a saved view: your own, or a shared one of records that you may change.
 

@@ -52,7 +52,7 @@ class CustomFields(View):
     items: list[CustomFieldView]
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True)
+@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True, synonyms="extra attributes properties")
 async def list_custom_fields(ctx: Context, args: ListCustomFields) -> CustomFields:
     """List the fields that this workspace has added to its records. Their values go in `custom`, by key.
 
@@ -65,7 +65,9 @@ async def list_custom_fields(ctx: Context, args: ListCustomFields) -> CustomFiel
     return CustomFields(items=[CustomFieldView.model_validate(each) for each in await ctx.db.all(query)])
 
 
-@tool(Permission.WORKSPACE_MANAGE, Kind.UPDATE, undo="saveCustomField")
+@tool(
+    Permission.WORKSPACE_MANAGE, Kind.UPDATE, undo="saveCustomField", synonyms="create define extra attribute property"
+)
 async def save_custom_field(ctx: Context, args: SaveCustomField) -> CustomFieldView:
     """Add a field to every record of one type, or change the field that has this key. A new one MUST have a label and
     a type. Its type cannot change once records have values. Records keep a choice that is taken off the list.

@@ -50,7 +50,14 @@ class RecordFields(Extras):
     label: str
 
 
-@tool(Permission.WORKSPACE_READ, Kind.UPDATE, undo=RESTORE, borrows_permission=True, varies_by_role=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.UPDATE,
+    undo=RESTORE,
+    borrows_permission=True,
+    varies_by_role=True,
+    synonyms="tag label untag custom field value external id",
+)
 async def set_record_fields(ctx: Context, args: SetRecordFields) -> RecordFields:
     """Set the tags, custom fields or external_id of any record that you may change, such as a payment or an approved
     invoice. Its figures are not touched.
@@ -71,7 +78,7 @@ async def set_record_fields(ctx: Context, args: SetRecordFields) -> RecordFields
     return await _shown(ctx, record)
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True, synonyms="tags labels custom values")
 async def get_record_fields(ctx: Context, args: RecordId) -> RecordFields:
     """Read the tags and custom fields of a record that you may read.
 

@@ -114,7 +114,12 @@ class AgedBalances(Page[AgedContact]):
     documents: list[AgedDocument] = Field(description=f"With contact_id: the {_MOST_DOCUMENTS} that fell due first.")
 
 
-@tool(Permission.REPORTS_READ, Kind.READ)
+@tool(
+    Permission.REPORTS_READ,
+    Kind.READ,
+    everyday=250,
+    synonyms="debtors creditors aging ageing receivable payable who owes us what we owe AR AP",
+)
 async def get_aged_balances(ctx: Context, args: GetAgedBalances) -> AgedBalances:
     """Aged receivables or payables as they stood at the end of a day: what each contact owed or was owed, largest
     first, by days overdue. Foreign amounts are in the workspace's currency, at each document's own rate.

@@ -56,7 +56,7 @@ class GeneralLedger(Page[LedgerLine]):
     closing_balance: Decimal
 
 
-@tool(Permission.LEDGER_READ, Kind.READ)
+@tool(Permission.LEDGER_READ, Kind.READ, synonyms="account transactions activity detail nominal drill down")
 async def get_general_ledger(ctx: Context, args: GetGeneralLedger) -> GeneralLedger:
     """The lines behind an account's figure in a report, oldest first, with a running balance. For the other side of an
     entry use searchJournal.

@@ -62,7 +62,12 @@ class ProfitAndLoss(Results):
     split: list[OptionResults] = Field(description=f"Each option that has figures, then {UNASSIGNED}.")
 
 
-@tool(Permission.REPORTS_READ, Kind.READ)
+@tool(
+    Permission.REPORTS_READ,
+    Kind.READ,
+    everyday=240,
+    synonyms="P&L income statement revenue turnover expenses earnings net profit",
+)
 async def get_profit_and_loss(ctx: Context, args: GetProfitAndLoss) -> ProfitAndLoss:
     """Income, costs and profit for a period, without tax: by account beside the year before, and by month. For what is
     behind a figure use getGeneralLedger.

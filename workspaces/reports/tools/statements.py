@@ -49,7 +49,7 @@ class TrialBalance(View):
     credits: Decimal
 
 
-@tool(Permission.REPORTS_READ, Kind.READ)
+@tool(Permission.REPORTS_READ, Kind.READ, synonyms="assets liabilities equity financial position net worth")
 async def get_balance_sheet(ctx: Context, args: AsAt) -> BalanceSheet:
     """What the business owns and owes at the end of a day, beside the end of the last financial year. Earlier years'
     profit is in retained earnings. For what is behind a figure use getGeneralLedger.
@@ -82,7 +82,7 @@ async def get_balance_sheet(ctx: Context, args: AsAt) -> BalanceSheet:
     )
 
 
-@tool(Permission.REPORTS_READ, Kind.READ)
+@tool(Permission.REPORTS_READ, Kind.READ, synonyms="TB account balances accountant")
 async def get_trial_balance(ctx: Context, args: AsAt) -> TrialBalance:
     """Every account's debit or credit balance at the end of a day. Income and expenses are for the financial year so
     far, and earlier years' are in retained earnings.

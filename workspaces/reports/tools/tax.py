@@ -59,7 +59,7 @@ class TaxReport(View):
     warnings: list[Notice]
 
 
-@tool(Permission.REPORTS_READ, Kind.READ)
+@tool(Permission.REPORTS_READ, Kind.READ, synonyms="VAT GST sales tax return owed quarter liability")
 async def get_tax_report(ctx: Context, args: Period) -> TaxReport:
     """The figures for a tax return: sales and purchases by tax type, by invoice date and not by payment, with the nine
     VAT boxes for a UK business. It files nothing. After filing use lockPeriod, so that they cannot change.
@@ -102,7 +102,7 @@ async def get_tax_report(ctx: Context, args: Period) -> TaxReport:
     )
 
 
-@tool(Permission.REPORTS_READ, Kind.READ, people_only=True)
+@tool(Permission.REPORTS_READ, Kind.READ, synonyms="VAT GST return detail transactions breakdown")
 async def search_tax_lines(ctx: Context, args: SearchTaxLines) -> Page[TaxDetail]:
     """List the entries behind a row of getTaxReport, oldest first.
 

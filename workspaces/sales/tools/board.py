@@ -46,7 +46,7 @@ class SalesChoices(Stages):
     loss_reasons: list[str]
 
 
-@tool(Permission.SALES_READ, Kind.READ, people_only=True)
+@tool(Permission.SALES_READ, Kind.READ, pages_only=True)
 async def get_deal_board(ctx: Context, args: DealFilter) -> Board:
     """Each stage with its totals and newest deals, and what was won and lost in the last 30 days.
 
@@ -87,7 +87,7 @@ async def get_deal_board(ctx: Context, args: DealFilter) -> Board:
     return Board(columns=columns, closed_from=closed_from)
 
 
-@tool(Permission.SALES_READ, Kind.READ, people_only=True)
+@tool(Permission.SALES_READ, Kind.READ, synonyms="pipeline stages loss reasons")
 async def list_sales_choices(ctx: Context, args: NoArgs) -> SalesChoices:
     """The stages, the members who can work on deals, and the reasons that deals were lately lost for.
 

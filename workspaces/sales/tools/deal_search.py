@@ -93,7 +93,7 @@ async def deals_matching(ctx: Context, args: DealFilter) -> Conditions:
     return where
 
 
-@tool(Permission.SALES_READ, Kind.READ)
+@tool(Permission.SALES_READ, Kind.READ, everyday=150, synonyms="opportunities leads prospects pipeline CRM")
 async def search_deals(ctx: Context, args: SearchDeals) -> DealPage:
     """Find deals, newest first, with the names of the pipeline's stages. Give a deal_id for everything about
     one deal: its history, follow-ups, notes and quotes. For trends use getPipelineReport.
@@ -123,7 +123,7 @@ async def search_deals(ctx: Context, args: SearchDeals) -> DealPage:
     return DealPage(**dict(page), stages=[stage.name for stage in stages], story=story)
 
 
-@tool(Permission.SALES_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.SALES_READ, Kind.READ, varies_by_role=True, synonyms="opportunity lead details history")
 async def examine_deal(ctx: Context, args: DealId) -> ExaminedDeal:
     """A deal with its story, and who did what.
 

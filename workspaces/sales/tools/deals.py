@@ -55,7 +55,7 @@ class MoveDeal(UpdateDeal):
     date: Day | None = Field(None, description="When it moved, if before today.")
 
 
-@tool(Permission.SALES_WRITE, Kind.CREATE, undo=RESTORE)
+@tool(Permission.SALES_WRITE, Kind.CREATE, undo=RESTORE, everyday=160, synonyms="new opportunity lead prospect CRM")
 async def create_deal(ctx: Context, args: CreateDeal) -> DealView:
     """Open a deal: a sale that you hope to make. title MUST be set. It starts in the first stage and is yours, unless
     you say otherwise. Look with searchDeals first, so as not to open one twice.
@@ -88,7 +88,13 @@ async def create_deal(ctx: Context, args: CreateDeal) -> DealView:
     return await read_deal(ctx, deal.id)
 
 
-@tool(Permission.SALES_WRITE, Kind.UPDATE, undo=RESTORE)
+@tool(
+    Permission.SALES_WRITE,
+    Kind.UPDATE,
+    undo=RESTORE,
+    everyday=170,
+    synonyms="opportunity lead mark won lost advance pipeline stage",
+)
 async def move_deal(ctx: Context, args: MoveDeal) -> DealView:
     """Move a deal to another stage, or close it with the stage "won" or "lost". For lost, loss_reason MUST be set.
     A stage's name reopens a closed deal. The same call changes its value, owner, date or title, with or without a
@@ -125,7 +131,7 @@ async def move_deal(ctx: Context, args: MoveDeal) -> DealView:
     return view
 
 
-@tool(Permission.SALES_WRITE, Kind.UPDATE, undo=RESTORE, people_only=True)
+@tool(Permission.SALES_WRITE, Kind.UPDATE, undo=RESTORE, synonyms="edit opportunity lead value owner close date")
 async def update_deal(ctx: Context, args: UpdateDeal) -> DealView:
     """Change a deal's details, and leave it in its stage.
 
@@ -134,7 +140,12 @@ async def update_deal(ctx: Context, args: UpdateDeal) -> DealView:
     return await move_deal.run(ctx, MoveDeal(**args.given()))
 
 
-@tool(Permission.SALES_WRITE, Kind.DESTROY, undo=NoUndo("Its history and notes go with it."), people_only=True)
+@tool(
+    Permission.SALES_WRITE,
+    Kind.DESTROY,
+    undo=NoUndo("Its history and notes go with it."),
+    synonyms="remove opportunity lead",
+)
 async def delete_deal(ctx: Context, args: DealId) -> Outcome:
     """Delete a deal that was opened by mistake, with its notes and follow-ups. Its quotes stay.
 

@@ -56,7 +56,7 @@ class FollowUpPage(ListPage[FollowUpView]):
     due_later: int
 
 
-@tool(Permission.SALES_WRITE, Kind.CREATE, undo=RESTORE)
+@tool(Permission.SALES_WRITE, Kind.CREATE, undo=RESTORE, synonyms="new task to-do remind me call back")
 async def create_follow_up(ctx: Context, args: CreateFollowUp) -> FollowUpView:
     """Set a reminder to do something on a day, usually about a contact or a deal. title MUST be set. It is yours,
     unless you name an owner. Nothing is sent: it shows in searchFollowUps and getBriefing.
@@ -76,7 +76,7 @@ async def create_follow_up(ctx: Context, args: CreateFollowUp) -> FollowUpView:
     return await _view(ctx, follow_up)
 
 
-@tool(Permission.SALES_WRITE, Kind.CREATE, undo=RESTORE)
+@tool(Permission.SALES_WRITE, Kind.CREATE, undo=RESTORE, synonyms="postpone reschedule delay task reminder")
 async def snooze_follow_up(ctx: Context, args: SnoozeFollowUp) -> FollowUpView:
     """Put a follow-up off until a day after today, or by some days. With neither it is put off by one day.
 
@@ -99,7 +99,7 @@ async def snooze_follow_up(ctx: Context, args: SnoozeFollowUp) -> FollowUpView:
     return await _view(ctx, follow_up)
 
 
-@tool(Permission.SALES_WRITE, Kind.UPDATE, undo=RESTORE)
+@tool(Permission.SALES_WRITE, Kind.UPDATE, undo=RESTORE, synonyms="finish tick off done task to-do")
 async def complete_follow_up(ctx: Context, args: CompleteFollowUp) -> FollowUpView:
     """Mark a follow-up as done, with what came of it. To put it off instead use snoozeFollowUp.
 
@@ -116,7 +116,7 @@ async def complete_follow_up(ctx: Context, args: CompleteFollowUp) -> FollowUpVi
     return await _view(ctx, follow_up)
 
 
-@tool(Permission.SALES_WRITE, Kind.DESTROY, undo=RESTORE, people_only=True)
+@tool(Permission.SALES_WRITE, Kind.DESTROY, undo=RESTORE, synonyms="remove cancel task reminder")
 async def delete_follow_up(ctx: Context, args: FollowUpId) -> Outcome:
     """Delete a follow-up that is not needed.
 
@@ -127,7 +127,7 @@ async def delete_follow_up(ctx: Context, args: FollowUpId) -> Outcome:
     return await remove(ctx, follow_up)
 
 
-@tool(Permission.SALES_READ, Kind.READ)
+@tool(Permission.SALES_READ, Kind.READ, synonyms="tasks to-dos reminders due calls")
 async def search_follow_ups(ctx: Context, args: SearchFollowUps) -> FollowUpPage:
     """List follow-ups: open ones by due date, or done ones latest first. It lists everyone's unless you name an owner.
 

@@ -68,7 +68,7 @@ class QuotePreview(View):
     problem: Notice | None = None
 
 
-@tool(Permission.SALES_READ, Kind.READ)
+@tool(Permission.SALES_READ, Kind.READ, synonyms="estimates quotations proposals offers open expired")
 async def search_quotes(ctx: Context, args: SearchQuotes) -> QuotePage:
     """Find quotes, newest first. To read one with its lines, give its quote_id or its number as the query.
 
@@ -108,7 +108,7 @@ async def _totals(selection: Selection) -> list[QuoteTotal]:
     return [QuoteTotal(**row) for row in await ctx.db.fetch(_KEPT, ctx.workspace.today())]
 
 
-@tool(Permission.SALES_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.SALES_READ, Kind.READ, varies_by_role=True, synonyms="estimate quotation proposal details")
 async def examine_quote(ctx: Context, args: QuoteId) -> ExaminedQuote:
     """A quote with its lines, its deal and its history.
 
@@ -129,7 +129,7 @@ async def examine_quote(ctx: Context, args: QuoteId) -> ExaminedQuote:
     )
 
 
-@tool(Permission.SALES_WRITE, Kind.READ, people_only=True)
+@tool(Permission.SALES_WRITE, Kind.READ, pages_only=True)
 async def preview_quote(ctx: Context, args: SaveQuote) -> QuotePreview:
     """What a quote's lines come to, without saving it.
 

@@ -45,7 +45,7 @@ class SentQuote(Delivery, QuoteSummary):
     pass
 
 
-@tool(Permission.SALES_READ, Kind.READ, people_only=True)
+@tool(Permission.SALES_READ, Kind.READ, pages_only=True)
 async def print_quote(ctx: Context, args: QuoteId) -> Printable:
     """All that goes on a quote's PDF.
 
@@ -54,7 +54,7 @@ async def print_quote(ctx: Context, args: QuoteId) -> Printable:
     return await _printed(ctx, await load_document(ctx.db, QUOTE_KIND, args.quote_id))
 
 
-@tool(Permission.SALES_WRITE, Kind.SEND, undo=NO_RECALL, people_only=True)
+@tool(Permission.SALES_WRITE, Kind.SEND, undo=NO_RECALL, synonyms="email mail estimate quotation proposal offer")
 async def send_quote(ctx: Context, args: SendQuote) -> SentQuote:
     """Email a quote to the customer, as a PDF. It MUST have no blockers: see saveQuote's result. Tell the user what the
     result's delivery_note says.

@@ -75,7 +75,12 @@ class ConvertedQuote(View):
     blockers: list[Notice] = Field(description="What must be mended before the draft can be approved.")
 
 
-@tool(Permission.SALES_WRITE, Kind.CREATE, undo=RESTORE)
+@tool(
+    Permission.SALES_WRITE,
+    Kind.CREATE,
+    undo=RESTORE,
+    synonyms="create new edit estimate quotation proposal offer accepted declined",
+)
 async def save_quote(ctx: Context, args: SaveQuote) -> QuoteView:
     """Write a numbered quote, priced as createInvoice would price it. A new one MUST have a contact or a deal. With a
     quote_id it changes that quote, and what is left out stays: use that to record the customer's answer as its status.
@@ -100,7 +105,12 @@ async def save_quote(ctx: Context, args: SaveQuote) -> QuoteView:
     return await quote_view(ctx, document)
 
 
-@tool(Permission.INVOICES_DRAFT, Kind.UPDATE, undo="deleteInvoice")
+@tool(
+    Permission.INVOICES_DRAFT,
+    Kind.UPDATE,
+    undo="deleteInvoice",
+    synonyms="turn accepted estimate quotation proposal into invoice",
+)
 async def convert_quote(ctx: Context, args: ConvertQuote) -> ConvertedQuote:
     """Draft an invoice for what is left of a quote, or for part of it, and mark the quote accepted. With nothing left,
     drafts included, it returns the latest invoice. Next comes approveInvoice.

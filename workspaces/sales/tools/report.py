@@ -84,7 +84,7 @@ class PipelineReport(View):
     currencies: list[Pipeline] = Field(description="The workspace's own first. Never add them together.")
 
 
-@tool(Permission.SALES_READ, Kind.READ)
+@tool(Permission.SALES_READ, Kind.READ, synonyms="sales forecast funnel win rate opportunities")
 async def get_pipeline_report(ctx: Context, args: GetPipelineReport) -> PipelineReport:
     """The sales pipeline as at any date, in each currency: open deals by stage with their weighted value, what was won
     and lost by month, the win rate and the reasons for losses. For the deals behind a figure use searchDeals.

@@ -69,7 +69,12 @@ def stage_named(stages: Sequence[StageView], name: str) -> StageView:
     raise InvalidInput.at("stage", f"There is no stage {name!r}. Choose from: {names}, won, lost.")
 
 
-@tool(Permission.SALES_WRITE, Kind.UPDATE, undo="saveDealStages", people_only=True)
+@tool(
+    Permission.SALES_WRITE,
+    Kind.UPDATE,
+    undo="saveDealStages",
+    synonyms="configure rename pipeline funnel stage probability",
+)
 async def save_deal_stages(ctx: Context, args: SaveDealStages) -> Stages:
     """Set the pipeline's stages, in order. One that is left out is removed, if no open deal is in it.
 

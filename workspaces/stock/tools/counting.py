@@ -46,7 +46,7 @@ class CountStock(Dated):
     dispatch_invoiced: bool = Field(False, description="True if those goods have left: they are dispatched first.")
 
 
-@tool(Permission.STOCK_MOVE, Kind.FINALISE, undo=UNDO)
+@tool(Permission.STOCK_MOVE, Kind.FINALISE, undo=UNDO, synonyms="move inventory between warehouses locations")
 async def transfer_stock(ctx: Context, args: TransferStock) -> Moved:
     """Move available stock from one location to another. Its value does not change. getStock names the locations.
 
@@ -65,7 +65,13 @@ async def transfer_stock(ctx: Context, args: TransferStock) -> Moved:
     return await make(ctx, new_movement(ctx, kind, args), moves, await lock_items(ctx.db, wanted))
 
 
-@tool(Permission.STOCK_ADJUST, Kind.FINALISE, undo=UNDO)
+@tool(
+    Permission.STOCK_ADJUST,
+    Kind.FINALISE,
+    undo=UNDO,
+    everyday=220,
+    synonyms="stocktake take inventory adjustment correct quantity damaged broken lost shrinkage write off",
+)
 async def count_stock(ctx: Context, args: CountStock) -> Moved:
     """Record a count at one location, or write stock off or down. The difference is booked as a loss or gain, and
     items left out stay as they are. If fewer are there than are reserved, first use releaseStock. If some of the goods

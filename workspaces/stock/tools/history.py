@@ -75,7 +75,7 @@ async def _moves(ctx: Context, args: ListArgs, **equal: UUID | None) -> ListPage
     return (await selection.find(MoveView, {"position": "m.position"}, ties=ties)).page(MoveView)
 
 
-@tool(Permission.STOCK_READ, Kind.READ, people_only=True)
+@tool(Permission.STOCK_READ, Kind.READ, synonyms="inventory movements history ledger")
 async def search_stock_moves(ctx: Context, args: SearchStockMoves) -> ListPage[MoveView]:
     """List stock moves, latest date first.
 
@@ -84,7 +84,7 @@ async def search_stock_moves(ctx: Context, args: SearchStockMoves) -> ListPage[M
     return await _moves(ctx, args, item_id=args.item_id, movement_id=args.movement_id)
 
 
-@tool(Permission.STOCK_READ, Kind.READ, people_only=True, varies_by_role=True)
+@tool(Permission.STOCK_READ, Kind.READ, varies_by_role=True, synonyms="PO details")
 async def get_purchase_order(ctx: Context, args: OrderId) -> OrderInFull:
     """Read a purchase order, with its receipts and history.
 
@@ -100,7 +100,7 @@ async def get_purchase_order(ctx: Context, args: OrderId) -> OrderInFull:
     )
 
 
-@tool(Permission.STOCK_READ, Kind.READ, people_only=True)
+@tool(Permission.STOCK_READ, Kind.READ, synonyms="allocated held stock")
 async def get_reservation(ctx: Context, args: ReservationId) -> ReservationInFull:
     """Read a reservation, with its dispatches, returns and history.
 

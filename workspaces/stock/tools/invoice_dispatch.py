@@ -53,7 +53,7 @@ class DispatchedInvoice(View):
     warnings: list[Notice]
 
 
-@tool(Permission.STOCK_MOVE, Kind.FINALISE, undo=UNDO)
+@tool(Permission.STOCK_MOVE, Kind.FINALISE, undo=UNDO, synonyms="ship despatch fulfil fulfill deliver goods out")
 async def dispatch_invoice(ctx: Context, args: DispatchInvoice) -> DispatchedInvoice:
     """Record that the stocked goods on an approved sales invoice have left, so that their cost is booked. It takes
     what is reserved for the invoice, then what is available, and warns of any shortfall. For only some of the goods

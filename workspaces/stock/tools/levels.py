@@ -84,7 +84,12 @@ class ExaminedItem(ItemView):
     history: list[HistoryItem]
 
 
-@tool(Permission.STOCK_READ, Kind.READ)
+@tool(
+    Permission.STOCK_READ,
+    Kind.READ,
+    everyday=180,
+    synonyms="inventory level quantity how many left in stock availability product",
+)
 async def get_stock(ctx: Context, args: ItemRef) -> StockView:
     """How many of an item are on hand, reserved, available and on order, at each location, and what they are worth.
     For its reservations, orders and moves use examineItem.
@@ -95,7 +100,13 @@ async def get_stock(ctx: Context, args: ItemRef) -> StockView:
     return await _stock_of(ctx, item_id, await _awaited(ctx.db, item_id, 1))
 
 
-@tool(Permission.ITEMS_READ, Kind.READ, varies_by_role=True)
+@tool(
+    Permission.ITEMS_READ,
+    Kind.READ,
+    varies_by_role=True,
+    everyday=120,
+    synonyms="product SKU details cost margin price",
+)
 async def examine_item(ctx: Context, args: ItemRef) -> ExaminedItem:
     """Everything to know before selling or ordering an item, in one call: prices, stock, who it is reserved for, what
     is on order, and its latest moves and invoices. For the quantities alone, getStock is enough.

@@ -35,7 +35,7 @@ class Locations(View):
     next_cursor: str | None = None
 
 
-@tool(Permission.STOCK_READ, Kind.READ, people_only=True)
+@tool(Permission.STOCK_READ, Kind.READ, synonyms="warehouses stores shops sites")
 async def list_locations(ctx: Context, args: NoArgs) -> Locations:
     """List the places where stock is kept, the default one first.
 
@@ -44,7 +44,7 @@ async def list_locations(ctx: Context, args: NoArgs) -> Locations:
     return Locations(items=[_view(location) for location in await load_locations(ctx.db)])
 
 
-@tool(Permission.STOCK_ADJUST, Kind.UPDATE, people_only=True)
+@tool(Permission.STOCK_ADJUST, Kind.UPDATE, undo="saveLocation", synonyms="create new warehouse store shop site")
 async def save_location(ctx: Context, args: SaveLocation) -> LocationView:
     """Add a place where stock is kept, or change or archive one. A new one MUST have a name.
 
@@ -60,6 +60,7 @@ async def save_location(ctx: Context, args: SaveLocation) -> LocationView:
         raise InvalidInput.at("name", "A new location needs this.")
     if args.name and any(o.name.casefold() == args.name.casefold() and o.id != location.id for o in locations):
         raise InvalidInput.at("name", "Another location has this name.")
+    _keep_for_undo(ctx, args, location, locations[0])
     location.sqlmodel_update(args.given("location_id", "make_default"))
     if location.archived:
         await _check_archiving(ctx.db, location, args.make_default)
@@ -70,6 +71,15 @@ async def save_location(ctx: Context, args: SaveLocation) -> LocationView:
     await ctx.db.add(location)
     ctx.record(Effect("location.saved", location.id, f"saved the stock location {location.name}"))
     return _view(location)
+
+
+def _keep_for_undo(ctx: Context, args: SaveLocation, location: Location, default: Location) -> None:
+    changed = args.given("location_id", "make_default")
+    before = location.model_dump(include=set(changed)) if args.location_id else {"archived": True}
+    ctx.undo_with("saveLocation", location_id=location.id, **before)
+    # An undo runs its steps last first, and the default location cannot be archived.
+    if args.make_default and not location.is_default:
+        ctx.undo_with("saveLocation", location_id=default.id, make_default=True)
 
 
 async def _check_archiving(db: Transaction, location: Location, make_default: bool) -> None:

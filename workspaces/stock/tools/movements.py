@@ -83,7 +83,7 @@ async def make(ctx: Context, movement: Movement, moves: Sequence[NewMove], items
     return await _conclude(ctx, movement, booked)
 
 
-@tool(Permission.STOCK_MOVE, Kind.DESTROY, undo=UNDO, people_only=True)
+@tool(Permission.STOCK_MOVE, Kind.DESTROY, undo=UNDO, synonyms="undo cancel inventory mistake")
 async def reverse_stock_movement(ctx: Context, args: MovementId) -> Moved:
     """Take back a receipt, dispatch, return, transfer or count that was entered by mistake, on its own date.
 

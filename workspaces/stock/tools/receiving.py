@@ -61,7 +61,13 @@ class ReturnStock(Dated):
     location: Line | None = None
 
 
-@tool(Permission.STOCK_MOVE, Kind.FINALISE, undo=UNDO)
+@tool(
+    Permission.STOCK_MOVE,
+    Kind.FINALISE,
+    undo=UNDO,
+    everyday=190,
+    synonyms="inventory goods in received delivery arrived book in restock PO",
+)
 async def receive_stock(ctx: Context, args: ReceiveStock) -> Moved:
     """Record goods that have arrived: one item with quantity and unit_cost, several lines, or all or part of a purchase
     order. Their value enters the books now, and the supplier's bill for these items does not add it again.
@@ -108,7 +114,12 @@ async def receive_stock(ctx: Context, args: ReceiveStock) -> Moved:
     )
 
 
-@tool(Permission.STOCK_MOVE, Kind.FINALISE, undo=UNDO)
+@tool(
+    Permission.STOCK_MOVE,
+    Kind.FINALISE,
+    undo=UNDO,
+    synonyms="customer returned goods RMA faulty inventory back supplier vendor",
+)
 async def return_stock(ctx: Context, args: ReturnStock) -> Moved:
     """Take back dispatched goods from a customer, at the cost that they left at, or send goods back to a supplier.
     reservation_id or supplier_id MUST be set. This moves no money: for that use creditInvoice.

@@ -58,7 +58,13 @@ class SearchReservations(ListArgs):
     include_finished: bool = False
 
 
-@tool(Permission.STOCK_MOVE, Kind.CREATE, undo="releaseStock")
+@tool(
+    Permission.STOCK_MOVE,
+    Kind.CREATE,
+    undo="releaseStock",
+    everyday=200,
+    synonyms="allocate hold inventory customer order",
+)
 async def reserve_stock(ctx: Context, args: ReserveStock) -> ReservationView:
     """Set stock aside for an order, so that nobody else can take it. If any line is short, nothing is reserved.
     Then use dispatchStock when it leaves, or releaseStock. To send all of an invoice's goods use dispatchInvoice.
@@ -92,7 +98,12 @@ async def open_reservation(ctx: Context, reservation: Reservation, wanted: Mappi
     ctx.undo_with("releaseStock", reservation_id=reservation.id)
 
 
-@tool(Permission.STOCK_MOVE, Kind.FINALISE, undo="restoreReservation")
+@tool(
+    Permission.STOCK_MOVE,
+    Kind.FINALISE,
+    undo="restoreReservation",
+    synonyms="unreserve cancel reservation free inventory",
+)
 async def release_stock(ctx: Context, args: PartOfReservation) -> ReservationView:
     """Make reserved stock available again, all of it or some, when an order is cancelled or cut.
 
@@ -110,7 +121,13 @@ async def restore_reservation(ctx: Context, args: PartOfReservation) -> Reservat
     return await _resize(ctx, args, 1)
 
 
-@tool(Permission.STOCK_MOVE, Kind.FINALISE, undo=UNDO)
+@tool(
+    Permission.STOCK_MOVE,
+    Kind.FINALISE,
+    undo=UNDO,
+    everyday=210,
+    synonyms="ship despatch fulfil fulfill deliver reserved order goods out",
+)
 async def dispatch_stock(ctx: Context, args: DispatchStock) -> Moved:
     """Record that reserved goods have left, all or some. Their average cost goes to cost of goods sold. Stock MUST
     first be reserved with reserveStock. This makes no invoice: for that use createInvoice.
@@ -127,7 +144,7 @@ async def dispatch_stock(ctx: Context, args: DispatchStock) -> Moved:
     return await make(ctx, movement, moves, await lock_items(ctx.db, wanted))
 
 
-@tool(Permission.STOCK_READ, Kind.READ)
+@tool(Permission.STOCK_READ, Kind.READ, synonyms="allocated held stock waiting to ship pick")
 async def search_reservations(ctx: Context, args: SearchReservations) -> ListPage[ReservationView]:
     """Find what is waiting for dispatchStock, newest first. To find a dispatched order for returnStock, set
     include_finished.

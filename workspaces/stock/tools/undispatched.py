@@ -16,7 +16,7 @@ from services.db.paging import cut_page, read_cursor
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Day, Page, Paging, View
-from services.tools.tool import Kind, tool
+from services.tools.tool import Kind, NoUndo, tool
 from workspaces.invoicing.models import Invoice
 from workspaces.items.queries import lock_items
 from workspaces.stock.invoice_goods import WHERE_SOME_WAIT, waiting_goods
@@ -88,7 +88,7 @@ async def undispatched(ctx: Context, first: dt.date = dt.date.min, last: dt.date
     return Undispatched(invoices=count, cost=round_total(cost, ctx.workspace.currency))
 
 
-@tool(Permission.STOCK_READ, Kind.READ, varies_by_role=True)
+@tool(Permission.STOCK_READ, Kind.READ, varies_by_role=True, synonyms="unshipped unfulfilled not yet shipped")
 async def search_undispatched_invoices(ctx: Context, args: Paging) -> WaitingInvoices:
     """List approved sales invoices whose stocked goods have not been dispatched, oldest first, with the cost that is
     still missing from profit. When the goods leave use dispatchInvoice.
@@ -117,7 +117,7 @@ async def search_undispatched_invoices(ctx: Context, args: Paging) -> WaitingInv
     return WaitingInvoices(items=items, next_cursor=cursor, total=await undispatched(ctx))
 
 
-@tool(Permission.STOCK_ADJUST, Kind.UPDATE, undo="resumeDispatch", people_only=True)
+@tool(Permission.STOCK_ADJUST, Kind.UPDATE, undo="resumeDispatch", synonyms="drop ship no shipping")
 async def skip_dispatch(ctx: Context, args: SkipDispatch) -> Skipped:
     """Mark invoiced goods as needing no dispatch, as when a count has already taken them out of stock or the supplier
     sent them directly. No stock moves and no cost is booked. What is reserved for them stays reserved.
@@ -150,7 +150,12 @@ async def skip_dispatch(ctx: Context, args: SkipDispatch) -> Skipped:
     return Skipped(skip_id=skip_id, invoices=count)
 
 
-@tool(Permission.STOCK_ADJUST, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.STOCK_ADJUST,
+    Kind.UPDATE,
+    undo=NoUndo("Mark the goods as needing no dispatch again."),
+    synonyms="needs shipping again",
+)
 async def resume_dispatch(ctx: Context, args: ResumeDispatch) -> Skipped:
     """Take back a skipDispatch, so that the goods wait to be dispatched again.
 

@@ -52,7 +52,7 @@ class StockAlerts(View):
     open_reservations: int
 
 
-@tool(Permission.STOCK_READ, Kind.READ)
+@tool(Permission.STOCK_READ, Kind.READ, synonyms="inventory value worth report")
 async def get_stock_valuation(ctx: Context, args: GetStockValuation) -> Valuation:
     """Report each item's quantity and value at moving-average cost, as at any date, by SKU.
 
@@ -79,7 +79,7 @@ async def get_stock_valuation(ctx: Context, args: GetStockValuation) -> Valuatio
     )
 
 
-@tool(Permission.STOCK_READ, Kind.READ, people_only=True)
+@tool(Permission.STOCK_READ, Kind.READ, synonyms="inventory low running out reorder shortage")
 async def get_stock_alerts(ctx: Context, args: NoArgs) -> StockAlerts:
     """How many items are low, orders late and reservations waiting.
 

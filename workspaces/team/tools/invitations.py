@@ -54,7 +54,13 @@ class InvitationView(View):
     deliveries: Deliveries
 
 
-@tool(Permission.MEMBERS_MANAGE, Kind.SEND, people_only=True)
+@tool(
+    Permission.MEMBERS_MANAGE,
+    Kind.SEND,
+    people_only=True,
+    page="/settings/team",
+    synonyms="add new user colleague employee staff accountant bookkeeper team access",
+)
 async def invite_member(ctx: Context, args: InviteMember) -> InvitationView:
     """Email someone an invitation that lasts 7 days, in place of any earlier one. You must hold all that the role
     holds.
@@ -93,7 +99,7 @@ async def invite_member(ctx: Context, args: InviteMember) -> InvitationView:
     return _view(invitation, await deliveries_of(ctx.db, invitation.id))
 
 
-@tool(Permission.MEMBERS_MANAGE, Kind.READ, people_only=True)
+@tool(Permission.MEMBERS_MANAGE, Kind.READ, synonyms="pending invites users")
 async def list_invitations(ctx: Context, args: NoArgs) -> Page[InvitationView]:
     """List the invitations that nobody has answered.
 
@@ -104,7 +110,7 @@ async def list_invitations(ctx: Context, args: NoArgs) -> Page[InvitationView]:
     return Page[InvitationView](items=[_view(Invitation(**row), deliveries[row["id"]]) for row in rows])
 
 
-@tool(Permission.MEMBERS_MANAGE, Kind.DESTROY, people_only=True)
+@tool(Permission.MEMBERS_MANAGE, Kind.DESTROY, people_only=True, page="/settings/team", synonyms="cancel invite")
 async def revoke_invitation(ctx: Context, args: WhichInvitation) -> InvitationView:
     """Withdraw an invitation.
 

@@ -38,7 +38,7 @@ class MemberView(View):
     joined_at: datetime
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ)
+@tool(Permission.WORKSPACE_READ, Kind.READ, synonyms="users team staff colleagues employees")
 async def list_members(ctx: Context, args: NoArgs) -> Page[MemberView]:
     """List everyone in this workspace with their email address and role, such as to find who can approve something.
     Only a person in a browser can invite people or change roles.
@@ -49,7 +49,13 @@ async def list_members(ctx: Context, args: NoArgs) -> Page[MemberView]:
     return Page[MemberView](items=[MemberView(**row) for row in rows])
 
 
-@tool(Permission.MEMBERS_MANAGE, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.MEMBERS_MANAGE,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/team",
+    synonyms="user permissions access promote admin",
+)
 async def change_member_role(ctx: Context, args: ChangeMemberRole) -> MemberView:
     """Give a member another role. It binds their agents too, from the next call. You must hold all that both the
     old role and the new one hold.
@@ -63,7 +69,14 @@ async def change_member_role(ctx: Context, args: ChangeMemberRole) -> MemberView
     return await _move(ctx, member, args.role)
 
 
-@tool(Permission.MEMBERS_MANAGE, Kind.DESTROY, people_only=True, while_suspended=True)
+@tool(
+    Permission.MEMBERS_MANAGE,
+    Kind.DESTROY,
+    people_only=True,
+    page="/settings/team",
+    while_suspended=True,
+    synonyms="delete user employee staff access",
+)
 async def remove_member(ctx: Context, args: WhichMember) -> MemberView:
     """Remove someone from the workspace, and revoke all their connections and tokens. What they did stays in the
     audit trail.
@@ -76,7 +89,14 @@ async def remove_member(ctx: Context, args: WhichMember) -> MemberView:
     return await _remove(ctx, member, f"removed {member.email} from the workspace")
 
 
-@tool(Permission.WORKSPACE_READ, Kind.DESTROY, people_only=True, while_suspended=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.DESTROY,
+    people_only=True,
+    page="/settings/team",
+    while_suspended=True,
+    synonyms="quit",
+)
 async def leave_workspace(ctx: Context, args: NoArgs) -> MemberView:
     """Leave this workspace, which revokes your connections and tokens. Its last owner cannot leave.
 
@@ -86,7 +106,7 @@ async def leave_workspace(ctx: Context, args: NoArgs) -> MemberView:
     return await _remove(ctx, await _find(ctx, ctx.caller.email), "left the workspace")
 
 
-@tool(Permission.WORKSPACE_OWN, Kind.FINALISE, people_only=True)
+@tool(Permission.WORKSPACE_OWN, Kind.FINALISE, people_only=True, page="/settings/team", synonyms="new owner")
 async def transfer_ownership(ctx: Context, args: WhichMember) -> MemberView:
     """Make another member the owner, and become an admin. To share ownership instead, use changeMemberRole.
 

@@ -74,7 +74,7 @@ class RoleView(View):
     within_reach: bool
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, people_only=True)
+@tool(Permission.WORKSPACE_READ, Kind.READ, synonyms="user permissions access rights")
 async def list_roles(ctx: Context, args: NoArgs) -> Page[RoleView]:
     """List the roles with their permissions.
 
@@ -83,7 +83,13 @@ async def list_roles(ctx: Context, args: NoArgs) -> Page[RoleView]:
     return Page[RoleView](items=list((await _views(ctx)).values()))
 
 
-@tool(Permission.MEMBERS_MANAGE, Kind.CREATE, people_only=True)
+@tool(
+    Permission.MEMBERS_MANAGE,
+    Kind.CREATE,
+    people_only=True,
+    page="/settings/roles",
+    synonyms="custom user permissions access rights",
+)
 async def create_role(ctx: Context, args: CreateRole) -> RoleView:
     """Add a role, out of permissions that you hold.
 
@@ -104,7 +110,13 @@ async def create_role(ctx: Context, args: CreateRole) -> RoleView:
     return (await _views(ctx))[args.name]
 
 
-@tool(Permission.MEMBERS_MANAGE, Kind.UPDATE, people_only=True)
+@tool(
+    Permission.MEMBERS_MANAGE,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/roles",
+    synonyms="edit user permissions access rights",
+)
 async def update_role(ctx: Context, args: UpdateRole) -> RoleView:
     """Change a role. It binds its members and their agents from the next call. Of a built-in role, only the apps
     that it may use can be changed.
@@ -133,7 +145,13 @@ async def update_role(ctx: Context, args: UpdateRole) -> RoleView:
     return (await _views(ctx))[role.name]
 
 
-@tool(Permission.MEMBERS_MANAGE, Kind.DESTROY, people_only=True)
+@tool(
+    Permission.MEMBERS_MANAGE,
+    Kind.DESTROY,
+    people_only=True,
+    page="/settings/roles",
+    synonyms="remove user permissions",
+)
 async def delete_role(ctx: Context, args: WhichRole) -> RoleView:
     """Delete a role that nobody has or is invited to.
 

@@ -21,7 +21,7 @@ class TwoStepRule(View):
     members_without: list[str] = Field(description="The addresses of members who have two-step sign-in off.")
 
 
-@tool(Permission.MEMBERS_MANAGE, Kind.READ, people_only=True)
+@tool(Permission.MEMBERS_MANAGE, Kind.READ, synonyms="2FA MFA two-factor authentication")
 async def get_two_step_rule(ctx: Context, args: NoArgs) -> TwoStepRule:
     """See whether this workspace requires two-step sign-in, and which members have not turned it on.
 
@@ -30,7 +30,14 @@ async def get_two_step_rule(ctx: Context, args: NoArgs) -> TwoStepRule:
     return await _rule(ctx)
 
 
-@tool(Permission.WORKSPACE_OWN, Kind.UPDATE, people_only=True, while_suspended=True)
+@tool(
+    Permission.WORKSPACE_OWN,
+    Kind.UPDATE,
+    people_only=True,
+    page="/settings/team",
+    while_suspended=True,
+    synonyms="2FA MFA two-factor authentication enforce security",
+)
 async def set_two_step_rule(ctx: Context, args: SetTwoStepRule) -> TwoStepRule:
     """Require two-step sign-in of every member, or stop requiring it. Members who have it off are mailed, and must turn
     it on before they can open the workspace or connect an agent. Their existing tokens keep working.

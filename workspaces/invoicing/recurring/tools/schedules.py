@@ -30,7 +30,12 @@ _COLUMNS = {name: f"r.{name}" for name in RecurringInvoice.model_fields} | {
 _ONE = f"SELECT {select_list(RECURRING_INVOICE, RecurringView, _COLUMNS)} FROM recurring_invoices r WHERE r.id = $1"
 
 
-@tool(Permission.INVOICES_DRAFT, Kind.CREATE, undo="restoreRecurringInvoice")
+@tool(
+    Permission.INVOICES_DRAFT,
+    Kind.CREATE,
+    undo="restoreRecurringInvoice",
+    synonyms="create repeating subscription retainer monthly weekly every month schedule pause stop",
+)
 async def save_recurring_invoice(ctx: Context, args: SaveRecurring) -> RecurringView:
     """Set up a sales invoice or bill that repeats, or change or stop one. A new one MUST have a start_date, and either
     copy_invoice_id or a contact and lines. Each date makes a draft for approveInvoice. {month} in a description, the
@@ -73,7 +78,7 @@ async def discard_recurring_invoice(ctx: Context, args: RecurringId) -> Discarde
     return Discarded(recurring_id=schedule.id)
 
 
-@tool(Permission.INVOICES_READ, Kind.READ)
+@tool(Permission.INVOICES_READ, Kind.READ, synonyms="repeating subscriptions retainers scheduled monthly")
 async def search_recurring_invoices(ctx: Context, args: SearchRecurring) -> ListPage[RecurringView]:
     """List the invoices and bills that repeat, newest first, with their next dates and any problem that has stopped
     one. To change one use saveRecurringInvoice.
