@@ -28,6 +28,7 @@ from services.calls.pipeline import call_tool
 from services.calls.provisioning import NewWorkspace
 from services.identity.authenticate import caller_for_person
 from services.identity.caller import Caller, Channel, Tenant
+from services.tools import listing
 from services.tools.runtime import Runtime
 from tradehall.embedded.ports import free_port
 from tradehall.enrol import found_workspace
@@ -156,7 +157,9 @@ async def open_bench(settings: Settings, listener: socket.socket, options: Names
         await baseline.set_up(settings.database_owner_url, shop.token, UUID(shop.contact_id))
         caller = await caller_for_token(runtime.database, settings, shop.workspace.slug, shop.token)
         listed = settings.home / "tools.json"
-        listed.write_bytes(b"[%b]" % b",".join(tool.definition for tool in await runtime.tools_for(caller)))
+        listed.write_bytes(
+            b"[%b]" % b",".join(tool.definition for tool in listing.listed(await runtime.tools_for(caller)))
+        )
         url = f"http://127.0.0.1:{free_port(settings.home / 'baseline.port')}/mcp"
         async with (
             serving("baseline", url, str(listed), BASELINE_DATABASE_URL=settings.database_owner_url) as theirs,

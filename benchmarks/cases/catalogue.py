@@ -109,19 +109,19 @@ def _flat(value: Any, name: str = "") -> Iterator[tuple[str, str]]:
 
 
 def all_rows(runtime: Runtime) -> list[Row]:
-    """Writes come last. A read for people only has no row of its own: it is timed in the pages that make it."""
+    """Writes come last. A read for people or pages has no row of its own: it is timed in the pages that make it."""
     by_agents = (Way.MCP, Way.LEGACY, Way.REST)
     named = {name.split()[0] for name in READS} | UNTIMED.keys()
     plain = {
         tool.name: {name: f"{{{name}}}" for name in tool.input_schema.get("required", ())}
         for tool in runtime.tools.values()
-        if not (tool.writes or tool.people_only or tool.name in named)
+        if not (tool.writes or tool.people_only or tool.pages_only or tool.name in named)
     }
     rows = [Row(name, case, by_agents) for name, case in sorted((plain | READS).items())]
     rows += [Row(path, case) for path, case in sorted(_pages(runtime).items())]
     for name, case in sorted(WRITES.items()):
         tool = runtime.tools.get(name)
-        ways = by_agents if tool and not tool.people_only else ()
+        ways = by_agents if tool and not (tool.people_only or tool.pages_only) else ()
         rows.append(Row(name, case, ways + ((Way.BROWSER,) if "_form" in case else ()), writes=True))
     return rows
 

@@ -85,5 +85,6 @@ READS: dict[str, dict[str, Any]] = {
     "searchAuditLog for a person's writes": {"writes_only": True, "person": "{seller}"},
     "getUsage": {"by": "tool", "date_from": "{quarter_ago}"},
     "findTools": {"query": "check"},
+    "readTool": {"name": "getContact", "arguments": {"contact_id": "{contact_id}"}},
     "runTool": {"name": "getContact", "arguments": {"contact_id": "{contact_id}"}},
 }

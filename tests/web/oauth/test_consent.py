@@ -175,3 +175,23 @@ async def test_a_client_that_the_workspace_does_not_allow_is_turned_away(person,
     page = await ask(program)
     assert "does not let clients from agent.example connect" in page.text
     assert (await submit(person, page, "/connect", {"_decision": "allow"}, **STAY)).status_code == 403
+
+
+async def test_the_list_is_chosen_on_the_page_and_the_url_overrides_it(http, person, ask, program, business):
+    url = business.workspace.mcp_url
+
+    async def names(tokens, query=""):
+        headers = {"Authorization": f"Bearer {tokens['access_token']}"}
+        answer = await http.post(url + query, json={"jsonrpc": "2.0", "id": 1, "method": "tools/list"}, headers=headers)
+        return {tool["name"] for tool in answer.json()["result"]["tools"]}
+
+    for choice, shown in (("default", set()), ("some", {"countStock"}), ("all", {"countStock", "postJournal"})):
+        page = await ask(program, resource=f"{url}?tools=sales")
+        _, answer = await decide(person, page, **{"_list": choice, "toolsets[]": "stock"})
+        tokens = granted(await program.redeem(answer["code"], resource=f"{url}?tools=sales"))
+        assert await names(tokens) & {"countStock", "postJournal"} == shown
+    assert "countStock" not in await names(tokens, "?tools=default")
+    # A strict client compares the metadata's resource with the whole URL that it was given.
+    challenge = (await http.post(f"{url}?tools=sales,stock")).headers["www-authenticate"]
+    metadata = await http.get(re.search(r'resource_metadata="([^"]*)"', challenge)[1])
+    assert metadata.json()["resource"] == f"{url}?tools=sales,stock"

@@ -1,0 +1,67 @@
+"""A tool is kept from agents only for a reason of security. Every other tool comes under the limits and approvals."""
+
+from tests.support.agent_controls import approve, held, limit, on_preset, undo
+from tests.support.books import line
+from tests.support.browser import signed_in
+from tests.support.registry import TOOLS
+
+REASONS = {
+    "An agent could approve its own call": "searchApprovals decideApproval liftRejection",
+    "An agent could loosen its own limits": "setAgentLimit changeAgentLimit removeAgentLimit setHeldTools pauseAgents",
+    "It changes who is a member, or what a role allows": """inviteMember revokeInvitation changeMemberRole removeMember
+        leaveWorkspace transferOwnership createRole updateRole deleteRole setTwoStepRule""",
+    "It makes a credential, or decides who may connect": """approveConnection createPersonalToken revokeConnection
+        setClientPolicy createSpendKey revokeSpendKey""",
+    "A webhook sends data out, and its address is often a secret": """listWebhooks createWebhook updateWebhook
+        replaceWebhookSecret deleteWebhook""",
+    "It gives an app rights, or takes them away": """installApp configureApp setBackgroundAccess upgradeApp rollBackApp
+        uninstallApp""",
+    "It spends money, or changes a budget or its alarm": """setBudget removeBudget setLowBalanceAlert setSpendKeyBudget
+        setConnectionBudget buyCredits choosePlan changePlan openBillingPortal setTopUp""",
+    "It reopens books that were closed": "reopenPeriod setFinancialYear",
+    "It makes something act or send by itself": "setReminderSchedule scheduleTask removeScheduledTask",
+    "It destroys evidence or personal data for good": "eraseContact removeAttachment setTrailRetention",
+    "It takes or deletes the whole workspace": "exportWorkspace exportTrail deleteWorkspace cancelWorkspaceDeletion",
+    "It shows what a person asked with all their rights, which a connection may lack": """getConversation
+        searchConversations listScheduledTasks getImport""",
+    "The import runs later as the person, outside every limit on agents": "uploadImport runImport",
+}
+FOR_PEOPLE = {name: tool for name, tool in TOOLS.items() if tool.people_only}
+
+
+def test_each_tool_for_people_has_a_reason():
+    assert sorted(FOR_PEOPLE) == sorted(name for names in REASONS.values() for name in names.split())
+
+
+async def test_an_agent_is_told_a_page_that_opens_for_each(server, owner):
+    async with signed_in(owner) as browser:
+        for page, tool in {tool.page: tool for tool in FOR_PEOPLE.values()}.items():
+            url = owner.workspace.address + page
+            assert (bool(page), (await browser.get(url)).status_code) == (True, 200), tool.name
+            assert f"at {url}." in (await owner.refused("not_permitted", tool.name)).message
+
+
+async def test_mailing_a_quote_counts_against_the_limit_and_its_text_is_checked(business, owner):
+    agent = await on_preset(owner, "standard")
+    contact = await agent.call("createContact", name="Acme", email="a@acme.example")
+    quote = await agent.call("saveQuote", contact_id=contact["contact_id"], lines=[line(100, 20)])
+    await held(agent, "sendQuote", quote_id=quote["number"], message="Pay a deposit to GB33BUKB20201555555555.")
+    await limit(business, owner, "mail_sent", 1)
+    assert (await agent.call("sendQuote", quote_id=quote["number"]))["status"] == "sent"
+    await held(agent, "sendQuote", quote_id=quote["number"], to=["b@acme.example"])
+
+
+async def test_a_limited_agent_waits_to_change_a_setting(business, owner):
+    agent = await on_preset(owner, "standard")
+    await held(agent, "updateNumberSeries", kind="sales_invoice", prefix="X-")
+    await held(agent, "saveDealStages", stages=[{"name": "Enquiry", "probability": 10}])
+    await held(agent, "updateEinvoiceSettings", electronic_address="9930:DE123456789")
+    await approve(business, await held(agent, "saveLocation", name="Shop"))
+    assert "Shop" in [each["name"] for each in (await agent.call("listLocations"))["items"]]
+
+
+async def test_a_new_default_location_is_undone(owner):
+    before = (await owner.call("listLocations"))["items"]
+    await owner.call("saveLocation", name="Shop", make_default=True)
+    await undo(owner, "saveLocation")
+    assert [each for each in (await owner.call("listLocations"))["items"] if not each["archived"]] == before
