@@ -57,6 +57,10 @@ class RecordField:
     # What a list is put in order by in its place, usually because an index has that. It must never be null.
     sorts_by: "RecordField | None" = None
     elsewhere: Elsewhere | None = None
+    # A column that alone decides its value. A query groups by that, and then works the value out once for each group.
+    follows: str | None = None
+    # It is the name of the record that `follows` holds the id of, so two with the same name stay two groups.
+    is_name: bool = False
 
     @property
     def expression(self) -> str:
@@ -115,3 +119,10 @@ def choice(key: str, label: str, choices: Iterable[str], sql: str | None = None)
 
 def reference(key: str, label: str, refers_to: str, sql: str | None = None) -> RecordField:
     return RecordField(key, label, FieldType.REFERENCE, sql, refers_to=refers_to)
+
+
+def name_of(key: str, label: str, table: str, record_id: str, column: str = "name") -> RecordField:
+    """What people call the row of `table` whose id the expression `record_id` gives."""
+    sql = f"(SELECT {column} FROM {table} WHERE id = {record_id})"
+    kept = Elsewhere(record_id, f"SELECT id FROM {table} WHERE true", column)
+    return RecordField(key, label, FieldType.TEXT, sql, elsewhere=kept, follows=record_id, is_name=True)

@@ -9,6 +9,7 @@ from services.audit.mentions import Mentions
 from services.base.vault import SealedColumn
 from services.db.transaction import Row, Transaction
 from services.identity.caller import Tenant
+from services.records.datasets import Dataset
 from services.tools.context import Context
 from services.tools.inspection import Inspector
 from services.tools.runtime import Declarations, Runtime
@@ -76,6 +77,8 @@ class TextSearch:
 class Module(Declarations):
     """Its declarations, and the work that it does when something happens elsewhere."""
 
+    # What `queryData` reads, besides or in place of the dataset that each record type has.
+    datasets: Sequence[Dataset] = ()
     # Gives a new workspace its starting rows.
     setup: Callable[[Transaction, Tenant], Awaitable[None]] | None = None
     checks: Sequence[Check] = ()

@@ -1,6 +1,6 @@
 from services.identity.permissions import Permission
 from services.records import fields
-from services.records.fields import Elsewhere, FieldType, RecordField
+from services.records.fields import RecordField
 from services.records.tables import Loading, Role, TableRule
 from services.records.types import ListRule, QuickSearch, RecordType
 from workspaces.company.payment_terms import PaymentBasis
@@ -49,11 +49,9 @@ CONTACT = RecordType(
 
 def contact_fields(column: str = "r.contact_id", label: str = "Contact") -> list[RecordField]:
     """For a record that belongs to a contact. Whoever may read the record may read that contact's name."""
-    name = f"(SELECT name FROM contacts WHERE id = {column})"
-    kept = Elsewhere(column, "SELECT id FROM contacts WHERE true", "name")
     return [
         fields.reference("contact_id", label, "contact", column),
-        RecordField("contact_name", label, FieldType.TEXT, name, elsewhere=kept),
+        fields.name_of("contact_name", label, "contacts", column),
     ]
 
 

@@ -1,10 +1,11 @@
 from services.tools.module import Module
-from workspaces.items import records
+from workspaces.items import datasets, records
 from workspaces.items.tools import create_item, search_items, update_item
 
 MODULE = Module(
     title="Items",
     tools=[search_items, create_item, update_item],
     record_types=[records.ITEM],
+    datasets=[datasets.ITEMS],
     tables=records.TABLES,
 )

@@ -27,10 +27,10 @@ async def custom_fields(db: Transaction, record_type: str) -> Sequence[CustomFie
 
 
 def standard_fields(record_type: RecordType, caller: Caller) -> list[RecordField]:
-    source = f"source = {_literal(source_of(caller))}"
+    source = f"source = {literal(source_of(caller))}"
     own = f"(SELECT external_id FROM external_ids WHERE record_id = r.id AND {source})"
     # A list that holds other types' records too, as the journal does, must find those by their tags as well.
-    of_type = "true" if record_type.listing.where else f"record_type = {_literal(record_type.name)}"
+    of_type = "true" if record_type.listing.where else f"record_type = {literal(record_type.name)}"
     all_own = f"SELECT record_id FROM external_ids WHERE {of_type} AND {source}"
     return [
         RecordField("tags", "Tags", FieldType.TAGS, _TAGS, elsewhere=_in_extras(of_type, "tags")),
@@ -57,8 +57,8 @@ async def extra_fields(db: Transaction, record_type: RecordType, caller: Caller)
 def _as_field(defined: Row) -> RecordField:
     kind = FieldType(defined["type"])
     # Postgres may test a value before its row's record type, and another type may keep text under the same key.
-    of_type = f"record_type = {_literal(defined['record_type'])}"
-    value = f"(CASE WHEN {of_type} THEN custom ->> {_literal(defined['key'])} END)::{_CASTS.get(kind, 'text')}"
+    of_type = f"record_type = {literal(defined['record_type'])}"
+    value = f"(CASE WHEN {of_type} THEN custom ->> {literal(defined['key'])} END)::{_CASTS.get(kind, 'text')}"
     return RecordField(
         f"custom.{defined['key']}",
         defined["label"],
@@ -73,5 +73,5 @@ def _in_extras(of_type: str, value: str) -> Elsewhere:
     return Elsewhere("r.id", f"SELECT id FROM record_extras WHERE {of_type}", value)
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"

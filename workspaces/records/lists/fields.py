@@ -8,7 +8,8 @@ from typing import Any
 from uuid import UUID
 
 from services.base.refusals import InvalidInput
-from services.records.fields import TODAY, RecordField, reference
+from services.records.datasets import Dataset, own_id
+from services.records.fields import TODAY, RecordField
 from services.records.types import RecordType
 from services.tools.context import Context
 from services.tools.fields import View
@@ -18,10 +19,11 @@ from workspaces.records.extra_fields import extra_fields, standard_fields
 class Fields(Mapping[str, RecordField]):
     """By key. One that needs a permission that the caller lacks is not among them."""
 
-    def __init__(self, ctx: Context, record_type: RecordType, more: Iterable[RecordField] = ()) -> None:
-        self._ctx, self._type = ctx, record_type
-        self.table = record_type.table
-        declared = {each.key: each for each in (*declared_fields(record_type), *more)}
+    def __init__(self, ctx: Context, source: RecordType | Dataset, more: Iterable[RecordField] = ()) -> None:
+        self._ctx, self._type = ctx, source
+        self.table = source.table
+        own = declared_fields(source) if isinstance(source, RecordType) else source.fields
+        declared = {each.key: each for each in (*own, *more)}
         self._withheld = {key: each for key, each in declared.items() if each.needs and not ctx.caller.may(each.needs)}
         self._today = f"DATE '{ctx.workspace.today()}'"
         self._fields = {
@@ -71,8 +73,7 @@ def folded(text: str) -> str:
 
 
 def declared_fields(record_type: RecordType) -> list[RecordField]:
-    own_id = reference(record_type.id_argument, record_type.noun.capitalize(), record_type.name, "r.id")
-    return [own_id, *record_type.fields, *record_type.listing.line_fields]
+    return [own_id(record_type), *record_type.fields, *record_type.listing.line_fields]
 
 
 def select_list(record_type: RecordType, view: type[View], columns: Mapping[str, str] | None = None) -> str:

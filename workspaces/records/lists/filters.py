@@ -90,18 +90,20 @@ async def _survivors(ctx: Context, ids: list[Any]) -> list[Any]:
 
 
 def add_comparison(where: Conditions, comparison: Comparison) -> None:
+    where.include(condition_for(where, comparison))
+
+
+def condition_for(where: Conditions, comparison: Comparison) -> str:
+    """Its value is bound in `where`."""
     field, op, value = comparison
     positive, column = OPPOSITES.get(op, op), f"({field.expression})"
     if kept := field.elsewhere:
         keys = f"{kept.keys} AND {_compared(where, field, f'({kept.value})', positive, value)}"
-        where.include(
-            "NOT " * (op in OPPOSITES) + f"EXISTS (SELECT FROM ({keys}) kept (id) WHERE kept.id = {kept.key})"
-        )
-    elif op is Op.EMPTY and field.type not in (FieldType.TEXT, FieldType.TAGS):
+        return "NOT " * (op in OPPOSITES) + f"EXISTS (SELECT FROM ({keys}) kept (id) WHERE kept.id = {kept.key})"
+    if op is Op.EMPTY and field.type not in (FieldType.TEXT, FieldType.TAGS):
         # Written so that a partial index can serve it.
-        where.include(f"{column} IS NULL")
-    else:
-        where.include(f"({_compared(where, field, column, positive, value)})" + " IS NOT TRUE" * (op in OPPOSITES))
+        return f"{column} IS NULL"
+    return f"({_compared(where, field, column, positive, value)})" + " IS NOT TRUE" * (op in OPPOSITES)
 
 
 def _compared(where: Conditions, field: RecordField, column: str, op: Op, value: Any) -> str:

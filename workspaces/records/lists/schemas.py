@@ -20,12 +20,12 @@ class Filter(Args):
     value: Annotated[Any, WithJsonSchema({"type": "string"})] = None
 
 
-def _as_list(value: object) -> object:
+def as_list(value: object) -> object:
     return value.split(",") if isinstance(value, str) else value
 
 
 Filters = Annotated[list[Filter], Field(max_length=MAX_FILTERS)]
-OrderBy = Annotated[list[Key], BeforeValidator(_as_list), Field(max_length=MAX_SORTS)]
+OrderBy = Annotated[list[Key], BeforeValidator(as_list), Field(max_length=MAX_SORTS)]
 
 
 class ListArgs(Paging):

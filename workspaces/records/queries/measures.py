@@ -1,0 +1,128 @@
+"""A measure as SQL. It is worked out in parts, which add up again to a group's figure and to the total."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import ROUND_HALF_UP, Decimal
+from typing import Any
+
+from services.base.money import UNITS, ZERO, plain, round_total
+from services.base.refusals import InvalidInput
+from services.records.datasets import Aggregate, Measure
+from services.records.fields import FieldType, RecordField
+from workspaces.records.queries.groupings import DATES
+from workspaces.records.queries.scope import Scope
+
+_NUMBERS = (FieldType.NUMBER, FieldType.MONEY)
+_WORDS = {
+    Aggregate.SUM: "Sum of",
+    Aggregate.AVERAGE: "Average",
+    Aggregate.LOWEST: "Lowest",
+    Aggregate.HIGHEST: "Highest",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Figure:
+    """A measure with its fields."""
+
+    measure: Measure
+    of: RecordField | None
+    percent_of: RecordField | None
+    currency: RecordField | None
+    # With the currency.
+    apart_by: list[RecordField]
+
+    @property
+    def type(self) -> FieldType:
+        return self.of.type if self.of and not self.percent_of else FieldType.NUMBER
+
+    def sql(self, parts: "Parts") -> str:
+        if self.of is None:
+            return f"coalesce({parts.of('count', '*')}, 0)"
+        aggregate, value = self.measure.aggregate, self.of.expression
+        if self.percent_of:
+            return f"100 * {parts.of('sum', value)} / nullif({parts.of('sum', self.percent_of.expression)}, 0)"
+        if aggregate is Aggregate.AVERAGE:
+            return f"{parts.of('sum', value)} / nullif({parts.of('count', value)}, 0)"
+        return f"coalesce({parts.of('sum', value)}, 0)" if aggregate is Aggregate.SUM else parts.of(aggregate, value)
+
+    def shown(self, value: Any, currency: str) -> Any:
+        if not isinstance(value, Decimal):
+            return value
+        if self.of is None:
+            return int(value)
+        if self.percent_of:
+            return value.quantize(Decimal("0.1"), ROUND_HALF_UP) + ZERO
+        if self.measure.aggregate is Aggregate.AVERAGE:
+            return plain(value.quantize(Decimal("0.0001"), ROUND_HALF_UP))
+        return shown(self.of, value, currency)
+
+
+class Parts:
+    """The aggregates that a statement takes of the rows, each only once."""
+
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}
+        self._merges: dict[str, str] = {}
+
+    def of(self, aggregate: str, value: str) -> str:
+        """The expression that puts the parts together again."""
+        name = self._names.setdefault(f"{aggregate}({value})", f"part_{len(self._names)}")
+        return self._merges.setdefault(name, f"{'sum' if aggregate == 'count' else aggregate}({name})")
+
+    def merged(self) -> list[str]:
+        """Each part put together under its own name, so that the result can be added up once more."""
+        return [f"{sql} AS {name}" for name, sql in self._merges.items()]
+
+    def __iter__(self) -> Iterator[str]:
+        return (f"{sql} AS {name}" for sql, name in self._names.items())
+
+
+def shown(field: RecordField, value: Any, currency: str) -> Any:
+    """A share of a cost has many decimals, which are rounded away. A price keeps all of its own."""
+    if not isinstance(value, Decimal):
+        return value
+    if field.type is not FieldType.MONEY:
+        return plain(value)
+    return round_total(value, currency) if field.summed and currency in UNITS else value
+
+
+def usable_measures(scope: Scope) -> list[Measure]:
+    return [
+        each
+        for each in scope.dataset.measures
+        if all(key in scope.fields for key in filter(None, (each.of, each.percent_of)))
+    ]
+
+
+def read_measure(scope: Scope, given: str, path: str) -> Figure:
+    declared = {each.key: each for each in scope.dataset.measures}
+    name, _, aggregate = given.strip().partition(":")
+    if not aggregate and name in declared:
+        return figure_of(scope, declared[name], path)
+    if aggregate not in list(Aggregate):
+        raise InvalidInput.at(
+            path,
+            f"{scope.dataset.plural.capitalize()} have no measure “{given[:60]}”.",
+            next_step=f"The measures are {', '.join(each.key for each in usable_measures(scope))}. A numeric field "
+            "also takes :sum, :avg, :min or :max, and a date :min or :max.",
+        )
+    return figure_of(scope, measure_of(scope, scope.named(name, path, "measure"), Aggregate(aggregate), path), path)
+
+
+def measure_of(scope: Scope, field: RecordField, aggregate: Aggregate, path: str) -> Measure:
+    is_extreme = aggregate in (Aggregate.LOWEST, Aggregate.HIGHEST)
+    if not (field.type in _NUMBERS or (field.type in DATES and is_extreme)):
+        raise InvalidInput.at(path, f"{field.label} is not a number, so it cannot be measured in that way.")
+    apart_by = scope.dataset.apart_by if field.type is FieldType.MONEY and not is_extreme else ()
+    # A cost is no less of an estimate for being asked for in this way.
+    caveats = next((each.caveats for each in scope.dataset.measures if each.of == field.key), ())
+    label = f"{_WORDS[aggregate]} {field.label[0].lower()}{field.label[1:]}"
+    return Measure(f"{field.key}:{aggregate}", label, field.key, aggregate, apart_by=apart_by, caveats=caveats)
+
+
+def figure_of(scope: Scope, measure: Measure, path: str) -> Figure:
+    of, percent_of = (scope.named(key, path, "measure") if key else None for key in (measure.of, measure.percent_of))
+    currency = scope.fields[of.currency] if of and of.currency else None
+    apart_by = [*filter(None, [currency]), *(scope.fields[key] for key in measure.apart_by)]
+    return Figure(measure, of, percent_of, currency, apart_by)
