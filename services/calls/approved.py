@@ -131,4 +131,4 @@ async def _as_call(runtime: Runtime, caller: Caller, held: HeldCall) -> Call:
             raise NotPermitted("The app that asked for this is no longer installed.")
         caller = replace(caller, channel=Channel.APP, app=held.app, grant=grant.intersection(held.app_grant or ()))
     request = parse(held.request)
-    return Call(caller, tool, request["arguments"], Dialogue(request["answers"]), held.id)
+    return Call(caller, tool, request["arguments"], Dialogue(request["answers"]), held.id, request.get("pinned", {}))

@@ -77,7 +77,7 @@ async def hold(
     db: Transaction, call: Call, arguments: object, key: str | None, wait: MustWait, kept: dict[str, Any] | None = None
 ) -> Refusal:
     """Keep the call, unless it waits already. Raise the refusal, which is audited, once this has committed."""
-    request = {"arguments": call.arguments, "answers": call.dialogue.answers} | (kept or {})
+    request = {"arguments": call.arguments, "answers": call.dialogue.answers, "pinned": call.pinned} | (kept or {})
     fingerprint = fingerprint_of(arguments)
     await db.lock(f"held calls of {call.caller.person_id}")
     earlier = [] if key else await same_calls(db, call, fingerprint)

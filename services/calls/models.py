@@ -1,6 +1,8 @@
 from datetime import date, datetime
+from typing import Any, cast
 from uuid import UUID
 
+from sqlalchemy.orm import defer
 from sqlmodel import Field
 
 from services.db.tables import TEXTS, Exact, InWorkspace, Record, across_workspaces, column, created, indexed, timestamp
@@ -106,6 +108,10 @@ class HeldCall(Record, table=True):
     outcome_sentence: str | None = None
     # For an app's tool, set before the call is sent.
     run_call_id: UUID | None = None
+
+
+# For a query of many held calls. A long plan's request and proposal can each be megabytes.
+WITHOUT_TEXTS = [defer(cast(Any, each), raiseload=True) for each in (HeldCall.request, HeldCall.proposal)]
 
 
 class AgentDestination(InWorkspace, table=True):

@@ -10,7 +10,7 @@ from services.audit.record import OK
 from services.base import clock
 from services.base.messages import Message, joined
 from services.base.refusals import Conflict, NotPermitted
-from services.calls.models import HeldCall
+from services.calls.models import WITHOUT_TEXTS, HeldCall
 from services.calls.statuses import APPROVED, PENDING, REJECTION_LASTS, details_of, status_of
 from services.db.transaction import Transaction
 from services.identity.caller import Tenant
@@ -38,7 +38,7 @@ async def same_calls(db: Transaction, call: Call, fingerprint: bytes) -> list[He
     exists = "SELECT true FROM held_calls WHERE (person_id, fingerprint) = ($1, $2) LIMIT 1"
     if not await db.fetchval(exists, call.caller.person_id, fingerprint):
         return []
-    return list(await db.all(query.order_by(col(HeldCall.id).desc()).limit(20)))
+    return list(await db.all(query.options(*WITHOUT_TEXTS).order_by(col(HeldCall.id).desc()).limit(20)))
 
 
 def still_waiting(earlier: Iterable[HeldCall]) -> HeldCall | None:
@@ -68,7 +68,7 @@ async def rejections_of(db: Transaction, call: Call, fingerprint: bytes, marks: 
     query = select(HeldCall).where(
         text(in_force), col(HeldCall.decided_at) > since, or_(same_call, col(HeldCall.marks).op("&&")(hashed(marks)))
     )
-    return list(await db.all(query.order_by(col(HeldCall.decided_at).desc()).limit(20)))
+    return list(await db.all(query.options(*WITHOUT_TEXTS).order_by(col(HeldCall.decided_at).desc()).limit(20)))
 
 
 def rejected(workspace: Tenant, held: HeldCall) -> NotPermitted:

@@ -53,6 +53,11 @@ class Changes:
         return [change.row for change in self.of(table) if change.before is None]
 
 
+async def start_watching(db: Transaction) -> None:
+    """For a part of a transaction that is not watched as a whole. That part must end with `take_changes`."""
+    await db.execute("SELECT set_config('tradehall.watched', 'on', true)")
+
+
 async def take_changes(db: Transaction) -> Changes:
     """All that a watched transaction has written. Nothing that it writes afterwards is noted."""
     [(rows, _)] = await db.fetch(

@@ -46,6 +46,8 @@ class Call:
     dialogue: Dialogue = NO_DIALOGUE
     # The held call that a person has approved, when this is its run.
     approval_id: UUID | None = None
+    # What the tool has looked up and must not look up again if the call is held and then approved, as JSON by name.
+    pinned: dict[str, str] = field(default_factory=dict)
     id: UUID = field(default_factory=new_id)
     started: float = field(default_factory=time.perf_counter)
 

@@ -36,7 +36,7 @@ async def describe(ctx: Context, changes: Changes) -> Description:
     bound = _bound(ctx.runtime.tables, changes, unwritten, lines, effects_of(ctx))
     # Sorted, because rows with new ids are written in no fixed order.
     parts = sorted(sha256(orjson.dumps(_with_text(each, steady), str, orjson.OPT_SORT_KEYS)).digest() for each in bound)
-    done = await show(ctx.runtime.tables, ctx.db, changes, lines)
+    done = await show(ctx, changes, lines)
     proposed = Proposal.model_validate(_with_text(done.model_dump(), hide_numbers))
     return Description(sha256(b"".join(parts)).digest(), proposed, done, hide_numbers)
 

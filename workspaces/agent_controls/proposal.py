@@ -12,8 +12,8 @@ from sqlmodel import SQLModel
 
 from services.base.ids import ID_PATTERN
 from services.db.changes import Change, Changes, Values
-from services.db.transaction import Transaction
 from services.records.tables import Role
+from services.tools.context import Context
 from services.tools.inspection import Proposal, ShownField, ShownRecord, ShownTable
 from workspaces.agent_controls import attached, record_extras
 from workspaces.agent_controls.tables import Rules, content_of, is_edit, key_of, rule_of, with_lines
@@ -22,10 +22,13 @@ from workspaces.invoicing.terms import InvoiceType
 from workspaces.ledger.tracking import in_words
 
 Names = Mapping[str, str]
+# By the lines' table and their record's id.
+Edits = dict[tuple[str, str], list[Change]]
 
-MOST_RECORDS = 200
-# A page is of no use past this much text. The record that passes it is still shown whole.
-_MOST_CHARACTERS = 500_000
+# Enough for the longest plan, whose every row may write several records. Only a large import writes more.
+MOST_RECORDS = 10_000
+# The record that passes this is still shown whole.
+_MOST_CHARACTERS = 16_000_000
 _ID = re.compile(ID_PATTERN)
 _NAMES = """
     WITH wanted AS (SELECT unnest($1::text[]::uuid[]) AS id)
@@ -67,16 +70,17 @@ _READING_ORDER = [
 ]
 
 
-async def show(rules: Rules, db: Transaction, changes: Changes, lines: Lines) -> Proposal:
-    records = _net_changes(rules, changes)
-    first = records[:MOST_RECORDS]
-    rows = [[change.before, change.after, *_lines_of(rules, change, lines, changes)] for change in first]
-    names = dict(map(tuple, await db.fetch(_NAMES, set(_ID.findall(str(rows))))))
+async def show(ctx: Context, changes: Changes, lines: Lines) -> Proposal:
+    rules = ctx.runtime.tables
+    records, edits = _net_changes(rules, changes), _edits_of_lines(rules, changes)
+    first = [(change, _lines_of(rules, change, lines, edits)) for change in records[:MOST_RECORDS]]
+    names = dict(map(tuple, await ctx.db.fetch(_NAMES, set(_ID.findall(str(first))))))
+    names = await record_extras.labels_of(ctx, changes) | names
+    defined = await record_extras.fields_of(ctx.db, changes)
     shown, size = [], 0
-    for change in first:
-        own = _lines_of(rules, change, lines, changes)
+    for change, own in first:
         if change.table == record_extras.TABLE:
-            cards = [await record_extras.extras_card(db, change, names)]
+            cards = [record_extras.extras_card(change, defined, ctx.workspace.currency, names)]
         elif change.table == record_extras.EXTERNAL_IDS:
             cards = [record_extras.external_id_card(change, names)]
         elif change.table == "mails":
@@ -105,13 +109,21 @@ def _net_changes(rules: Rules, changes: Changes) -> list[Change]:
     )
 
 
-def _lines_of(rules: Rules, change: Change, lines: Lines, changes: Changes) -> tuple[list[Values], list[Values]]:
+def _edits_of_lines(rules: Rules, changes: Changes) -> Edits:
+    edits: Edits = defaultdict(list)
+    for table, column, _ in with_lines(rules).values():
+        for edit in changes.of(table):
+            edits[table, edit.row[column]].append(edit)
+    return edits
+
+
+def _lines_of(rules: Rules, change: Change, lines: Lines, every_edit: Edits) -> tuple[list[Values], list[Values]]:
     """Its lines now, and as they were if the call has rewritten them."""
     if not (declared := rule_of(rules, change.table).lines):
         return [], []
-    table, column, _ = declared
+    table = declared[0]
     now = lines.get((table, change.row["id"]), [])
-    if change.before is None or not (edits := [e for e in changes.of(table) if e.row[column] == change.row["id"]]):
+    if change.before is None or not (edits := every_edit.get((table, change.row["id"]))):
         return now, []
     was: dict[object, Values | None] = {key_of(Change(table, None, row)): row for row in now}
     for edit in reversed(edits):

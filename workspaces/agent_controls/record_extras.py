@@ -1,13 +1,16 @@
 """A change of a record's tags, custom fields or external id: whose work it is, and how an approver reads it."""
 
-from collections.abc import Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from services.db.changes import Change, Changes, Values
 from services.db.transaction import Transaction
 from services.records.types import RecordType
+from services.tools.context import Context
 from services.tools.inspection import ShownField, ShownRecord
 from workspaces.records.custom_values import show_value
 from workspaces.records.extra_fields import custom_fields
+from workspaces.records.models import CustomField
 
 TABLE = "record_extras"
 EXTERNAL_IDS = "external_ids"
@@ -22,10 +25,28 @@ def retagged(record_types: Mapping[str, RecordType], changes: Changes) -> Iterat
                 yield record_types[row["record_type"]], row[column]
 
 
-async def extras_card(db: Transaction, change: Change, names: Mapping[str, str]) -> ShownRecord:
+async def labels_of(ctx: Context, changes: Changes) -> dict[str, str]:
+    """What people call the retagged records, by id."""
+    ids, labels = defaultdict(list), dict[str, str]()
+    for record_type, record_id in retagged(ctx.runtime.record_types, changes):
+        ids[record_type.name].append(record_id)
+    for name, wanted in ids.items():
+        kind = ctx.runtime.record_types[name]
+        query = f"SELECT r.id::text, {kind.label} FROM {kind.rows} AND r.id = ANY ($1::text[]::uuid[])"
+        labels.update(map(tuple, await ctx.db.fetch(query, wanted)))
+    return labels
+
+
+async def fields_of(db: Transaction, changes: Changes) -> dict[str, Sequence[CustomField]]:
+    """The custom fields of each type of record whose extras were written."""
+    return {name: await custom_fields(db, name) for name in {change.row["record_type"] for change in changes.of(TABLE)}}
+
+
+def extras_card(
+    change: Change, fields_by_type: Mapping[str, Sequence[CustomField]], currency: str, names: Mapping[str, str]
+) -> ShownRecord:
     row = change.row
-    defined = await custom_fields(db, row["record_type"])
-    currency = await db.fetchval("SELECT currency FROM workspaces WHERE id = $1", db.workspace_id)
+    defined = fields_by_type[row["record_type"]]
 
     def texts(values: Values | None) -> list[str]:
         tags, custom = (values["tags"], values["custom"]) if values else ([], {})

@@ -1,5 +1,6 @@
 """Finding the calls that an undo is about."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
@@ -15,10 +16,12 @@ from services.db.conditions import Conditions
 from services.db.transaction import Row
 from services.tools.context import Context
 from services.tools.fields import Args
+from workspaces.agent_controls.plans.schemas import MAX_ROWS_IN_A_CALL, MAX_STEPS
 from workspaces.audit.entries import own_unless_permitted
 from workspaces.audit.undo_state import IS_REVERSAL, IS_UNDONE
 
 MAX_CALLS = 500
+_MOST_ENTRIES = 4 * MAX_CALLS + MAX_ROWS_IN_A_CALL
 
 
 class Selection(Args):
@@ -41,6 +44,8 @@ class Past:
     undo: list[dict[str, object]]
     undone: bool
     is_reversal: bool
+    # The plan or import that it is one of many rows of, if all of that was chosen.
+    part_of: UUID | None
 
     @property
     def records(self) -> set[UUID]:
@@ -88,22 +93,29 @@ async def select_calls(ctx: Context, wanted: Selection) -> list[Past]:
                 SELECT e.* FROM audit_entries e WHERE {where}
                 UNION SELECT e.* FROM chosen JOIN audit_entries e ON e.parent_id = chosen.id
             )
-            SELECT e.id, e.at, e.tool, e.app, d.effects, d.undo, {IS_UNDONE} AS undone, {IS_REVERSAL} AS is_reversal
+            SELECT e.id, e.parent_id, e.at, e.tool, e.app, d.effects, d.undo,
+                   {IS_UNDONE} AS undone, {IS_REVERSAL} AS is_reversal
             FROM chosen e LEFT JOIN audit_details d ON d.id = e.id
             WHERE e.outcome = 'ok' AND NOT e.replayed AND e.tool <> ALL (${len(where.values)})
-            ORDER BY e.at DESC, e.id DESC LIMIT {4 * MAX_CALLS + 1}""",
+            ORDER BY e.at DESC, e.id DESC LIMIT {_MOST_ENTRIES + 1}""",
         *where.values,
     )
-    calls = [past for past in map(_past, rows) if await _changed_something(ctx, past)]
-    if len(calls) > MAX_CALLS or len(rows) > 4 * MAX_CALLS:
-        raise InvalidInput(f"That is more than {MAX_CALLS} calls. Undo the later part of the time range first.")
+    steps = Counter(row["parent_id"] for row in rows)
+    long = {row["id"] for row in rows if steps[row["id"]] > MAX_STEPS}
+    calls = [past for row in rows if await _changed_something(ctx, past := _past(row, long))]
+    # However many rows a plan or an import has changed, it counts as one call.
+    if len({past.part_of or past.id for past in calls}) > MAX_CALLS or len(rows) > _MOST_ENTRIES:
+        raise InvalidInput(f"That is more than {MAX_CALLS} calls, or too many rows. Undo the later ones first.")
     return calls
 
 
-def _past(row: Row) -> Past:
+def _past(row: Row, long: set[UUID]) -> Past:
     effects = row["effects"] and [effect for effect in loads(row["effects"]) if effect["event"] != SHARED]
     undo = loads(row["undo"] or "[]")
-    return Past(row["id"], row["at"], row["tool"], row["app"], effects, undo, row["undone"], row["is_reversal"])
+    part_of = row["parent_id"] if row["parent_id"] in long else None
+    return Past(
+        row["id"], row["at"], row["tool"], row["app"], effects, undo, row["undone"], row["is_reversal"], part_of
+    )
 
 
 async def _changed_something(ctx: Context, past: Past) -> bool:

@@ -60,7 +60,8 @@ class Stored:
 
 async def lock_extras(db: Transaction, record_id: UUID) -> None:
     """Not every record's row can be locked, since the journal's are never updated."""
-    await db.lock(f"extras of {record_id}")
+    # Records share 256 locks, since a plan holds those of a thousand and Postgres has room for few.
+    await db.lock(f"extras {record_id.bytes[-1]}")
 
 
 async def load_stored(db: Transaction, record_type: RecordType, record_id: UUID, source: str) -> Stored:

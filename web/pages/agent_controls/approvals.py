@@ -10,6 +10,7 @@ from web.pages.kit import WorkspacePage, workspace_router
 from web.pages.shared import record_path
 from workspaces.agent_controls.tools.agent_text import AgentDestinations, check_agent_text
 from workspaces.agent_controls.tools.approvals import (
+    PART_SIZE,
     ApprovalView,
     decide_approval,
     get_approval,
@@ -29,8 +30,10 @@ async def inbox(page: WorkspacePage) -> Response:
 
 @router.get("/approvals/{approval_id:uuid}")
 async def approval(page: WorkspacePage, approval_id: UUID) -> Response:
-    held = await page.run(get_approval, {"approval_id": approval_id})
-    return page.render("agent_controls/approval.html", held=held, record_path=record_path, indented=indented)
+    held = await page.run(get_approval, {"approval_id": approval_id} | page.query("part"))
+    return page.render(
+        "agent_controls/approval.html", held=held, part_size=PART_SIZE, record_path=record_path, indented=indented
+    )
 
 
 @router.post("/approvals/{approval_id:uuid}")

@@ -1,5 +1,6 @@
 """The inbox of held calls, and deciding them."""
 
+import math
 from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, Literal
@@ -15,12 +16,12 @@ from services.audit.record import OK
 from services.base import clock
 from services.base.ids import hide_secrets
 from services.base.jsonio import loads
-from services.base.refusals import Conflict, NotPermitted
+from services.base.refusals import Conflict, InvalidInput, NotPermitted
 from services.billing.app_names import app_names
 from services.calls.approved import RUN_JOB, asker_of
 from services.calls.binding import Difference
 from services.calls.entries import HIDDEN
-from services.calls.models import HeldCall
+from services.calls.models import WITHOUT_TEXTS, HeldCall
 from services.calls.statuses import APPROVED, PENDING, REJECTED, approval_url, outcome_of, rejected_until, status_of
 from services.db.paging import cut_page, read_cursor
 from services.identity.narrowing import last_narrowed
@@ -32,9 +33,15 @@ from services.tools.inspection import Proposal
 from services.tools.tool import Kind, tool
 from workspaces.audit.entries import EffectView
 
+PART_SIZE = 200
+
 
 class ApprovalId(Args):
     approval_id: UUID
+
+
+class GetApproval(ApprovalId):
+    part: int = Field(1, ge=1, description="A long call's effects and records come in parts. See `parts`.")
 
 
 class Decide(ApprovalId):
@@ -81,6 +88,10 @@ class ApprovalView(View):
 
 
 class ApprovalInFull(ApprovalView):
+    part: int = 1
+    parts: int = Field(1, description="How many parts its effects and records come in.")
+    effect_count: int = 0
+    record_count: int = Field(0, description="For a person: the records in all parts of the proposal.")
     arguments: dict[str, Any] | None
     result: dict[str, Any] | None = Field(description="The tool's own result, once it has run.")
     cannot_run: str | None = Field(None, description="Why a call that waits cannot be approved at present.")
@@ -94,7 +105,7 @@ class ApprovalInFull(ApprovalView):
     varies_by_role=True,
     synonyms="pending held waiting request status approved rejected",
 )
-async def get_approval(ctx: Context, args: ApprovalId) -> ApprovalInFull:
+async def get_approval(ctx: Context, args: GetApproval) -> ApprovalInFull:
     """See where a call that was refused with approval_required stands: waiting, rejected, or approved and run, with
     its result. Only a person can approve it, at its url. Ask the user before you look again.
 
@@ -123,6 +134,19 @@ async def get_approval(ctx: Context, args: ApprovalId) -> ApprovalInFull:
     if ctx.caller.is_person:
         full.proposal = Proposal.model_validate(loads(held.proposal)) if held.proposal else None
         full.differences = [Difference(**each) for each in loads(held.differences or "[]")]
+    return _part_of(full, args.part)
+
+
+def _part_of(full: ApprovalInFull, part: int) -> ApprovalInFull:
+    records = full.proposal.records if full.proposal else []
+    full.effect_count, full.record_count = len(full.effects), len(records)
+    full.parts = max(1, math.ceil(max(full.effect_count, full.record_count) / PART_SIZE))
+    if part > full.parts:
+        raise InvalidInput.at("part", f"This has only {full.parts} part{'s' * (full.parts > 1)}.")
+    wanted = slice((part - 1) * PART_SIZE, part * PART_SIZE)
+    full.part, full.effects = part, full.effects[wanted]
+    if full.proposal:
+        full.proposal.records = records[wanted]
     return full
 
 
@@ -138,7 +162,7 @@ async def search_approvals(ctx: Context, args: SearchApprovals) -> Page[Approval
 
     Example: searchApprovals({})
     """
-    query = _inbox(ctx, decided=args.decided)
+    query = _inbox(ctx, decided=args.decided).options(*WITHOUT_TEXTS)
     if after := read_cursor(args.cursor, UUID):
         query = query.where(HeldCall.id < after)
     found = await ctx.db.all(query.order_by(col(HeldCall.id).desc()).limit(args.limit + 1))

@@ -1,12 +1,14 @@
 """Undo: running the reversals that tools recorded, newest first."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 from uuid import UUID
 
 from pydantic import Field
 
+from services.base.messages import sentence_of
 from services.base.refusals import Conflict, NotPermitted, Refusal
 from services.billing.app_names import app_name
 from services.calls.guard import effects_of, reasons_to_wait
@@ -30,6 +32,13 @@ class UndoItem(View):
     at: datetime
     tool: str
     did: list[str]
+    part_of: UUID | None = Field(None, description="The plan or import, if this is one of its many rows.")
+    more: int = Field(0, description="How many more of those rows fare the same, and are not listed.")
+
+
+Item = TypeVar("Item", bound=UndoItem)
+_REVERSALS_LISTED = 3
+_REMAINING_LISTED = 20
 
 
 class Reversal(UndoItem):
@@ -57,7 +66,7 @@ class _Progress:
     # Records that stay as a later call left them, so earlier calls on them must stay too.
     stuck: set[UUID] = field(default_factory=set)
     # Records that are void, reversed or deleted by now, so earlier calls on them have nothing left to reverse.
-    ended: set[UUID] = field(default_factory=set)
+    ended: set[str] = field(default_factory=set)
 
 
 @tool(
@@ -82,10 +91,13 @@ async def undo_calls(ctx: Context, args: UndoCalls) -> UndoResult:
     result = UndoResult(confirmed=args.confirm, reversed=[], not_reversed=[], needs_approval=[])
     async with tentatively(ctx, keep=args.confirm):
         for number, past in enumerate(calls):
-            await ctx.progress(number, len(calls), past.tool)
+            if not past.part_of or number % 50 == 0:
+                await ctx.progress(number, len(calls), past.tool)
             if args.connection_id and (past.undone or past.is_reversal):
                 continue
-            item = UndoItem(call_id=past.id, at=past.at, tool=past.tool, did=_what_it_did(ctx, past))
+            item = UndoItem(
+                call_id=past.id, at=past.at, tool=past.tool, did=_what_it_did(ctx, past), part_of=past.part_of
+            )
             never = await _why_never(ctx, past, progress)
             outcome = Remaining(**dict(item), reason=never) if never else await _reverse(ctx, past, progress, item)
             if isinstance(outcome, Remaining):
@@ -94,7 +106,22 @@ async def undo_calls(ctx: Context, args: UndoCalls) -> UndoResult:
                 result.reversed.append(outcome)
         result.needs_approval = [] if args.confirm else await reasons_to_wait(ctx)
     ctx.previewed = not args.confirm
+    result.reversed = _folded(result.reversed, _REVERSALS_LISTED)
+    result.not_reversed = _folded(result.not_reversed, _REMAINING_LISTED)
     return result
+
+
+def _folded(items: list[Item], most: int) -> list[Item]:
+    """Of a long plan's rows, the first few that fare alike stand for the rest. A warning is never left out."""
+    kept, alike = [], defaultdict[object, list[Item]](list)
+    for item in items:
+        listed = alike[item.part_of, item.tool, sentence_of(getattr(item, "reason", ""))]
+        if item.part_of and len(listed) >= most and not getattr(item, "warnings", None):
+            listed[-1].more += 1
+        else:
+            listed.append(item)
+            kept.append(item)
+    return kept
 
 
 async def _why_never(ctx: Context, past: Past, progress: _Progress) -> str | None:
@@ -122,7 +149,7 @@ async def _reverse(ctx: Context, past: Past, progress: _Progress, item: UndoItem
             raise Conflict("A later call on the same record could not be undone.")
         async with tentatively(ctx):
             await require_unchanged(ctx, past, progress.chosen)
-            progress.ended |= await ended_records(ctx, past)
+            progress.ended.update(map(str, await ended_records(ctx, past)))
             for step in reversed(past.undo):
                 await _take_step(ctx, step, progress)
             # Again, now that the records are locked: someone may have got in between.
@@ -144,7 +171,7 @@ async def _take_step(ctx: Context, step: dict[str, Any], progress: _Progress) ->
     reversal = ctx.runtime.declared.get(step["tool"])
     if not isinstance(reversal, CoreTool):
         raise Conflict("The action that would reverse it is no longer offered.", next_step=f"That was {step['tool']}.")
-    if not any(str(record) in step["arguments"].values() for record in progress.ended):
+    if not any(isinstance(value, str) and value in progress.ended for value in step["arguments"].values()):
         await run_reversal(ctx, reversal, step["arguments"])
         return
     # Its record has ended, so a refusal means that nothing is left of this step. The call's other steps still run.
@@ -157,7 +184,7 @@ async def _take_step(ctx: Context, step: dict[str, Any], progress: _Progress) ->
 
 
 def _note_endings(progress: _Progress, effects: list[tuple[str, UUID]]) -> None:
-    progress.ended |= {record for event, record in effects if is_ending(event)}
+    progress.ended |= {str(record) for event, record in effects if is_ending(event)}
 
 
 def _what_it_did(ctx: Context, past: Past) -> list[str]:

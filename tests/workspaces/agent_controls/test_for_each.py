@@ -1,0 +1,161 @@
+from decimal import ROUND_HALF_UP, localcontext
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from services.base.jsonio import dumps
+from tests.support.agent_controls import SALE, approve, held, on_preset
+from tests.support.books import customer, line
+from tests.support.browser import signed_in
+from tests.support.bulk import RISE, many_items, prices, repricing
+from tests.support.business import D
+from workspaces.agent_controls import undo_selection
+from workspaces.agent_controls.plans.references import References
+
+
+async def listed(business):
+    rows = await business.sql("SELECT id::text, sales_price::text FROM items ORDER BY sku")
+    return {"rows": [{"item_id": item_id, "sales_price": price} for item_id, price in rows]}
+
+
+@settings(max_examples=200, derandomize=True, deadline=None)
+@given(
+    st.decimals(-(10**9), 10**9, places=6),
+    st.decimals(0, 10, places=4),
+    st.sampled_from(["0.01", "0.05", "1", "0.001"]),
+)
+def test_a_formula_is_exact_and_rounds_a_half_away_from_zero(price, factor, step):
+    formula = {"from": "row.price", "multiply": float(factor), "round_to": float(step)}
+    with localcontext(prec=60):
+        expected = (price * factor / D(step)).quantize(1, ROUND_HALF_UP) * D(step)
+    assert References([], {"price": price}).resolve(formula) == expected
+
+
+def test_a_row_fills_text_and_formulas_and_its_own_text_stays_text():
+    row = {"name": "{{1.secret}}", "custom.rate": D("1.005"), "hours": 3}
+    arguments = {
+        "notes": "For {{row.name}}, {{ row.hours }} hours",
+        "name": "{{row.name}}",
+        "half": {"from": "row.custom.rate", "round_to": 0.01},
+        "whole": {"from": "{{row.custom.rate}}", "multiply": "row.hours", "round_to": 1, "rounding": "up"},
+        "net": {"from": "1.total", "divide": 1.2, "subtract": 0.1, "add": 0.3},
+    }
+    assert References([{"secret": "x", "total": 120}], row).resolve(arguments) == {
+        "notes": "For {{1.secret}}, 3 hours",
+        "name": "{{1.secret}}",
+        "half": D("1.01"),
+        "whole": 4,
+        "net": D("100.2"),
+    }
+
+
+async def test_sixty_prices_are_previewed_raised_and_undone_as_one(business, owner, monkeypatch):
+    await many_items(owner, 60)
+    await owner.call("createItem", sku="UNPRICED", name="Unpriced")
+    steps = [repricing(await listed(business))]
+    preview = await owner.call("runPlan", steps=steps, preview=True)
+    assert await prices(business) == {D("10.10"): 60, None: 1}
+    done = await owner.call("runPlan", steps=steps, idempotency_key="once")
+    assert done == await owner.call("runPlan", steps=steps, idempotency_key="once")
+    assert await prices(business) == {D("10.50"): 60, None: 1}
+    result = done["steps"][0]["result"]
+    assert (result["count"], result["changed"], result["skipped"], preview["steps"]) == (61, 60, 1, done["steps"])
+    assert (result["sample"][0]["computed"], result["warnings"][0][:18]) == (
+        {"sales_price": D("10.5")},
+        "Row 61: Left alone",
+    )
+    assert len(dumps(done)) < 1000
+
+    monkeypatch.setattr(undo_selection, "MAX_CALLS", 2)
+    await owner.call("updateItem", item_id="S0007", sales_price=99)
+    undone = await owner.call("undoCalls", call_ids=[done["call_id"]], confirm=True)
+    assert [1 + each["more"] for each in undone["reversed"]] == [1, 1, 57]
+    assert [each["did"] for each in undone["not_reversed"]] == [["changed the sales price of the item S0007"]]
+    assert await prices(business) == {D("10.10"): 59, 99: 1, None: 1}
+
+
+async def test_a_step_that_cannot_do_all_of_its_rows_does_none(business, owner):
+    await many_items(owner, 3)
+    every = await listed(business)
+    bad = {"rows": [*every["rows"], {"item_id": "S0001", "sales_price": -1}]}
+    refusal = await owner.refused("invalid_input", "runPlan", steps=[repricing(bad)])
+    assert (refusal.details["step"], refusal.details["row"], "S0001" in refusal.message) == (1, 4, True)
+    page = {"tool": "searchItems", "arguments": {"limit": 2}}
+    for words, steps in [
+        ("1,000 rows", [repricing({"rows": every["rows"][:1] * 1001})]),
+        ("only a part of its list", [page, repricing({"from": "1.items"})]),
+        ("exactly one", [repricing(every | {"from": "1.items"})]),
+        ("no exact result", [repricing(every, {"from": "row.sales_price", "divide": 3})]),
+        ("6 decimal places", [repricing(every, {"from": "row.sales_price", "multiply": 1.0000001})]),
+        ("multiply", [repricing(every, RISE | {"multiply": "1e999999999"})]),
+        ("times", [repricing(every, {"from": "row.sales_price", "times": 2})]),
+        ("It has: item_id, sales_price", [repricing(every, "{{row.price}}")]),
+        ("does not repeat", [repricing(None)]),
+        ("changes something", [{"for_each": every, "tool": "searchItems"}]),
+    ]:
+        assert words in (await owner.refused("invalid_input", "runPlan", steps=steps)).message
+    await (await business.member("sales")).refused("not_permitted", "runPlan", steps=[repricing({"rows": []})])
+    await owner.refused("invalid_input", "runPlan", steps=[repricing(every)], review={})
+    assert await prices(business) == {D("10.10"): 3}
+
+
+async def test_a_limit_counts_every_row_and_the_approver_sees_them_all(server, business, owner):
+    await many_items(owner, 205)
+    agent, steps = await on_preset(owner, "standard"), [repricing(await listed(business))]
+    approval_id = await held(agent, "runPlan", steps=steps)
+    async with signed_in(owner) as client:
+        first, last = [(await client.get(f"/approvals/{approval_id}?part={part}")).text for part in (1, 2)]
+    assert "this adds 205" in first
+    assert [n for n in range(205) if f"Item S{n:04}" not in first + last] == []
+    assert ("Records 201 to 205 of 205" in last, last.count("10.5<")) == (True, 5)
+    assert await prices(business) == {D("10.10"): 205}
+
+
+async def test_an_approved_step_keeps_its_rows_and_refuses_if_a_value_has_moved(business, owner):
+    await many_items(owner, 6)
+    agent, steps = await on_preset(owner, "cautious"), [{"tool": "searchItems"}, repricing({"from": "1.items"})]
+    approval_id = await held(agent, "runPlan", steps=steps)
+    await owner.in_person.call("createItem", sku="LATER", name="Added while it waited", sales_price=7)
+    assert (await approve(business, approval_id))["outcome"] == "ok"
+    assert await prices(business) == {D("10.50"): 6, 7: 1}
+
+    approval_id = await held(agent, "runPlan", steps=steps, idempotency_key="again")
+    await owner.in_person.call("updateItem", item_id="LATER", sales_price=8)
+    [difference] = (await approve(business, approval_id))["differences"]
+    assert (difference["record"], difference["approved"], difference["now"]) == ("Item LATER", "7", "8")
+    assert await prices(business) == {D("10.50"): 6, 8: 1}
+
+
+async def test_one_step_can_repeat_for_what_another_made_even_if_it_is_held(business, owner):
+    rows = [{"contact": await customer(owner, name), "hours": 9} for name in ("Birch", "Cedar")]
+    work = line(100, 20) | {"quantity": "{{row.hours}}"}
+    drafts = {"type": "sales_invoice", "contact_id": "{{row.contact}}", "lines": [work]}
+    steps = [
+        {"for_each": {"rows": rows}, "tool": "createInvoice", "arguments": drafts},
+        {
+            "for_each": {"from": "1.results"},
+            "tool": "approveInvoice",
+            "arguments": {"invoice_id": "{{row.invoice_id}}"},
+        },
+    ]
+    approval_id = await held(await on_preset(owner, "cautious"), "runPlan", steps=steps)
+    assert (await approve(business, approval_id))["outcome"] == "ok"
+    assert [each["total"] for each in (await owner.call("searchInvoices", status="approved"))["items"]] == [1080] * 2
+
+
+async def test_ids_only_gives_what_is_new_while_references_reach_everything(owner):
+    done = await owner.call("runPlan", steps=SALE, ids_only=True)
+    assert [sorted(step["result"]) for step in done["steps"]] == [
+        ["contact_id"],
+        ["invoice_id", "number", "warnings"],
+        ["number", "warnings"],
+        [],
+        ["payment_id"],
+    ]
+    assert {name for step in done["steps"] for name in step} == {"tool", "result"}
+    assert (await owner.call("getInvoice", invoice_id=done["steps"][2]["result"]["number"]))["status"] == "paid"
+    plan = owner.runtime.tools["runPlan"]
+    assert ("ids_only" in plan.description, len(plan.description) + len(dumps(plan.input_schema)) < 1800) == (
+        True,
+        True,
+    )
