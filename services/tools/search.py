@@ -18,7 +18,7 @@ _FILLER = """a about all an and any are as at be by can could do does for from g
 _VERBS = {
     "search": "list find show look up",
     "list": "search find show see",
-    "get": "show read view see check look up",
+    "get": "show read view see check look up run",
     "examine": "show read view see check look up",
     "create": "add new make",
     "add": "create new",

@@ -43,7 +43,7 @@ async def create_item(ctx: Context, args: CreateItem) -> ItemView:
     Permission.ITEMS_WRITE,
     Kind.UPDATE,
     undo="updateItem",
-    synonyms="edit product service SKU price rename discontinue delete reorder level",
+    synonyms="edit product service SKU price increase raise lower rename discontinue delete reorder level",
 )
 async def update_item(ctx: Context, args: UpdateItem) -> ItemView:
     """Change, archive or restore an item. Fields left out stay, and "" clears a text. Lines that it has already

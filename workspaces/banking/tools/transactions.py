@@ -63,7 +63,7 @@ class TransferMoney(Confirmable):
     Permission.PAYMENTS_RECORD,
     Kind.FINALISE,
     undo="reverseJournal",
-    synonyms="expense spend money receive money fee charge interest wages salary cash purchase dividend drawings",
+    synonyms="expense spend money receive money fee charge interest wages salary cash card purchase bought dividend drawings",
 )
 async def record_bank_transaction(ctx: Context, args: RecordBankTransaction) -> EntryView:
     """Book money spent or received with no invoice, such as wages, a bank fee, interest or tax paid. It moves no

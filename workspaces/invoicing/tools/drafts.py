@@ -80,7 +80,7 @@ class DeletedInvoice(View):
     Kind.CREATE,
     undo="deleteInvoice",
     everyday=40,
-    synonyms="raise issue write enter new sales customer client charge supplier vendor bill expense purchase",
+    synonyms="raise issue write enter copy new sales customer client charge supplier vendor bill expense purchase",
 )
 async def create_invoice(ctx: Context, args: CreateInvoice) -> InvoiceView:
     """Create a new invoice for a customer: draft a sales invoice, a supplier's bill (purchase_invoice) or a credit

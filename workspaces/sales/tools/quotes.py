@@ -79,7 +79,7 @@ class ConvertedQuote(View):
     Permission.SALES_WRITE,
     Kind.CREATE,
     undo=RESTORE,
-    synonyms="create new edit estimate quotation proposal offer accepted declined",
+    synonyms="create new draft edit estimate quotation proposal offer accepted declined",
 )
 async def save_quote(ctx: Context, args: SaveQuote) -> QuoteView:
     """Write a numbered quote, priced as createInvoice would price it. A new one MUST have a contact or a deal. With a
