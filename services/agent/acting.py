@@ -45,6 +45,7 @@ _FINAL = (NotPermitted, Unauthorised, BudgetExceeded, InsufficientCredits)
 async def act(lease: Lease, asker: Caller, step: AgentStep) -> None:
     runtime, agent, name = lease.runtime, as_agent(asker, lease.run_id), ""
     tool: Tool | None = None
+    wrappers: set[str] = set()
     try:
         name, arguments, wrappers = _unwrapped(step)
         if name == ASK_USER:
@@ -64,7 +65,7 @@ async def act(lease: Lease, asker: Caller, step: AgentStep) -> None:
             runtime, agent, name, arguments, dialogue_for(step) if tool and tool.app else NO_DIALOGUE
         )
     except Refusal as refusal:
-        if tool and isinstance(refusal, InvalidInput) and (step.tool or "").strip() in _EXECUTORS:
+        if tool and isinstance(refusal, InvalidInput) and wrappers:
             refusal.input_schema = tool.input_schema
         async with lease.locked() as (db, run):
             await _refused(db, run, step, name, refusal)

@@ -197,6 +197,25 @@ async def test_it_reaches_neither_itself_nor_tools_for_people(model, business, o
     assert not {"askAgent", "pauseAgents"} & {tool["function"]["name"] for tool in model.requests[0]["tools"]}
 
 
+async def test_it_has_the_short_list_and_reaches_the_rest_by_name(model, business, owner):
+    model.script(
+        call("readTool", name="createItem", arguments={"sku": "MUG", "name": "Mug"}),
+        call("runTool", name="createItem", arguments={"code": "CUP"}),
+        call("runTool", name="createItem", arguments={"sku": "CUP", "name": "Cup"}),
+        "Added.",
+    )
+    assert (await ask(owner))["status"] == "done"
+    offered = {tool["function"]["name"] for tool in model.requests[0]["tools"]}
+    assert offered & {"findTools", "readTool", "createInvoice", "createItem"} == {
+        "findTools",
+        "readTool",
+        "createInvoice",
+    }
+    through_read, misspelt, _ = results_in(model.requests[3])
+    assert ("not readTool" in through_read, "input_schema" in misspelt) == (True, True)
+    assert [row["sku"] for row in await business.sql("SELECT sku FROM items")] == ["CUP"]
+
+
 async def test_the_pause_stops_a_run_that_was_asked_from_the_browser(model, owner):
     async def pause(_):
         await owner.in_person.call("pauseAgents", paused=True)

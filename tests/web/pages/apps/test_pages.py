@@ -3,6 +3,7 @@ import re
 import pytest
 
 from marketplace.installing import views
+from services.tools.listing import listed
 from tests.marketplace.sample import Sample
 from tests.support.apps import install_app, publish_app, serving
 from tests.support.browser import signed_in, submit
@@ -97,7 +98,7 @@ async def test_the_install_page_warns_of_tools_beyond_the_list_and_installs_what
     await publish_app(runtime, manifest)
     async with signed_in(owner) as client:
         assert "beyond that list" not in (await client.get(f"/apps/{slug}")).text
-        monkeypatch.setattr(views, "MAX_LISTED_TOOLS", len(await runtime.tools_for(await owner.caller())) + 1)
+        monkeypatch.setattr(views, "MAX_LISTED_TOOLS", len(listed(await runtime.tools_for(await owner.caller()))) + 1)
         page = await client.get(f"/apps/{slug}")
         assert "Owner (1)" in page.text
         await publish_app(runtime, manifest | {"version": "2.0.0", "permissions": ["payments.record"]})
