@@ -11,6 +11,7 @@ import mcp_types
 import pydantic_core
 from pydantic import Field, TypeAdapter
 
+from marketplace.calling.cost import COST
 from marketplace.calling.mcp_client import BadReply, Json
 from marketplace.calling.schema_errors import INLINE_BYTES, SchemaCheck, has_more_values
 from marketplace.catalogue.schemas import allows_null, choices_of
@@ -130,6 +131,8 @@ async def check_result(result: Json, returns: SchemaCheck | None) -> tuple[list[
         said = " ".join(block.text for block in blocks if isinstance(block, mcp_types.TextContent))
         said = _SDK_PREFIX.sub("", said)
         raise ToolFailed(f"reported an error: {said[:2000] or 'it gave no reason'}")
+    if isinstance(structured, dict) and COST in structured:
+        raise BadReply(f"sent a malformed reply: only Tradehall may put {COST} in a result")
     if returns is not None:
         if structured is None:
             raise BadReply("sent a malformed reply: it has no structuredContent, though the tool has an output schema")

@@ -23,11 +23,12 @@ from services.base.messages import Message
 from services.base.vault import Vault
 from services.calls.idempotency import fingerprint_of
 from services.tools.call import Call
-from services.tools.questions import InputRequired, WrongState
+from services.tools.questions import InputRequired, WrongState, is_declined
 
 ANSWER_WITHIN_SECONDS = 900
 _ELICIT = "elicitation/create"
 _MAX_QUESTION_BYTES = 64_000
+_MAX_CHOICES_LENGTH = 2000
 
 
 class AppQuestion(InputRequired):
@@ -35,13 +36,39 @@ class AppQuestion(InputRequired):
 
     def __init__(self, requests: dict[str, Json], state: str) -> None:
         asked = " ".join(request["params"]["message"] for request in requests.values()) or "The app is not ready yet."
+        choices = "".join(f"{said} " for request in requests.values() if (said := _answers_wanted(request["params"])))
         message = Message(
-            f"{asked} The call stopped there and cost nothing.", "It needs a client that can ask the user."
+            f"{asked} The call stopped there and cost nothing.",
+            f"{choices}It needs a client that can ask the user. They can also run it from the app's page in a browser.",
         )
         super().__init__(message, requests, state)
 
     def can_be_asked(self, capabilities: Mapping[str, Any]) -> bool:
         return all(request["params"]["mode"] in modes_of(capabilities) for request in self.requests.values())
+
+
+def _answers_wanted(params: Json) -> str:
+    """A question's fields and their choices, or its link, for a model that is given only text."""
+    if params["mode"] == "url":
+        return f"It wants the user to open {params['url']}."
+    fields = params["requestedSchema"].get("properties")
+    wanted = [f"{name}{_options_of(field)}" for name, field in fields.items()] if isinstance(fields, dict) else []
+    return f"It asks for: {'; '.join(wanted)}."[:_MAX_CHOICES_LENGTH] if wanted else ""
+
+
+def _options_of(field: Any) -> str:
+    match field:
+        case {"type": "boolean"}:
+            return " (yes or no)"
+        case {"items": items}:
+            return _options_of(items)
+        case {"enum": list(values)}:
+            options = values
+        case {"oneOf": list(titled)} | {"anyOf": list(titled)}:
+            options = [each.get("title", each["const"]) for each in titled if isinstance(each, dict) and "const" in each]
+        case _:
+            options = []
+    return f" ({' or '.join(map(str, options))})" if options else ""
 
 
 def modes_of(capabilities: Mapping[str, Any]) -> list[str]:
@@ -61,6 +88,8 @@ class Conversation:
     call_id: UUID
     answers: Json
     apps_state: str | None = None
+    # The questions of the last round that the client declined, with their choices.
+    declined: str = ""
 
     def resume(self, state: str) -> None:
         try:
@@ -69,6 +98,8 @@ class Conversation:
             advice = Message("The question has expired, or belongs to another call.", "Call again without it.")
             raise WrongState.at("requestState", advice) from None
         self.call_id, self.apps_state = UUID(kept["call_id"]), kept["apps_state"]
+        unanswered = [text for key, text in kept.get("asked", {}).items() if is_declined(self.answers.get(key))]
+        self.declined = " ".join(f"This question was declined or closed: {text}" for text in unanswered)
         self.answers |= kept["answers"]
 
     def modern_params(self) -> Json:
@@ -103,11 +134,15 @@ class Conversation:
                         await report(done, None if total is None else float(total), message)
 
     def _question(self, requests: Json, apps_state: str | None, answers: Json) -> AppQuestion:
-        kept = pydantic_core.to_json({"call_id": self.call_id, "apps_state": apps_state, "answers": answers})
-        if len(kept) + len(pydantic_core.to_json(requests)) > _MAX_QUESTION_BYTES:
+        kept = {"call_id": self.call_id, "apps_state": apps_state, "answers": answers}
+        if len(pydantic_core.to_json([kept, requests])) > _MAX_QUESTION_BYTES:
             raise BadReply(f"asked a question that is too large: the limit is {_MAX_QUESTION_BYTES:,} bytes")
         marked = {key: self._marked(request) for key, request in requests.items()}
-        return AppQuestion(marked, self.vault.seal(self._purpose(), kept))
+        kept["asked"] = {
+            key: f"{each['params']['message'][:_MAX_CHOICES_LENGTH]} {_answers_wanted(each['params'])}".rstrip()
+            for key, each in marked.items()
+        }
+        return AppQuestion(marked, self.vault.seal(self._purpose(), pydantic_core.to_json(kept)))
 
     def _marked(self, request: Any) -> Json:
         try:

@@ -9,6 +9,7 @@ import pydantic_core
 from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 from opentelemetry.trace import SpanKind
 
+from marketplace.calling.cost import COST, allowing_cost
 from marketplace.calling.accounts import Account
 from marketplace.calling.checking import ArgumentCheck, ToolFailed, check_result
 from marketplace.calling.circuit_breaker import AppClients, NotSent
@@ -61,7 +62,8 @@ class AppTool(OutsideTool):
 
     @property
     def output_schema(self) -> Schema | None:
-        return self.frozen.output_schema
+        schema = self.frozen.output_schema
+        return allowing_cost(schema) if schema and self.terms.credits else schema
 
     @property
     def millicredits(self) -> int:
@@ -88,6 +90,8 @@ class AppTool(OutsideTool):
         except Exception as error:
             await account.abandon(error)
             raise
+        if conversation.declined and result["content"]:
+            result["content"].append({"type": "text", "text": conversation.declined})
         return self._outcome(call, result, await account.settle(result))
 
     async def _read_arguments(self, given: Any) -> tuple[Json, str | None]:
@@ -108,7 +112,7 @@ class AppTool(OutsideTool):
                 conversation.relay(result)
             content, structured = await check_result(result, self.returns)
         except BadReply as error:
-            raise self._failure(error) from None
+            raise self._failure(error, conversation.declined) from None
         return {"content": content, "structuredContent": structured}
 
     async def _require_unchanged(self, runtime: Runtime, call: Call) -> None:
@@ -156,7 +160,7 @@ class AppTool(OutsideTool):
             headers["tradehall-callback-token"] = callback_token(runtime.vault, call, installed, seconds)
         return headers | mcp_param_headers(self.header_arguments, conversation.arguments)
 
-    def _failure(self, error: BadReply) -> AppFailed:
+    def _failure(self, error: BadReply, declined_questions: str) -> AppFailed:
         details: Json = {"app": self.app}
         advice = "Nothing was charged."
         # Short of the app's own word that it failed, a write may have been done, whatever became of the reply.
@@ -173,14 +177,15 @@ class AppTool(OutsideTool):
         elif not isinstance(error, ToolFailed):
             advice += " If it goes on, tell the app's publisher."
         name = self.installed.release.manifest.name
-        return AppFailed(joined([f"The app {name} {str(error).rstrip('.')}.", advice]), details=details)
+        failed = f"The app {name} {str(error).rstrip('.')}."
+        return AppFailed(joined([failed, advice, declined_questions]), details=details)
 
     def _outcome(self, call: Call, result: Json, charged: int, replay_of: UUID | None = None) -> Outcome:
         structured, content = result["structuredContent"], result["content"]
         body = None if structured is None else pydantic_core.to_json(structured, inf_nan_mode="null")
         if body and not content:
             content = [{"type": "text", "text": body.decode()}]
-        meta: Json = {"tradehall/app": self.app, "tradehall/credits": to_credits(charged)}
+        meta: Json = {"tradehall/app": self.app, COST: to_credits(charged)}
         if replay_of:
             meta["tradehall/replay_of"] = replay_of
         if charged:

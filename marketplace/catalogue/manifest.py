@@ -1,12 +1,12 @@
 """`tradehall-app.json`."""
 
-import difflib
 import re
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from services.base.suggestions import suggest_or_list
 from services.base.formats import SLUG
 from services.identity.permissions import Permission
 from services.tools.fields import Args, EmailOrBlank
@@ -71,8 +71,8 @@ def _grantable(permission: str) -> str:
         return permission
     if permission in _NEVER_GRANTED:
         raise ValueError(f"No app may have {permission}. Remove it.")
-    nearest = difflib.get_close_matches(permission[:60], GRANTABLE, n=1, cutoff=0)
-    raise ValueError(f"{permission[:60]!r} is not a permission. Did you mean {nearest[0]}?")
+    known = suggest_or_list(permission, sorted(GRANTABLE), "An app may ask for")
+    raise ValueError(f"{permission[:60]!r} is not a permission. {known}")
 
 
 def _free_header(name: str) -> str:

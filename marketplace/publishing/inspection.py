@@ -1,7 +1,6 @@
 """Reading a manifest's tools from the live server, and saying all that must be fixed."""
 
 import asyncio
-import difflib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +10,7 @@ import pydantic_core
 from mcp.shared.inbound import find_invalid_x_mcp_header
 from pydantic import ValidationError
 
+from services.base.suggestions import suggest_or_list
 from marketplace.calling.mcp_client import MAX_REPLY_BYTES, BadReply, Json, hang_up, negotiate, request
 from marketplace.calling.signing import signed_headers
 from marketplace.catalogue.manifest import MAX_TOOL_NAME, Manifest, workspace_name
@@ -116,8 +116,8 @@ def _freeze_all(manifest: Manifest, offered: Mapping[str, Json], inspection: Ins
             if taken.setdefault(listed, name) != name:
                 raise Unportable("", f"It and {taken[listed]} would both be called {listed}. Rename one.")
             if name not in offered:
-                nearest = difflib.get_close_matches(name, [other[:99] for other in offered], n=3, cutoff=0)
-                raise Unportable("", f"The server has no such tool. The nearest are: {', '.join(nearest) or 'none'}.")
+                known = suggest_or_list(name, [other[:99] for other in offered], "It has")
+                raise Unportable("", f"The server has no such tool. {known}")
             tool = _parse(offered[name])
             inspection.tools.append(frozen := _freeze(tool, inspection.notes))
             if terms.access == "read" and _admits_changes(tool):

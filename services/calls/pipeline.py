@@ -1,7 +1,7 @@
 """The way in for every call: rate limit, authorise, validate, run, audit."""
 
 import asyncio
-import difflib
+import re
 from collections.abc import Mapping
 from functools import cache
 from typing import Any, TypeVar, cast
@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 import structlog
 from limits import RateLimitItemPerMinute
 
+from services.base.suggestions import did_you_mean
 from services.audit.record import OK, write_entry
 from services.base import metrics
 from services.base.messages import Message
@@ -155,6 +156,13 @@ def _missing(name: str) -> Tool:
 
 
 async def unknown_tool(runtime: Runtime, caller: Caller, name: str) -> UnknownTool:
-    nearest = difflib.get_close_matches(name, [tool.name for tool in await runtime.tools_for(caller)], n=3)
-    hint = f"Did you mean {' or '.join(nearest)}?" if nearest else "List the tools to see what there is."
-    return UnknownTool(f"There is no tool {name!r}.", next_step=hint)
+    return UnknownTool(f"There is no tool {name!r}.", next_step=await how_to_find(runtime, caller, name))
+
+
+async def how_to_find(runtime: Runtime, caller: Caller, name: str) -> str:
+    """The next step for a caller who named a tool that does not exist."""
+    names = [tool.name for tool in await runtime.tools_for(caller)]
+    # getContacts is one letter from getContact, but it asks for a list.
+    as_search = re.sub(r"^(?:list|find|get(?=.*s$))", "search", name)
+    hint = did_you_mean(as_search, names) or did_you_mean(name, names)
+    return f"{hint}To find a tool, describe the task to findTools."

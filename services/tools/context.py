@@ -12,7 +12,7 @@ from services.db.transaction import Transaction
 from services.identity.caller import Caller, Tenant
 from services.identity.permissions import Permission
 from services.tools.call import Call
-from services.tools.questions import Question
+from services.tools.questions import Question, is_declined
 from services.tools.runtime import Runtime
 
 R = TypeVar("R", bound=Record)
@@ -67,11 +67,9 @@ class Context:
     def decide(self, question: Question) -> str:
         """The value that the caller chose. If they have not been asked yet, the call ends here and they are."""
         answer = self.call.dialogue.answers.get(question.key)
+        if is_declined(answer):
+            raise question.declined()
         if isinstance(answer, dict):
-            if answer.get("action") in ("decline", "cancel"):
-                raise Conflict(
-                    joined(["The user did not go ahead when asked:", question.prompt, "Nothing was changed."])
-                )
             content = answer.get("content")
             for choice in question.choices:
                 if isinstance(content, dict) and content.get("choice") == choice.value:

@@ -1,6 +1,6 @@
 """A plain sentence for each way in which pydantic can refuse a value."""
 
-import difflib
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, get_args
@@ -8,6 +8,7 @@ from typing import Any, get_args
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
+from services.base.suggestions import did_you_mean, suggest_or_list
 from services.base.messages import Message
 
 
@@ -91,10 +92,12 @@ def explain(model: type[BaseModel], problem: ErrorDetails) -> Message:
         return _in_its_own_words(context["error"])
     if kind == "extra_forbidden":
         *parents, unknown = problem["loc"]
-        return unknown_argument(str(unknown).lower(), _model_at(model, parents).model_fields)
+        return unknown_argument(str(unknown), _model_at(model, parents).model_fields)
     if kind not in WORDING:
         return Message(_WRONG_KIND, problem["msg"].rstrip(".") + ".")
     sentence, next_step = (part.format(**context) for part in WORDING[kind])
+    if sentence == _CHOOSE and isinstance(given := problem.get("input"), str):
+        next_step = did_you_mean(given, re.findall(r"'([^']*)'", context["expected"])) + next_step
     if context.get("min_length") == 1:
         sentence = _FOR_A_MINIMUM_OF_ONE[kind]
     if marker := _DECLARED.get(kind):
@@ -104,9 +107,7 @@ def explain(model: type[BaseModel], problem: ErrorDetails) -> Message:
 
 
 def unknown_argument(name: str, known: Collection[str]) -> Message:
-    nearest = difflib.get_close_matches(name[:60], known, n=1, cutoff=0.4)
-    hint = f"Did you mean {nearest[0]}? " if nearest else ""
-    return Message("This is not expected here.", f"Unknown argument. {hint}Known here: {', '.join(known) or 'none'}.")
+    return Message("This is not expected here.", f"Unknown argument. {suggest_or_list(name, known)}")
 
 
 def _in_its_own_words(error: Exception) -> Message:

@@ -25,15 +25,34 @@ class Question(Conflict):
     """
 
     def __init__(self, key: str, prompt: str, choices: Sequence[Choice]) -> None:
-        options = "; ".join(f"{dumps(choice.arguments).decode()} for: {choice.label}" for choice in choices)
         super().__init__(
             joined([prompt, "Nothing was changed."]),
-            next_step=f"Ask the user, then call again adding {options}.",
+            next_step=f"Ask the user, then call again adding {_in_words(choices)}.",
             details={"question": prompt, "choices": [asdict(choice) for choice in choices]},
         )
         self.key = key
         self.prompt = Message(prompt)
         self.choices = choices
+
+    def declined(self) -> Conflict:
+        """A client with nobody at the keyboard declines by itself, so the choices must still reach the model."""
+        return Conflict(
+            joined(["This question was declined or closed:", self.prompt, "Nothing was changed."]),
+            next_step=(
+                "If the user said no, stop. If they may not have seen it, ask them yourself, then call again adding "
+                f"{_in_words(self.choices)}."
+            ),
+            details={**self.details, "declined": True},
+        )
+
+
+def _in_words(choices: Sequence[Choice]) -> str:
+    """Most clients give the model a refusal's text and none of its `_meta`."""
+    return "; ".join(f"{dumps(choice.arguments).decode()} for: {choice.label}" for choice in choices)
+
+
+def is_declined(answer: object) -> bool:
+    return isinstance(answer, dict) and answer.get("action") in ("decline", "cancel")
 
 
 class InputRequired(Conflict):

@@ -84,7 +84,7 @@ def validate(model: type[M], arguments: Any) -> M:
 
 
 def refusal_for(model: type[BaseModel], error: ValidationError) -> InvalidInput:
-    problems = error.errors(include_url=False, include_input=False)
+    problems = error.errors(include_url=False)
     # A misspelt name explains a missing one, so it comes first.
     problems.sort(key=lambda problem: problem["type"] != "extra_forbidden")
     fields = [FieldError(show_path(problem["loc"]), explain(model, problem)) for problem in problems[:_MAX_ERRORS]]

@@ -72,7 +72,7 @@ async def test_after_a_rotation_both_keys_verify(runtime, http):
         ({"a": 1}, "b: This is required."),
         ({"a": 1, "b": 101}, "b: 101 is greater than the maximum of 100."),
         ({"a": "one", "b": 1}, 'a: "one" is not of type "integer".'),
-        ({"a": 1, "bb": 1}, "bb: This is not expected here. Unknown argument. Did you mean b?"),
+        ({"a": 1, "bb": 1}, "bb: This is not expected here. Unknown argument. Known here: a, b."),
         ({"a": "x" * 1_000_001, "b": 1}, "at most 1 MB"),
     ],
 )
@@ -98,7 +98,7 @@ async def test_only_success_is_charged_and_the_result_tells_the_cost(business, s
     async with business.owner.mcp(headers=await spend_key(business.owner)) as client:
         done = await client.call_tool(f"{slug}_add", {"a": 1, "b": 2})
         failed = await client.call_tool(f"{slug}_fail", {})
-    assert (done.structured_content, done.meta["tradehall/credits"]) == ({"result": 3}, 2.5)
+    assert (done.structured_content, done.meta["tradehall/credits"]) == ({"result": 3, "tradehall/credits": 2.5}, 2.5)
     assert done.content[-1].text == "This call cost 2.5 credits."
     assert failed.meta["tradehall/refusal"]["code"] == "app_failed"
     assert "The timesheet is locked." in failed.content[0].text

@@ -50,7 +50,7 @@ async def test_every_problem_with_the_tools_is_told_at_once(runtime, sample):
     with pytest.raises(InvalidInput) as refusal:
         await publish_app(runtime, sample.manifest({"add": "read", "totl": "read", "x" * 40: "read"}))
     misspelt, long = refusal.value.fields
-    assert (misspelt.field, "The nearest are: total" in misspelt.message) == ("tools.totl", True)
+    assert (misspelt.field, "Did you mean total?" in misspelt.message) == ("tools.totl", True)
     assert "over 48 characters" in long.message
 
 

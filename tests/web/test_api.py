@@ -39,7 +39,7 @@ BAD_INPUT = [
     ("createInvoice", invoice_with(unit_price="1.204,50"), "plain number"),
     ("createInvoice", invoice_with(unit_price=True), "number"),
     ("createInvoice", invoice_with(tax_rate=101), "100"),
-    ("createInvoice", invoice_with(price=1), "Did you mean unit_price"),
+    ("createInvoice", invoice_with(price=1), "Unknown argument. Known here: item_id, sku, description, unit_price"),
     ("createInvoice", '{"type": "sales_invoice", "invoice_date": "2027-02-30"}', "real date"),
     ("createInvoice", '{"type": "sales_invoice", "invoice_date": 0}', "real date"),
     (

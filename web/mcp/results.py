@@ -9,6 +9,7 @@ from mcp.shared.exceptions import MCPError
 from mcp_types import SERVER_INFO_META_KEY
 from orjson import Fragment
 
+from marketplace.calling.cost import with_cost
 from marketplace.calling.questions import AppQuestion, modes_of
 from services.base.refusals import ApprovalRequired, Refusal, Unauthorised
 from services.calls.pipeline import call_tool, limit_rate
@@ -41,7 +42,8 @@ async def call_result(
     try:
         if dialogue.answers:
             await await_decision(runtime, caller, dialogue)
-        result = _success(await call_tool(runtime, caller, name, {} if arguments is None else arguments, dialogue))
+        outcome = await call_tool(runtime, caller, name, {} if arguments is None else arguments, dialogue)
+        result = _success(outcome, caller)
     except (*MALFORMED, Unauthorised):
         raise
     except AppQuestion as question:
@@ -71,10 +73,11 @@ def _stamped(result: Result) -> Result:
     return result
 
 
-def _success(outcome: Outcome) -> Result:
+def _success(outcome: Outcome, caller: Caller) -> Result:
     result: Result = {"content": outcome.content or [], "_meta": outcome.meta | {"tradehall/call_id": outcome.call_id}}
     if outcome.body is not None:
-        result["structuredContent"] = Fragment(outcome.body)
+        # An app reads `_meta`, and may pass another app's result on as its own.
+        result["structuredContent"] = Fragment(outcome.body if caller.app else with_cost(outcome.body, outcome))
         if outcome.content is None:
             result["content"] = [{"type": "text", "text": outcome.body.decode()}]
     return result

@@ -1,6 +1,5 @@
 """Checking a value for a custom field, and showing one."""
 
-import difflib
 from collections.abc import Mapping, Sequence
 from datetime import date
 from decimal import Decimal
@@ -8,6 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
+from services.base.suggestions import suggest_or_list
 from services.base.dates import show_day
 from services.base.messages import Message
 from services.base.money import exact_money, plain, show_money
@@ -83,9 +83,8 @@ def with_values(
 def _not_in_use(key: str, by_key: Mapping[str, CustomField]) -> Message:
     if key in by_key:
         return Message(f"The field “{by_key[key].label}” is archived.", "An admin can restore it with saveCustomField.")
-    nearest = difflib.get_close_matches(key[:60], [name for name, each in by_key.items() if not each.archived], n=1)
-    hint = f"Did you mean {nearest[0]}? " if nearest else ""
-    return Message("There is no such custom field.", f"{hint}See listCustomFields, or add it with saveCustomField.")
+    known = suggest_or_list(key, [name for name, each in by_key.items() if not each.archived])
+    return Message("There is no such custom field.", f"{known} See listCustomFields, or add it with saveCustomField.")
 
 
 def show_value(kind: str, value: Any, currency: str) -> str:

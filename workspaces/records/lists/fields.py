@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
 from typing import Any
 from uuid import UUID
 
+from services.base.suggestions import did_you_mean
 from services.base.refusals import InvalidInput
 from services.records.datasets import Dataset, own_id
 from services.records.fields import TODAY, RecordField
@@ -49,11 +49,10 @@ class Fields(Mapping[str, RecordField]):
         if (withheld := self._withheld.get(key)) and withheld.needs:
             self._ctx.require(withheld.needs, f"{verb} by {withheld.label}")
         if key not in self._fields:
-            nearest = "".join(f"Did you mean {each}? " for each in get_close_matches(key[:60], self._fields, n=1))
             raise InvalidInput.at(
                 path,
                 f"{self._type.plural.capitalize()} have no field “{key[:60]}” to {verb} by.",
-                next_step=f"{nearest}The fields are {', '.join(self._fields)}.",
+                next_step=f"{did_you_mean(key, self._fields)}The fields are {', '.join(self._fields)}.",
             )
         return self._fields[key]
 

@@ -1,0 +1,25 @@
+"""A priced call's cost inside `structuredContent`, because some MCP clients show a model nothing else."""
+
+from services.base.jsonio import dumps
+from services.tools.call import Outcome
+from services.tools.schema import Schema
+
+# The same key as in `_meta`. An app's own result may not have it.
+COST = "tradehall/credits"
+_COST_SCHEMA = {"type": "number", "description": "What this call cost, in credits. Tradehall adds it over MCP."}
+
+
+def allowing_cost(schema: Schema) -> Schema:
+    """Clients check a result against the listed schema, and an app's may forbid other properties or limit them."""
+    allowing = schema | {"properties": schema.get("properties", {}) | {COST: _COST_SCHEMA}}
+    if "maxProperties" in schema:
+        allowing["maxProperties"] += 1
+    allowing.pop("const", None)
+    return allowing
+
+
+def with_cost(body: bytes, outcome: Outcome) -> bytes:
+    """`body` is a JSON object, and stays as it is if the call cost nothing."""
+    if not (credits := outcome.meta.get(COST)):
+        return body
+    return body[:-1] + b"," * (body != b"{}") + dumps({COST: credits})[1:]
