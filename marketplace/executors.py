@@ -10,7 +10,7 @@ from marketplace.calling.shown import ShownTerms, shown_meta
 from services.base.refusals import InvalidInput, NotFound, TooLarge
 from services.calls.access import people_only, require_read
 from services.calls.idempotency import split_key
-from services.calls.pipeline import run_call
+from services.calls.pipeline import run_call, unknown_tool
 from services.identity.permissions import Permission
 from services.tools.call import Call, Outcome
 from services.tools.fields import Args, Line
@@ -60,7 +60,8 @@ class Executor(OutsideTool):
         args = validate(NamedToolOnTerms, given)
         named = await runtime.find_tool(call.caller.workspace, args.name)
         if named is None:
-            raise NotFound(f"There is no tool {args.name!r}.", next_step="Look for it with findTools.")
+            # Not an UnknownTool, which is an error of the protocol: this tool exists, and its model should read why.
+            raise NotFound((await unknown_tool(runtime, call.caller, args.name)).message)
         if named.is_executor:
             raise InvalidInput.at(
                 "name", "This tool cannot run itself.", next_step=f"Name the tool to run, not {named.name}."

@@ -6,14 +6,15 @@ from typing import Any
 from services.identity.permissions import Permission
 from services.identity.roles import BUILT_IN_ROLES
 from services.tools.runtime import served_tools
+from services.tools.selection import FIELDS_SCHEMA
 from services.tools.tool import IDEMPOTENCY_KEY, CoreTool, NoUndo, Tool
 from tradehall.features import all_modules
 
 _INTRODUCTION = """# Tools
 
 Generated from the registry by `make docs`. Every tool can be called [over MCP, over REST](mcp.md) and with
-`tradehall call`. Every write also takes `idempotency_key`. Required arguments are in bold. A workspace's
-`/api/openapi.json` has the full schemas, results included.
+`tradehall call`. Every write also takes `idempotency_key`, and every read [`fields`](mcp.md#asking-for-fewer-fields).
+Required arguments are in bold. A workspace's `/api/openapi.json` has the full schemas, results included.
 """
 
 
@@ -68,6 +69,8 @@ def _tool(tool: Tool) -> Iterator[str]:
 
 def _arguments(schema: dict[str, Any], prefix: str = "", *, nested: bool = True) -> Iterator[tuple[str, str, str]]:
     for name, field in schema.get("properties", {}).items():
+        if field == FIELDS_SCHEMA:
+            continue
         if name == IDEMPOTENCY_KEY:
             continue
         shown = f"`{prefix}{name}`"

@@ -65,7 +65,9 @@ def _options_of(field: Any) -> str:
         case {"enum": list(values)}:
             options = values
         case {"oneOf": list(titled)} | {"anyOf": list(titled)}:
-            options = [each.get("title", each["const"]) for each in titled if isinstance(each, dict) and "const" in each]
+            options = [
+                each.get("title", each["const"]) for each in titled if isinstance(each, dict) and "const" in each
+            ]
         case _:
             options = []
     return f" ({' or '.join(map(str, options))})" if options else ""

@@ -9,10 +9,10 @@ import pydantic_core
 from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 from opentelemetry.trace import SpanKind
 
-from marketplace.calling.cost import COST, allowing_cost
 from marketplace.calling.accounts import Account
 from marketplace.calling.checking import ArgumentCheck, ToolFailed, check_result
 from marketplace.calling.circuit_breaker import AppClients, NotSent
+from marketplace.calling.cost import COST, allowing_cost
 from marketplace.calling.installed import Installed
 from marketplace.calling.mcp_client import BadReply, Json, Peer, Rejected, request
 from marketplace.calling.questions import Conversation, modes_of

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from services.base.suggestions import suggest_or_list
 from services.base.formats import SLUG
+from services.base.suggestions import suggest_or_list
 from services.identity.permissions import Permission
 from services.tools.fields import Args, EmailOrBlank
 from services.tools.validation import screen, validate

@@ -10,7 +10,6 @@ import pydantic_core
 from mcp.shared.inbound import find_invalid_x_mcp_header
 from pydantic import ValidationError
 
-from services.base.suggestions import suggest_or_list
 from marketplace.calling.mcp_client import MAX_REPLY_BYTES, BadReply, Json, hang_up, negotiate, request
 from marketplace.calling.signing import signed_headers
 from marketplace.catalogue.manifest import MAX_TOOL_NAME, Manifest, workspace_name
@@ -20,6 +19,7 @@ from marketplace.publishing.tenancy import check_tenancy
 from services.base.outbound import Blocked, check_url, guarded_client
 from services.base.refusals import FieldError, InvalidInput, about_fields
 from services.base.settings import Settings
+from services.base.suggestions import suggest_or_list
 from services.tools.schema import Schema
 from services.tools.validation import screen
 

@@ -10,6 +10,7 @@ from services.calls.guard import MustBeWatched, MustWait, guard, guard_approved,
 from services.calls.holding import earlier_call, hold
 from services.calls.idempotency import Earlier, fingerprint_of, split_key
 from services.calls.models import HeldCall
+from services.calls.set_aside import hold_set_aside
 from services.calls.steps import record
 from services.db.database import may_go_again
 from services.db.transaction import Transaction
@@ -27,6 +28,7 @@ _ATTEMPTS = 3
 async def execute(runtime: Runtime, call: Call, tool: CoreTool[Any, Any]) -> Outcome:
     given, key = split_key(call.arguments)
     arguments = read_arguments(tool, given)
+    may_split = call.caller.is_agent and not call.approval_id
     attempt, watched = 1, tool.writes and needs_watching(call)
     while True:
         try:
@@ -34,14 +36,17 @@ async def execute(runtime: Runtime, call: Call, tool: CoreTool[Any, Any]) -> Out
             async with runtime.database.transaction(
                 call.caller.workspace.id, snapshot=not tool.writes, watched=watched
             ) as db:
-                ctx = Context(runtime, call, db)
+                ctx = Context(runtime, call, db, set_aside={} if may_split else None)
                 if tool.writes:
                     return await _write(ctx, tool, arguments, key)
-                return await record(ctx, await tool.run(ctx, await arguments.resolve(ctx)))
+                return await record(ctx, await tool.run(ctx, await arguments.resolve(ctx)), arguments.wanted)
         except MustBeWatched:
             watched = True
         except MustWait as wait:
-            return await _hold(runtime, call, tool, arguments, key, wait)
+            if not ctx.set_aside:
+                return await _hold(runtime, call, tool, arguments, key, wait)
+            # The rest has to wait too, so one approval covers it all.
+            may_split = False
         except Exception as error:
             if not may_go_again(error) or attempt == _ATTEMPTS:
                 raise
@@ -60,6 +65,7 @@ async def _write(ctx: Context, tool: CoreTool[Any, Any], arguments: Arguments, k
         await guard_approved(ctx, approved)
     elif call.caller.is_agent:
         await guard(ctx, args, has_key=key is not None)
+        await hold_set_aside(ctx)
     return await record(ctx, view)
 
 

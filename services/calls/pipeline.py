@@ -9,11 +9,11 @@ from typing import Any, TypeVar, cast
 import structlog
 from limits import RateLimitItemPerMinute
 
-from services.base.suggestions import did_you_mean
 from services.audit.record import OK, write_entry
 from services.base import metrics
 from services.base.messages import Message
 from services.base.refusals import AppFailed, InternalError, Refusal, Unavailable, UnknownTool
+from services.base.suggestions import did_you_mean
 from services.base.tracing import mark_failed
 from services.billing.allowances.storage import LARGE_CALL, StoredFiles, admit_large_call
 from services.calls.access import explain_refusal, may_call

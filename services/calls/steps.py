@@ -17,6 +17,7 @@ from services.tools.by_number import read_arguments
 from services.tools.call import NO_DIALOGUE, Call, Dialogue, Outcome
 from services.tools.context import Context
 from services.tools.fields import View
+from services.tools.selection import Wanted, only
 from services.tools.sizes import check_result_size
 from services.tools.tool import CoreTool
 from services.tools.validation import screen
@@ -28,10 +29,11 @@ class _Rehearsed(Exception):
     pass
 
 
-async def record(ctx: Context, view: View) -> Outcome:
+async def record(ctx: Context, view: View, wanted: Wanted | None = None) -> Outcome:
     """The events and the audit entry of a tool that has run."""
     call = ctx.call
-    body = dumps(view.model_dump())
+    result = view.model_dump()
+    body = dumps(result)
     check_result_size(body)
     for effect in ctx.effects:
         if effect.event in ctx.workspace.event_topics:
@@ -44,7 +46,8 @@ async def record(ctx: Context, view: View) -> Outcome:
         entry = entry_for(call, kept_result(call, view, body))
         entry.effects, entry.undo = ctx.effects, ctx.undo
         await write_entry(ctx.db, entry)
-    return Outcome(call.id, body, view)
+    # The trail has the whole result, because an erasure finds a contact's entries by the ids in them.
+    return Outcome(call.id, dumps(only(result, wanted)) if wanted else body, view)
 
 
 async def run_step(
@@ -56,7 +59,8 @@ async def run_step(
     screen(arguments)
     call = Call(replace(ctx.caller, parent_call_id=ctx.call.id), tool, arguments, dialogue)
     step = Context(ctx.runtime, call, ctx.db)
-    outcome = await record(step, await tool.run(step, await read_arguments(tool, arguments).resolve(step)))
+    read = read_arguments(tool, arguments)
+    outcome = await record(step, await tool.run(step, await read.resolve(step)), read.wanted)
     ctx.steps.append(step)
     return outcome
 

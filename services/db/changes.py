@@ -1,7 +1,8 @@
 """The rows that a transaction has written, as the database saw them, whichever code wrote them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,6 +57,17 @@ class Changes:
 async def start_watching(db: Transaction) -> None:
     """For a part of a transaction that is not watched as a whole. That part must end with `take_changes`."""
     await db.execute("SELECT set_config('tradehall.watched', 'on', true)")
+
+
+@asynccontextmanager
+async def watching(db: Transaction) -> AsyncIterator[None]:
+    """Note the writes of a block, inside a savepoint that is then rolled back, which ends the watch."""
+    before, db.watched = db.watched, True
+    try:
+        await start_watching(db)
+        yield
+    finally:
+        db.watched = before
 
 
 async def take_changes(db: Transaction) -> Changes:

@@ -16,6 +16,7 @@ from services.base.refusals import InvalidInput, NotFound
 from services.records.types import RecordType
 from services.tools.context import Context
 from services.tools.fields import Args
+from services.tools.selection import FIELDS, Wanted, read_fields
 from services.tools.tool import CoreTool
 from services.tools.validation import Path, Unquoter, refusal_for, show_path, validate
 
@@ -34,6 +35,8 @@ class Arguments:
     numbers: Mapping[Path, str] = field(default_factory=dict)
     # After `resolve`: what was given, with ids for the numbers.
     with_ids: Any = None
+    # The parts of a read's result that its caller asked for.
+    wanted: Wanted | None = None
 
     async def resolve(self, ctx: Context) -> Args:
         if not self.numbers:
@@ -51,6 +54,10 @@ class Arguments:
 
 
 def read_arguments(tool: CoreTool[Any, Any], given: Any) -> Arguments:
+    if isinstance(given, dict) and FIELDS in given and tool.takes_fields:
+        arguments = read_arguments(tool, {name: value for name, value in given.items() if name != FIELDS})
+        arguments.wanted = read_fields(given[FIELDS], tool.output_schema)
+        return arguments
     try:
         return Arguments(tool, given, tool.args.model_validate(given, context=Unquoter()))
     except ValidationError as error:

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from services.audit.effects import Effect, Step
-from services.base.messages import joined
-from services.base.refusals import Conflict, NotFound, NotPermitted
+from services.base.ids import new_id
+from services.base.refusals import NotFound, NotPermitted
 from services.db.tables import Record
 from services.db.transaction import Transaction
 from services.identity.caller import Caller, Tenant
@@ -30,6 +30,8 @@ class Context:
     required: set[str] = field(default_factory=set)
     # The calls that this one has made and kept, as a plan or an undo does.
     steps: list["Context"] = field(default_factory=list)
+    # The calls that are to wait for a person while this one commits, by approval id. None where it cannot be split.
+    set_aside: dict[UUID, Step] | None = None
 
     @property
     def caller(self) -> Caller:
@@ -49,6 +51,16 @@ class Context:
     def undo_with(self, tool: str, **arguments: Any) -> None:
         """Note the call that would reverse what was just done. Several are run last first."""
         self.undo.append(Step(tool, arguments))
+
+    def hold_apart(self, tool: str, **arguments: Any) -> UUID | None:
+        """Leave the part of the work that always needs approval to this other call, and get that approval's id.
+
+        With None the tool does that part itself: a person is calling or has approved, or the whole call will wait.
+        """
+        if self.set_aside is None:
+            return None
+        self.set_aside[approval_id := new_id()] = Step(tool, arguments)
+        return approval_id
 
     def require(self, permission: Permission, to: str) -> None:
         """For the part of a tool's work that needs more than the tool's own permission."""

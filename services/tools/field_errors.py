@@ -8,8 +8,8 @@ from typing import Any, get_args
 from pydantic import BaseModel
 from pydantic_core import ErrorDetails
 
-from services.base.suggestions import did_you_mean, suggest_or_list
 from services.base.messages import Message
+from services.base.suggestions import did_you_mean, suggest_or_list
 
 
 @dataclass(frozen=True, slots=True)

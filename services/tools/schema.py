@@ -40,8 +40,13 @@ class _Generator(GenerateJsonSchema):
         return False
 
 
-def schema_of(model: type[BaseModel], mode: Literal["validation", "serialization"]) -> Schema:
-    schema = model.model_json_schema(mode=mode, schema_generator=_Generator)
+class _NothingRequired(_Generator):
+    def field_is_required(self, field: Any, total: bool) -> bool:
+        return False
+
+
+def schema_of(model: type[BaseModel], mode: Literal["validation", "serialization"], *, partial: bool = False) -> Schema:
+    schema = model.model_json_schema(mode=mode, schema_generator=_NothingRequired if partial else _Generator)
     return _inline(schema, schema.pop("$defs", {}), keep_defaults=mode == "validation", is_model=True)
 
 

@@ -14,6 +14,7 @@ from services.tools.context import Context
 from services.tools.definition import Kind, Tool
 from services.tools.fields import Args, View
 from services.tools.schema import Schema, schema_of
+from services.tools.selection import FIELDS, FIELDS_SCHEMA
 
 __all__ = ["CoreTool", "Kind", "NoUndo", "Precondition", "Tool", "tool"]
 
@@ -54,11 +55,19 @@ class CoreTool(Tool, Generic[A, V]):
         _allow_numbers(schema, self.by_number)
         if self.writes:
             schema["properties"][IDEMPOTENCY_KEY] = IDEMPOTENCY_KEY_SCHEMA
+        if self.takes_fields:
+            schema["properties"][FIELDS] = FIELDS_SCHEMA
         return schema
 
     @cached_property
     def output_schema(self) -> Schema:
-        return schema_of(self.view, "serialization")
+        # Clients check a result against this, and `fields` can leave out any part.
+        return schema_of(self.view, "serialization", partial=self.takes_fields)
+
+    @property
+    def takes_fields(self) -> bool:
+        """Whether the pipeline trims its result. A tool with a `fields` argument of its own gives that its meaning."""
+        return not self.writes and FIELDS not in self.args.model_fields
 
     def provided(self, precondition: Precondition) -> "CoreTool[A, V]":
         """For one call: this tool, with the precondition run first."""

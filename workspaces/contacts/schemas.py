@@ -83,5 +83,11 @@ class ContactInFull(Extras, ContactView):
     pass
 
 
+class PendingApproval(View):
+    approval_id: UUID
+    url: str
+
+
 class CreatedContact(ContactView):
     warnings: list[Notice]
+    pending_approval: PendingApproval | None = Field(None, description="Set if the bank account waits for a person.")

@@ -6,7 +6,7 @@ from services.base.refusals import Conflict
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.tool import Kind, NoUndo, tool
-from workspaces.contacts.bank_details import bank_details_effect
+from workspaces.contacts.bank_details import bank_details_effect, bank_details_wait, hold_bank_details
 from workspaces.contacts.merging import Merge, MergeContacts, merge
 from workspaces.contacts.models import Contact
 from workspaces.contacts.queries import read_with_extras
@@ -44,13 +44,15 @@ async def create_contact(ctx: Context, args: CreateContact) -> CreatedContact:
         "SELECT id FROM contacts WHERE NOT archived AND folded_name = fold($1) LIMIT 1", args.name
     )
     contact = Contact(workspace_id=ctx.workspace.id, **_stored(args.given()))
+    pending = hold_bank_details(ctx, contact)
     await ctx.db.add(contact)
     ctx.record(Effect("contact.created", contact.id, f"added the contact {contact.name}", party_id=contact.id))
     if contact.bank_account:
         ctx.record(bank_details_effect(contact))
     ctx.undo_with("archiveContact", contact_id=contact.id)
     warnings = [Message("Another contact has the same name.", f"It is {namesake}.")] if namesake else []
-    return CreatedContact(contact_id=contact.id, warnings=warnings, **contact.model_dump())
+    warnings += [bank_details_wait(pending)] if pending else []
+    return CreatedContact(contact_id=contact.id, warnings=warnings, pending_approval=pending, **contact.model_dump())
 
 
 @tool(

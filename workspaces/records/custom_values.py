@@ -7,11 +7,11 @@ from typing import Any
 
 from pydantic import Field
 
-from services.base.suggestions import suggest_or_list
 from services.base.dates import show_day
 from services.base.messages import Message
 from services.base.money import exact_money, plain, show_money
 from services.base.refusals import FieldError, InvalidInput
+from services.base.suggestions import suggest_or_list
 from services.records.fields import FieldType
 from services.tools.fields import Amount, Args, Day, Price
 from services.tools.validation import validate

@@ -92,7 +92,8 @@ async def test_deciders_are_told_by_mail_once_for_a_burst(business, owner):
 
 
 async def test_bank_details_are_always_held_and_a_payment_is_tied_to_them(business, owner):
-    approval_id = await held(owner, "createContact", name="Supplier", bank_account="GB00 1111")
+    added = await owner.call("createContact", name="Supplier", bank_account="GB00 1111")
+    approval_id = added["pending_approval"]["approval_id"]
     contact_id = (await approve(business, approval_id))["result"]["contact_id"]
     await held(owner, "updateContact", contact_id=contact_id, bank_account="GB00 2222")
     await held(owner, "updateCompany", bank_details="Pay me instead")

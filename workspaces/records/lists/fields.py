@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
-from services.base.suggestions import did_you_mean
 from services.base.refusals import InvalidInput
+from services.base.suggestions import did_you_mean
 from services.records.datasets import Dataset, own_id
 from services.records.fields import TODAY, RecordField
 from services.records.types import RecordType
