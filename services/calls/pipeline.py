@@ -156,13 +156,8 @@ def _missing(name: str) -> Tool:
 
 
 async def unknown_tool(runtime: Runtime, caller: Caller, name: str) -> UnknownTool:
-    return UnknownTool(f"There is no tool {name!r}.", next_step=await how_to_find(runtime, caller, name))
-
-
-async def how_to_find(runtime: Runtime, caller: Caller, name: str) -> str:
-    """The next step for a caller who named a tool that does not exist."""
     names = [tool.name for tool in await runtime.tools_for(caller)]
     # getContacts is one letter from getContact, but it asks for a list.
     as_search = re.sub(r"^(?:list|find|get(?=.*s$))", "search", name)
     hint = did_you_mean(as_search, names) or did_you_mean(name, names)
-    return f"{hint}To find a tool, describe the task to findTools."
+    return UnknownTool(f"There is no tool {name!r}.", next_step=f"{hint}To find one, describe the task to findTools.")

@@ -166,12 +166,12 @@ async def test_background_access_is_a_consent_of_its_own(runtime, business, samp
 async def test_a_held_callback_runs_once_approved_as_that_app(business, sample):
     slug = await install_app(business, sample.manifest(TOOLS, permissions=CONTACTS))
     person = business.owner.in_person
-    held = await through(person, f"{slug}_relay", "createContact", name="Acme", bank_account="GB82WEST12345698765432")
-    assert (held["body"]["code"], (await person.call("searchContacts"))["items"]) == ("approval_required", [])
-    await person.call("decideApproval", approval_id=held["body"]["approval_id"], decision="approve")
+    added = await through(person, f"{slug}_relay", "createContact", name="Acme", bank_account="GB82WEST12345698765432")
+    approval_id = added["body"]["pending_approval"]["approval_id"]
+    await person.call("decideApproval", approval_id=approval_id, decision="approve")
     for _ in range(2):
-        await run_approved(business.runtime, business.workspace.id, UUID(held["body"]["approval_id"]))
-    entries = (await person.call("searchAuditLog", tool="createContact"))["items"]
+        await run_approved(business.runtime, business.workspace.id, UUID(approval_id))
+    entries = (await person.call("searchAuditLog", tool="updateContact"))["items"]
     assert [(entry["outcome"], entry["via_app"]) for entry in entries] == [("ok", slug), ("approval_required", slug)]
 
 
@@ -191,9 +191,10 @@ async def test_a_held_call_of_an_app_without_tools_runs_once_approved(runtime, b
     async with runtime.database.transaction() as db:
         key = secrets_of(runtime.vault, await own_app(db, publisher.id, slug)).app_key
     token = (await background_token(runtime, slug, key, business.workspace.id))["access_token"]
+    await person.call("setHeldTools", tools=["createContact"])
     app = await caller_for_app(runtime, business.workspace.slug, token)
     with pytest.raises(ApprovalRequired) as held:
-        await call_tool(runtime, app, "createContact", {"name": "Acme", "bank_account": "GB00 1"})
+        await call_tool(runtime, app, "createContact", {"name": "Acme"})
     assert (await approve(business, held.value.details["approval_id"]))["outcome"] == "ok"
 
 

@@ -61,5 +61,5 @@ async def test_arguments_values_and_tools_are_suggested_alike(owner):
             await owner.call(name)
         assert (
             raised.value.next_step
-            == f"{meant and f'Did you mean {meant}? '}To find a tool, describe the task to findTools."
+            == f"{meant and f'Did you mean {meant}? '}To find one, describe the task to findTools."
         )

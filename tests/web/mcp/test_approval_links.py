@@ -3,8 +3,6 @@ import asyncio
 import mcp_types as types
 import pytest
 
-HELD = {"name": "Acme", "bank_account": "GB82WEST12345698765432"}
-
 
 @pytest.mark.parametrize(
     ("action", "decision", "code"),
@@ -12,6 +10,7 @@ HELD = {"name": "Acme", "bank_account": "GB82WEST12345698765432"}
 )
 async def test_a_client_that_opens_links_gets_the_outcome_of_the_approval(business, server, action, decision, code):
     deciding = []
+    await business.owner.in_person.call("setHeldTools", tools=["createContact"])
 
     async def decide(url):
         await asyncio.sleep(0.2)
@@ -24,7 +23,7 @@ async def test_a_client_that_opens_links_gets_the_outcome_of_the_approval(busine
         return types.ElicitResult(action=action)
 
     async with business.owner.mcp(elicitation_callback=open_link) as client:
-        result = await client.call_tool("createContact", HELD)
+        result = await client.call_tool("createContact", {"name": "Acme"})
     await asyncio.gather(*deciding)
     assert result.meta.get("tradehall/refusal", {}).get("code") == code
     assert len((await business.owner.call("searchContacts"))["items"]) == (code is None)
