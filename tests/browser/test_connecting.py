@@ -70,7 +70,7 @@ async def test_an_agent_connects_with_nothing_but_the_url(runtime, browse, busin
                 await expect(summary).to_contain_text("up to 70 credits a month")
                 await expect(summary).to_contain_text("Cautious limits: Each day it may invoice £1,000.00")
                 await tab.get_by_label("Only some parts").check()
-                await tab.get_by_label("Contacts").check()
+                await tab.get_by_role("checkbox", name="Contacts").check()
                 await expect(summary.locator("p").first).to_have_text("See and change: Contacts")
                 await expect(summary).not_to_contain_text("may invoice")
                 await check_page(tab, "consent")

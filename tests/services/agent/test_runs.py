@@ -212,7 +212,7 @@ async def test_it_has_the_short_list_and_reaches_the_rest_by_name(model, busines
         "createInvoice",
     }
     through_read, misspelt, _ = results_in(model.requests[3])
-    assert ("not readTool" in through_read, "input_schema" in misspelt) == (True, True)
+    assert ("not readTool" in str(through_read), "input_schema" in str(misspelt)) == (True, True)
     assert [row["sku"] for row in await business.sql("SELECT sku FROM items")] == ["CUP"]
 
 
