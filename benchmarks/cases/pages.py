@@ -52,6 +52,8 @@ PAGES: dict[str, dict[str, Any]] = {
     "~/invoices/{invoice_id}/e-invoice/peppol": {"_after": ["updateEinvoiceBuyer of the sample"]},
     "~/view/{shared_token}": _STRANGER,
     "~/view/{shared_token}/pdf": _STRANGER,
+    "~/upload/{upload_token}": _STRANGER,
+    "~/download/{download_token}": _STRANGER,
     "~/lists/contacts": {},
     "~/contacts/pick?query=harbour": {},
     "~/items/pick?query=enamel": {},

@@ -35,6 +35,7 @@ READS: dict[str, dict[str, Any]] = {
     "searchInvoices in an order with no index": {"order_by": ["contact_name"], "totals": False},
     "searchInvoices by a tag": _filtered("tags", "contains", "wine") | {"totals": False},
     "searchInvoices without a tag": _filtered("tags", "not_contains", "trade") | {"totals": False},
+    "getDownloadLink": {"record_id": "{invoice_id}"},
     "searchPayments": {},
     "searchPayments with totals": {"totals": True},
     "searchPayments by a common name": _filtered("contact_name", "contains", "harbour"),

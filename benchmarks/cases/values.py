@@ -216,6 +216,17 @@ async def mailed_token(values: Values) -> str:
 
 
 @_helper
+async def upload_token(values: Values) -> str:
+    return str((await values.get("createUploadLink"))["url"]).rpartition("/")[2]
+
+
+@_helper
+async def download_token(values: Values) -> str:
+    link = await values.shop.do("getDownloadLink", record_id=await values.get("invoice_id"))
+    return str(link["url"]).rpartition("/")[2]
+
+
+@_helper
 async def shared_token(values: Values) -> str:
     return str((await values.get("shareInvoice"))["url"]).rpartition("/")[2]
 

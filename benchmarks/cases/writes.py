@@ -89,6 +89,7 @@ WRITES: dict[str, dict[str, Any]] = {
     "recordPayment": {**_INVOICE, "amount": 100, "_form": f"{_ON_INVOICE}/pay"},
     "refundPayment": {"credit_id": "{recordPayment on account.payment_id}", "amount": 20},
     "reversePayment": {"payment_id": "{recordPayment.payment_id}", "reason": "Entered twice"},
+    "createUploadLink": {"filename": "receipt.pdf"},
     "attachFile": {"record_id": "{createInvoice.invoice_id}", "filename": "note.txt", "content_base64": "UGFpZA=="},
     "removeAttachment": {"attachment_id": "{attachFile.attachment_id}", "_form": "/files/{createInvoice.invoice_id}"},
     "receiveEinvoice": {"filename": "bill.xml", "content_base64": "{einvoice_file}", "contact_id": "{acme}"},

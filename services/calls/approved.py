@@ -10,7 +10,7 @@ from services.base.ids import first_id_at
 from services.base.jsonio import dumps, parse
 from services.base.refusals import AppFailed, Conflict, NotPermitted, Refusal, Unavailable
 from services.calls.binding import NotAsApproved
-from services.calls.callers import caller_in
+from services.calls.callers import as_app, caller_in
 from services.calls.models import HeldCall
 from services.calls.pipeline import attempt
 from services.calls.statuses import APPROVED
@@ -19,7 +19,7 @@ from services.identity.authenticate import tenant_of
 from services.identity.caller import Caller, Channel, Tenant
 from services.outbox.queue import enqueue
 from services.tools.call import Call, Dialogue
-from services.tools.module import Job, modules_of
+from services.tools.module import Job
 from services.tools.outside import OutsideTool
 from services.tools.runtime import Runtime
 
@@ -126,9 +126,8 @@ async def _as_call(runtime: Runtime, caller: Caller, held: HeldCall) -> Call:
         raise Conflict("What this call asked for has been erased or is no longer offered.")
     caller = replace(caller, workspace=workspace, parent_call_id=held.id, spend_key=held.spend_key)
     if held.app:
-        [grant] = [await each.app_grant(runtime, workspace, held.app) for each in modules_of(runtime) if each.app_grant]
-        if grant is None:
+        if (app := await as_app(runtime, caller, held.app, held.app_grant or ())) is None:
             raise NotPermitted("The app that asked for this is no longer installed.")
-        caller = replace(caller, channel=Channel.APP, app=held.app, grant=grant.intersection(held.app_grant or ()))
+        caller = app
     request = parse(held.request)
     return Call(caller, tool, request["arguments"], Dialogue(request["answers"]), held.id, request.get("pinned", {}))

@@ -1,5 +1,7 @@
 """From a token or a connection to a caller, with whether a limit or a rejection could apply. Nothing is cached."""
 
+from collections.abc import Iterable
+from dataclasses import replace
 from uuid import UUID
 
 from services.base.ids import hash_secret
@@ -9,6 +11,8 @@ from services.db.database import Database
 from services.db.transaction import Row, Transaction
 from services.identity.authenticate import member_of
 from services.identity.caller import Caller, Channel
+from services.tools.module import modules_of
+from services.tools.runtime import Runtime
 
 
 async def caller_for_token(database: Database, settings: Settings, slug: str, token: str) -> Caller:
@@ -35,6 +39,12 @@ async def caller_in(
         return _connected(settings, row) if row else None
     row = await db.fetchrow("SELECT * FROM caller_for_person($1, $2)", slug, person_id)
     return member_of(settings, row, Channel.APP) if row else None
+
+
+async def as_app(runtime: Runtime, member: Caller, app: str, granted: Iterable[str]) -> Caller | None:
+    """The app acting for this member, with what it was granted earlier and still has. None if it is not installed."""
+    [grant] = [await each.app_grant(runtime, member.workspace, app) for each in modules_of(runtime) if each.app_grant]
+    return None if grant is None else replace(member, channel=Channel.APP, app=app, grant=grant.intersection(granted))
 
 
 def _connected(settings: Settings, row: Row) -> Caller:

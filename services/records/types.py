@@ -94,6 +94,8 @@ class RecordType:
     # By name, since the tools import this declaration. The get tool takes `id_argument`.
     search_tool: str | None = None
     get_tool: str | None = None
+    # It takes `id_argument` too, and gives a `Printable`, from which a download link makes the record's PDF.
+    print_tool: str | None = None
     # These are given `tags`, `custom` and `external_id`, and the updates `if_version`. A tool that does both is an
     # update. Every result that is, or extends, one of theirs or the get tool's is given those fields and `version`.
     create_tools: Sequence[str] = ()

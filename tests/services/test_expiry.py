@@ -27,6 +27,8 @@ KEPT = {
     "stripe_events": (90, {"handled_at": None}),
     "app_signing_keys": (1, {}),
     "backups": (400, {}),
+    "uploaded_files": (0, {}),
+    "download_links": (0, {}),
     "outbox": (90, {"kind": "stripe.payout"}),
 }
 # These end by a job of their own, or stay so that the trail and the ledger can name them.

@@ -18,7 +18,7 @@ from tradehall.features import all_tables
 
 SECRET = "Zebrafish"
 # An argument that says the same as an id, and may not be given with it.
-_IN_PLACE_OF = {"contact_id": "contact_name", "item_id": "sku", "connection_id": "member"}
+_IN_PLACE_OF = {"contact_id": "contact_name", "item_id": "sku", "connection_id": "member", "file_id": "content_base64"}
 _ONE, _LINES = [{"quantity": 1}], [line(10, 20)]
 # What these lists start as, where an example has none.
 _LISTS = {"add_lines": _LINES, "change_lines": [{"line": 1}]}
@@ -36,6 +36,7 @@ CHANGES = {
     "reserveStock.invoice_id": {"lines": None, "contact_name": None},
     "releaseStock.lines.item_id": {"lines": _ONE},
     "resumeDispatch.skip_id": {"invoice_id": None},
+    "setLogo.file_id": {"image_base64": None},
     "returnStock.supplier_id": {"reservation_id": None},
 }
 

@@ -234,6 +234,8 @@ async def test_a_stream_on_one_hears_of_an_install_and_a_revocation_on_the_other
 async def test_a_file_goes_up_through_one_and_comes_down_through_either(business, owner, traffic, browser):
     here, content = f"{business.workspace.address}/files/{await customer(owner)}", os.urandom(3 * 2**20)
     await submit(browser, await browser.get(here), here[-36:], files={"content_base64": ("scan.pdf", content)})
+    link = await owner.call("createUploadLink", filename="scan.pdf")
+    assert (await browser.put(urlsplit(link["url"]).path, content=content)).json()["size"] == len(content)
     link = re.search(rf"{urlsplit(here).path}/[0-9a-f-]{{36}}", (await browser.get(here)).text)[0]
     assert [(await browser.get(link)).content == content for _ in range(2)] == [True, True]
     assert traffic.took_turns()

@@ -44,7 +44,7 @@ async def serve_openapi(runtime: Runtime, exchange: Exchange) -> None:
     return await exchange.reply(200, dumps(describe_api(runtime.settings.address_of(exchange.slug), tools)))
 
 
-async def reply_with_problem(runtime: Runtime, exchange: Exchange, refusal: Refusal, status: int | None = None) -> None:
+def problem_of(refusal: Refusal, status: int | None = None) -> dict[str, Any]:
     """As RFC 9457 has it."""
     status = status or status_of(refusal)
     problem = refusal.describe()
@@ -56,9 +56,15 @@ async def reply_with_problem(runtime: Runtime, exchange: Exchange, refusal: Refu
     }
     if refusal.call_id:
         problem["call_id"] = refusal.call_id
+    return problem
+
+
+async def reply_with_problem(runtime: Runtime, exchange: Exchange, refusal: Refusal, status: int | None = None) -> None:
+    problem = problem_of(refusal, status)
+    if refusal.call_id:
         exchange.add_header("tradehall-call-id", refusal.call_id)
     add_refusal_headers(runtime, exchange, refusal)
-    await exchange.reply(status, dumps(problem), b"application/problem+json")
+    await exchange.reply(problem["status"], dumps(problem), b"application/problem+json")
 
 
 def read_arguments(exchange: Exchange, body: bytes) -> Any:

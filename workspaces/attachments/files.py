@@ -46,10 +46,13 @@ def media_type_of(filename: str) -> str | None:
     return MEDIA_TYPES.get(ending.lower()) if stem else None
 
 
-def clean_name(given: str) -> str:
+def plain_name(given: str) -> str:
     """Without a folder, or the invisible characters that can disguise a name's ending."""
-    name = "".join(c for c in re.split(r"[/\\]", given)[-1] if not unicodedata.category(c).startswith("C")).strip()
-    if media_type_of(name) is None:
+    return "".join(c for c in re.split(r"[/\\]", given)[-1] if not unicodedata.category(c).startswith("C")).strip()
+
+
+def clean_name(given: str) -> str:
+    if media_type_of(name := plain_name(given)) is None:
         raise InvalidInput.at("filename", f"A file's name must end in one of: {', '.join(MEDIA_TYPES)}.")
     return name
 

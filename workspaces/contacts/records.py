@@ -37,6 +37,7 @@ CONTACT = RecordType(
     id_argument="contact_id",
     search_tool="searchContacts",
     get_tool="getContact",
+    print_tool="printCustomerStatement",
     create_tools=("createContact",),
     update_tools=("updateContact",),
     events=("created", "updated", "archived", "restored", "merged", "bank_details_changed"),

@@ -55,6 +55,7 @@ INVOICE = RecordType(
     other_id_arguments=("credit_id",),
     search_tool="searchInvoices",
     get_tool="getInvoice",
+    print_tool="printInvoice",
     create_tools=("createInvoice", "creditInvoice"),
     update_tools=("updateInvoice",),
     events=(

@@ -49,6 +49,7 @@ PURCHASE_ORDER = RecordType(
     id_argument="order_id",
     search_tool="searchPurchaseOrders",
     get_tool="getPurchaseOrder",
+    print_tool="printPurchaseOrder",
     create_tools=("createPurchaseOrder",),
     update_tools=("updatePurchaseOrder",),
     events=("created", "updated", "sent", "received", "billed", "closed", "reopened"),

@@ -95,6 +95,7 @@ QUOTE = RecordType(
     id_argument="quote_id",
     search_tool="searchQuotes",
     get_tool="examineQuote",
+    print_tool="printQuote",
     update_tools=("saveQuote",),
     events=("created", "updated", "sent", "accepted", "declined", "withdrawn", "converted", "closed"),
     series=[Series("quote", "QUO-")],

@@ -7,6 +7,7 @@ from tests.marketplace.sample import Sample
 from tests.support.apps import install_app, serving
 from tests.support.banking import on_statement
 from tests.support.examples import records
+from tests.support.links import uploaded
 from tests.support.model import scripted_model
 from tests.support.registry import RECORD_TYPES
 
@@ -97,6 +98,10 @@ async def upload(scene):
     return (await scene.do("uploadImport", kind="contacts", **file))["upload_id"]
 
 
+async def uploaded_file(scene):
+    return await uploaded(scene.owner, f"Name\n{scene.name()}\n", f"{scene.mark}.csv")
+
+
 async def credit_note(scene, **details):
     return await records.invoice(scene, type="sales_credit_note", **details)
 
@@ -174,6 +179,7 @@ IDS = {
     "delivery_id": failed_delivery,
     "duplicate_id": records.contact,
     "entry_id": records.journal,
+    "file_id": uploaded_file,
     "invitation_id": invitation,
     "limit_id": limit,
     "line_id": statement_line,

@@ -1,19 +1,19 @@
 """A download too large for memory. It is made in full first, so a slow reader holds no transaction open."""
 
 import os
+import re
 import tempfile
 from collections.abc import Awaitable, Callable, Iterator
 from typing import IO
+from urllib.parse import quote
 
 from fastapi.responses import StreamingResponse
 
-from web.pages.kit import WorkspacePage
+from web.pages.kit.visit import Visit
 from workspaces.exports.tools.lists import Export
 
 
-async def download(
-    page: WorkspacePage, write: Callable[[IO[bytes]], Awaitable[Export]], media_type: str
-) -> StreamingResponse:
+async def download(page: Visit, write: Callable[[IO[bytes]], Awaitable[Export]], media_type: str) -> StreamingResponse:
     file = tempfile.TemporaryFile()  # noqa: SIM115
     try:
         export = await write(file)
@@ -21,10 +21,17 @@ async def download(
         file.close()
         raise
     headers = page.site.headers() | {
-        "content-disposition": f'attachment; filename="{export.filename}"',
+        "content-disposition": _disposition(export.filename),
         "content-length": str(file.seek(0, os.SEEK_END)),
     }
     return StreamingResponse(_chunks(file), 200, headers, media_type)
+
+
+def _disposition(filename: str) -> str:
+    """A browser reads the exact name. curl reads only the plain one."""
+    plain = re.sub(r"[^\w. -]", "_", filename, flags=re.ASCII)
+    exact = "" if plain == filename else f"; filename*=UTF-8''{quote(filename, safe='')}"
+    return f'attachment; filename="{plain}"{exact}'
 
 
 def _chunks(file: IO[bytes]) -> Iterator[bytes]:

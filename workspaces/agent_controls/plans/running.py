@@ -173,19 +173,11 @@ async def _tool_of(ctx: Context, step: PlanStep) -> CoreTool[Any, Any]:
         raise NotFound("There is no such tool.")
     if found.people_only:
         raise NotPermitted("This tool is for people only, so it cannot be a step of a plan.")
-    if not isinstance(found, CoreTool) or (found.borrows_permission and _stands_alone(found)):
-        reason = (
-            "What an app does cannot be rolled back, so its tools"
-            if found.app
-            else "Plans, undos, imports and attachments"
-        )
+    # One that borrows its permission and reports progress runs many calls of its own.
+    if not isinstance(found, CoreTool) or (found.borrows_permission and found.reports_progress):
+        reason = "What an app does cannot be rolled back, so its tools" if found.app else "Plans, undos and imports"
         raise InvalidInput(f"{reason} cannot be steps of a plan.", next_step="Call it on its own.")
     return replace(found, run=partial(_at_one_moment, found)) if _is_report(found) else found
-
-
-def _stands_alone(found: CoreTool[Any, Any]) -> bool:
-    """It runs many calls of its own, or takes a file."""
-    return found.reports_progress or "content_base64" in found.args.model_fields
 
 
 def _is_report(found: Tool | None) -> bool:

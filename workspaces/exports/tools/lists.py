@@ -56,12 +56,17 @@ async def export_list(ctx: Context, args: ExportList) -> Export:
 
     Example: exportList({"name": "contacts", "format": "csv"})
     """
+    export = await allow_export(ctx, args)
+    said = f"exported {_words(args.name).lower()} as {args.format}"
+    ctx.record(Effect("list.exported", ctx.workspace.id, said))
+    return export
+
+
+async def allow_export(ctx: Context, args: ExportList) -> Export:
     listing, source = find_listing(ctx.runtime, args.name)
     if not may_call(ctx.caller, source):
         raise await explain_refusal(ctx.runtime, ctx.caller, source, ctx.db)
     validate(source.args, {**args.filters, **listing.fixed})
-    said = f"exported {_words(args.name).lower()} as {args.format}"
-    ctx.record(Effect("list.exported", ctx.workspace.id, said))
     return Export(filename=f"{ctx.workspace.slug}-{args.name}-{ctx.workspace.today()}.{args.format}")
 
 
@@ -74,14 +79,24 @@ def find_listing(runtime: Runtime, name: str) -> tuple[Listing, CoreTool[Any, An
 async def write_list(
     runtime: Runtime, caller: Caller, name: str, ending: str, filters: Mapping[str, str], file: IO[bytes]
 ) -> Export:
-    """Every page is read at one moment, and only one is in memory at a time."""
-    await runtime.limiter.hit(_EXPORTS, "exports", caller.person_id.hex, what="exports")
+    await limit_exports(runtime, caller)
     arguments = {"name": name, "format": ending, "filters": dict(filters)}
     export = await run_tool(runtime, caller, export_list, arguments)
+    await write_sheet(runtime, caller, validate(ExportList, arguments), file)
+    return export
+
+
+async def limit_exports(runtime: Runtime, caller: Caller) -> None:
+    await runtime.limiter.hit(_EXPORTS, "exports", caller.person_id.hex, what="exports")
+
+
+async def write_sheet(runtime: Runtime, caller: Caller, allowed: ExportList, file: IO[bytes]) -> None:
+    """Every page is read at one moment, and only one is in memory at a time."""
+    name, ending, filters = allowed.name, allowed.format, allowed.filters
     listing, source = find_listing(runtime, name)
     zone = ZoneInfo(caller.workspace.timezone)
     async with AsyncExitStack() as afterwards, runtime.database.transaction(caller.workspace.id, snapshot=True) as db:
-        ctx = Context(runtime, Call(caller, export_list, arguments), db)
+        ctx = Context(runtime, Call(caller, export_list, allowed.given()), db)
         own = [*(listing.columns or columns_of(source.view, listing.path)), *listing.along, *listing.more_columns]
         more = await _more_fields(ctx, listing, own)
         pages = await afterwards.enter_async_context(aclosing(_pages(ctx, name, filters, more)))
@@ -95,7 +110,6 @@ async def write_list(
             # A report comes as one page, however long it is.
             await asyncio.to_thread(sheet.add, ([_cell(row.get(each), zone) for each in headings] for row in rows))
             rows = await anext(pages, None)
-    return export
 
 
 def _record_type(runtime: Runtime, listing: Listing) -> RecordType | None:

@@ -1,0 +1,1 @@
+"""Short-lived links that carry files in and out, since a model cannot type one."""
