@@ -36,7 +36,7 @@ _NO_UNMERGE = NoUndo("Once merged, one contact's payments can settle the other's
     synonyms="new customer client supplier vendor person company",
 )
 async def create_contact(ctx: Context, args: CreateContact) -> CreatedContact:
-    """Add a customer or supplier. name MUST be set. Look with searchContacts first, so as not to add one twice.
+    """Add a new customer or supplier (a contact). Look with searchContacts first, so as not to add one twice.
 
     Example: createContact({"name": "Acme Ltd", "email": "accounts@acme.example", "country": "GB"})
     """
@@ -62,8 +62,9 @@ async def create_contact(ctx: Context, args: CreateContact) -> CreatedContact:
     synonyms="edit customer client supplier vendor email phone address bank details payment terms rename",
 )
 async def update_contact(ctx: Context, args: UpdateContact) -> ContactView:
-    """Change a contact's details. Fields left out stay as they are, and "" clears one. Invoices that are already
-    approved keep the details that they were approved with.
+    """Edit a customer's or supplier's contact details, such as their email, address or payment terms. Fields left out
+    stay as they are, and "" clears one. Invoices that are already approved keep the details that they were approved
+    with.
 
     Example: updateContact({"contact_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "phone": "+44 20 7946 0000"})
     """
@@ -90,7 +91,8 @@ async def update_contact(ctx: Context, args: UpdateContact) -> ContactView:
     synonyms="delete remove deactivate hide restore customer client supplier vendor",
 )
 async def archive_contact(ctx: Context, args: ArchiveContact) -> ContactView:
-    """Hide a contact from searches and new invoices, or bring one back. Their history and open invoices stay.
+    """Archive a customer or supplier instead of deleting them: hide the contact from searches and new invoices, or
+    bring one back. Their history and open invoices stay.
 
     Example: archiveContact({"contact_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
@@ -112,9 +114,10 @@ async def archive_contact(ctx: Context, args: ArchiveContact) -> ContactView:
     synonyms="combine duplicates deduplicate customers clients suppliers vendors",
 )
 async def merge_contacts(ctx: Context, args: MergeContacts) -> Merge:
-    """Merge a duplicate into the contact that stays. All its invoices, payments, deals and other records move, and its
-    details fill the other's gaps. Approved invoices keep the name that they were issued to, and the duplicate's id
-    goes on leading to the contact. This cannot be undone: call it without confirm first, and show the user the result.
+    """Merge a duplicate customer or supplier into the contact that stays. All its invoices, payments, deals and other
+    records move, and its details fill the other's gaps. Approved invoices keep the name that they were issued to, and
+    the duplicate's id goes on leading to the contact. This cannot be undone: call it without confirm first, and show
+    the user the result.
 
     Example: mergeContacts({"contact_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10",
     "duplicate_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a11"})
@@ -124,8 +127,8 @@ async def merge_contacts(ctx: Context, args: MergeContacts) -> Merge:
 
 @tool(Permission.CONTACTS_READ, Kind.READ, synonyms="customer client supplier vendor email phone address")
 async def get_contact(ctx: Context, args: ContactId) -> ContactInFull:
-    """Read one contact's details. For what they owe and their history, use examineContact. The id of a duplicate
-    that was merged away gives the contact that it was merged into.
+    """Read a customer's or supplier's contact details. For what they owe and their history, use examineContact. The id
+    of a duplicate that was merged away gives the contact that it was merged into.
 
     Example: getContact({"contact_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
@@ -139,8 +142,8 @@ async def get_contact(ctx: Context, args: ContactId) -> ContactInFull:
     synonyms="customers clients suppliers vendors people companies address book",
 )
 async def search_contacts(ctx: Context, args: SearchContacts) -> ListPage[ContactSummary]:
-    """Find contacts, closest match first. Letter case, accents and small typos do not matter. Without a query it
-    lists them all by name.
+    """Find customers and suppliers (contacts), closest match first. Letter case, accents and small typos do not matter.
+    Without a query it lists them all by name.
 
     Example: searchContacts({"query": "acme"})
     """

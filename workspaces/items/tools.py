@@ -23,8 +23,9 @@ from workspaces.records.lists.schemas import ListPage
     Permission.ITEMS_WRITE, Kind.CREATE, undo="updateItem", synonyms="new product service goods SKU catalogue catalog"
 )
 async def create_item(ctx: Context, args: CreateItem) -> ItemView:
-    """Add something that the business buys or sells. Its SKU then fills a line of createInvoice. For a service, or
-    goods that are not counted, stocked MUST be false. Stock comes in with receiveStock.
+    """Add a new product or service (an item) that the business buys or sells. Its SKU then fills a line of
+    createInvoice. For a service, or goods that are not counted, stocked MUST be false. Stock comes in with
+    receiveStock.
 
     Example: createItem({"sku": "MUG-01", "name": "Enamel mug", "sales_price": 9.5, "sales_tax_type": "standard"})
     """
@@ -46,8 +47,8 @@ async def create_item(ctx: Context, args: CreateItem) -> ItemView:
     synonyms="edit product service SKU price increase raise lower rename discontinue delete reorder level",
 )
 async def update_item(ctx: Context, args: UpdateItem) -> ItemView:
-    """Change, archive or restore an item. Fields left out stay, and "" clears a text. Lines that it has already
-    filled keep what they have. To change how many there are, use countStock.
+    """Edit a product or service (an item), such as its price, or archive or restore it. Fields left out stay, and ""
+    clears a text. Lines that it has already filled keep what they have. To change how many there are, use countStock.
 
     Example: updateItem({"item_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "reorder_level": 20})
     """
@@ -88,8 +89,8 @@ async def update_item(ctx: Context, args: UpdateItem) -> ItemView:
     synonyms="products services goods SKU catalogue catalog price list low stock reorder",
 )
 async def search_items(ctx: Context, args: SearchItems) -> ListPage[FoundItem]:
-    """Find items with their prices and what is available, closest match first. Letter case, accents and small typos
-    do not matter. Without a query it lists them by SKU. For all about one, use examineItem.
+    """Find products and services (items) with their prices and what is available, closest match first. Letter case,
+    accents and small typos do not matter. Without a query it lists them by SKU. For all about one, use examineItem.
 
     Example: searchItems({"query": "mug"})
     """

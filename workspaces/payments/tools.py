@@ -88,9 +88,9 @@ class PaymentInFull(PaymentView):
     synonyms="mark invoice paid pay bill settle customer supplier vendor receipt received deposit partial",
 )
 async def record_payment(ctx: Context, args: RecordPayment) -> PaymentView:
-    """Record money received for approved sales invoices, or paid for bills. It only books the payment: no money is
-    moved. Give invoice_id, or allocations for several invoices of one contact. A part payment leaves the rest due, and
-    an excess becomes the contact's credit, for applyCredit or refundPayment.
+    """Mark an invoice or bill as paid: record money received from a customer, or paid to a supplier. It only books the
+    payment: no money is moved. Give invoice_id, or allocations for several invoices of one contact. A part payment
+    leaves the rest due, and an excess becomes the contact's credit, for applyCredit or refundPayment.
 
     Example: recordPayment({"invoice_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "amount": 1440})
     """
@@ -143,8 +143,9 @@ async def pay(ctx: Context, args: RecordPayment, deferred: list[Doubt] | None = 
     synonyms="pay money back reimburse overpayment customer",
 )
 async def refund_payment(ctx: Context, args: RefundPayment) -> PaymentView:
-    """Record that unused credit was paid back, to a customer or by a supplier. credit_id MUST be an overpayment or a
-    credit note with enough left; examineContact lists them. To refund a paid invoice, use creditInvoice first.
+    """Record a refund: unused credit that was paid back, to a customer or by a supplier. credit_id MUST be an
+    overpayment or a credit note with enough left; examineContact lists them. To refund a paid invoice, use
+    creditInvoice first.
 
     Example: refundPayment({"credit_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "amount": 59.5})
     """

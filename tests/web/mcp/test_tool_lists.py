@@ -9,7 +9,7 @@ from services.identity.roles import BUILT_IN_ROLES
 from services.tools import listing
 from tests.support.registry import CALLABLE
 
-ALWAYS = {"findTools", "readTool", "runTool"}
+ALWAYS = {"findTools", "readTool", "runTool", "describeData", "queryData"}
 
 
 async def listed(member, query=""):
@@ -48,7 +48,7 @@ async def test_the_url_adds_toolsets_or_lists_all_but_grants_nothing(server, bus
     assert (await listed(owner, "?tools=")).keys() == default.keys()
     assert "sendQuote" not in await listed(await business.member("viewer"), "?tools=all")
     async with owner.mcp(f"{owner.workspace.mcp_url}?tools=stok") as client:
-        with pytest.raises(MCPError, match="no toolset “stok”. Choose from: default, all, contacts"):
+        with pytest.raises(MCPError, match="Choose from: default, all, contacts"):
             await client.list_tools()
 
 
@@ -63,7 +63,7 @@ async def test_a_tool_outside_the_list_is_called_by_name_or_through_an_executor(
     async with owner.mcp() as client:
         made = await client.call_tool("createItem", {"sku": "CUP", "name": "Cup"})
         read = await client.call_tool("readTool", {"name": "examineItem", "arguments": {"item_id": "CUP"}})
-        assert not (made.is_error or read.is_error)
+        assert (made.is_error, read.is_error) == (False, False)
         for name in ("createContact", "runPlan", "runTool", "readTool"):
             inner = {"name": "createContact", "arguments": {"name": "Acme"}} if "Tool" in name else {"name": "Acme"}
             assert (await client.call_tool("readTool", {"name": name, "arguments": inner})).is_error

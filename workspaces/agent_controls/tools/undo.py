@@ -79,7 +79,7 @@ class _Progress:
     synonyms="revert roll back mistake last action change",
 )
 async def undo_calls(ctx: Context, args: UndoCalls) -> UndoResult:
-    """Reverse earlier calls, newest first: edits are restored, drafts removed, and what is in the books is reversed by
+    """Undo earlier calls, newest first: edits are restored, drafts removed, and what is in the books is reversed by
     proper entries. Without confirm it only shows what would happen and what cannot be reversed: show the user that
     first. Take call ids from searchAuditLog. It needs the permissions of the reversals.
 

@@ -36,8 +36,8 @@ class SearchAuditLog(Paging):
 
 @tool(Permission.WORKSPACE_READ, Kind.READ, synonyms="activity history trail who changed deleted edited when")
 async def search_audit_log(ctx: Context, args: SearchAuditLog) -> Page[AuditItem]:
-    """Find who did what, newest first, refusals included. It shows your own calls, and everyone's if your role
-    allows. Arguments and results show only for tools that you may use yourself.
+    """Search the activity history (audit log) for who did what, newest first, refusals included. It shows your own
+    calls, and everyone's if your role allows. Arguments and results show only for tools that you may use yourself.
 
     Example: searchAuditLog({"tool": "approveInvoice", "limit": 10})
     """

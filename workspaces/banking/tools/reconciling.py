@@ -74,10 +74,10 @@ class Ties(View):
     synonyms="match bank transactions statement categorise categorize reconciliation",
 )
 async def reconcile_lines(ctx: Context, args: ReconcileLines) -> Ties:
-    """Say what bank statement lines are; examineBankAccount suggests it for each. Prefer entry_ids, for what is in the
-    books already: recording it again would count it twice. Otherwise give invoices, parts or transfer_account, which
-    book it on the line's date and need the right to record payments. For a card payout give all its invoices, and the
-    fee in parts. Each line MUST be explained in full.
+    """Reconcile bank transactions: say what bank statement lines are; examineBankAccount suggests it for each. Prefer
+    entry_ids, for what is in the books already: recording it again would count it twice. Otherwise give invoices, parts
+    or transfer_account, which book it on the line's date and need the right to record payments. For a card payout give
+    all its invoices, and the fee in parts. Each line MUST be explained in full.
 
     Example: reconcileLines({"lines": [{"line_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "parts": [{"account":
     "6600", "tax_type": "exempt"}]}]})
@@ -99,8 +99,9 @@ async def reconcile_lines(ctx: Context, args: ReconcileLines) -> Ties:
 
 @tool(Permission.BANK_RECONCILE, Kind.FINALISE, undo="reconcileLines", synonyms="unmatch undo bank reconciliation")
 async def unreconcile_lines(ctx: Context, args: LineIds) -> Ties:
-    """Part statement lines from the entries that they were reconciled with. The entries stay in the books, even those
-    that reconcileLines made: if they are wrong, go on with reversePayment or reverseJournal.
+    """Undo a bank reconciliation: part statement lines from the entries that they were reconciled with. The entries
+    stay in the books, even those that reconcileLines made: if they are wrong, go on with reversePayment or
+    reverseJournal.
 
     Example: unreconcileLines({"line_ids": ["0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"]})
     """

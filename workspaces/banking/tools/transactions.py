@@ -63,12 +63,13 @@ class TransferMoney(Confirmable):
     Permission.PAYMENTS_RECORD,
     Kind.FINALISE,
     undo="reverseJournal",
-    synonyms="expense spend money receive money fee charge interest wages salary cash card purchase bought dividend drawings",
+    synonyms="expense spend receive money fee charge interest wages salary cash card purchase bought dividend drawings",
 )
 async def record_bank_transaction(ctx: Context, args: RecordBankTransaction) -> EntryView:
-    """Book money spent or received with no invoice, such as wages, a bank fee, interest or tax paid. It moves no
-    money. A part on income or expenses MUST have a tax_type if the business is registered for tax. For an invoice use
-    recordPayment; if the statement has the line already, reconcileLines books and reconciles it at once.
+    """Record an expense or other money spent or received with no invoice, such as wages, a bank fee, interest or tax
+    paid. It moves no money. A part on income or expenses MUST have a tax_type if the business is registered for tax.
+    For an invoice use recordPayment; if the statement has the line already, reconcileLines books and reconciles it at
+    once.
 
     Example: recordBankTransaction({"direction": "out", "amount": 1200, "memo": "January rent", "parts": [{"account":
     "6100", "tax_type": "standard"}]})

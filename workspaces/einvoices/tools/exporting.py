@@ -71,7 +71,7 @@ async def check_einvoice(ctx: Context, args: InvoiceId) -> Checked:
     Permission.INVOICES_READ, Kind.READ, synonyms="generate export electronic XML Peppol XRechnung ZUGFeRD Factur-X UBL"
 )
 async def make_einvoice(ctx: Context, args: MakeEinvoice) -> Made:
-    """An approved sales invoice or credit note as an e-invoice.
+    """Make an e-invoice (Peppol, XRechnung or Factur-X) of an approved sales invoice or credit note.
 
     Example: makeEinvoice({"invoice_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "format": "peppol"})
     """

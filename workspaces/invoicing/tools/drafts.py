@@ -100,8 +100,9 @@ async def create_invoice(ctx: Context, args: CreateInvoice) -> InvoiceView:
     Permission.INVOICES_DRAFT, Kind.UPDATE, undo="updateInvoice", synonyms="edit amend draft bill lines price due date"
 )
 async def update_invoice(ctx: Context, args: UpdateInvoice) -> InvoiceView:
-    """Change a draft. Whatever is left out stays, also within change_lines. With a new currency, items' prices are
-    converted and it asks about typed ones. An approved invoice cannot be changed: use creditInvoice or voidInvoice.
+    """Edit a draft invoice, bill or credit note. Whatever is left out stays, also within change_lines. With a new
+    currency, items' prices are converted and it asks about typed ones. An approved invoice cannot be changed: use
+    creditInvoice or voidInvoice.
 
     Example: updateInvoice({"invoice_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "change_lines": [{"line": 1,
     "quantity": 300}]})
@@ -160,7 +161,8 @@ async def update_invoice(ctx: Context, args: UpdateInvoice) -> InvoiceView:
 
 @tool(Permission.INVOICES_DRAFT, Kind.DESTROY, undo="restoreInvoice", synonyms="remove discard draft bill")
 async def delete_invoice(ctx: Context, args: InvoiceId) -> DeletedInvoice:
-    """Delete a draft. It never had a real number, so it leaves no gap. For an approved invoice use voidInvoice.
+    """Delete a draft invoice, bill or credit note. It never had a real number, so it leaves no gap. For an approved
+    invoice use voidInvoice.
 
     Example: deleteInvoice({"invoice_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """

@@ -83,7 +83,7 @@ async def revoke_invoice_link(ctx: Context, args: InvoiceId) -> Link:
 
 @tool(Permission.INVOICES_SEND, Kind.READ, synonyms="viewed opened seen online URL")
 async def get_invoice_link(ctx: Context, args: InvoiceId) -> Link:
-    """An invoice's private link, if it has one, and when it was last opened.
+    """Read an invoice's private link, if it has one, and when it was last opened.
 
     Example: getInvoiceLink({"invoice_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """

@@ -80,8 +80,8 @@ class Held(View):
     synonyms="chase remind nudge dunning overdue late unpaid payment",
 )
 async def send_reminder(ctx: Context, args: SendInvoice) -> Reminded:
-    """Email a customer a reminder of what is unpaid on a sales invoice, with its PDF. An invoice gets at most one in
-    24 hours: a repeat sends nothing, and says so. For all that a customer owes use sendStatement.
+    """Chase a late payment: email a customer a reminder of what is unpaid on a sales invoice, with its PDF. An invoice
+    gets at most one in 24 hours: a repeat sends nothing, and says so. For all that a customer owes use sendStatement.
 
     Example: sendReminder({"invoice_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
@@ -113,7 +113,7 @@ async def send_reminder(ctx: Context, args: SendInvoice) -> Reminded:
     synonyms="automatic chasing dunning overdue settings",
 )
 async def set_reminder_schedule(ctx: Context, args: SetReminders) -> Reminders:
-    """Have customers reminded by themselves, so many days after an invoice falls due. The mail goes in your name.
+    """Have customers reminded automatically, so many days after an invoice falls due. The mail goes in your name.
 
     Example: setReminderSchedule({"days": [3, 14, 30]})
     """
@@ -130,7 +130,7 @@ async def set_reminder_schedule(ctx: Context, args: SetReminders) -> Reminders:
 
 @tool(Permission.INVOICES_READ, Kind.READ, synonyms="automatic chasing dunning settings")
 async def get_reminder_schedule(ctx: Context, args: NoArgs) -> Reminders:
-    """When customers are reminded by themselves.
+    """Read when customers get automatic reminders of overdue invoices.
 
     Example: getReminderSchedule({})
     """
@@ -147,7 +147,7 @@ async def get_reminder_schedule(ctx: Context, args: NoArgs) -> Reminders:
     synonyms="pause stop suspend resume chasing disputed invoice",
 )
 async def hold_reminders(ctx: Context, args: HoldReminders) -> Held:
-    """Keep one invoice out of the automatic reminders, as when it is disputed, or put it back.
+    """Stop chasing one invoice: keep it out of the automatic reminders, as when it is disputed, or put it back.
 
     Example: holdReminders({"invoice_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """

@@ -112,7 +112,7 @@ class SentStatement(Delivery):
 
 @tool(Permission.PAYMENTS_READ, Kind.READ, varies_by_role=True, synonyms="client account activity balance")
 async def get_customer_statement(ctx: Context, args: StatementPeriod) -> CustomerStatement:
-    """A customer's account over a period, with what was unpaid at its end.
+    """Read a customer's statement: their account over a period, with what was unpaid at its end.
 
     Example: getCustomerStatement({"contact_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """

@@ -50,9 +50,10 @@ class TaxTypes(View):
 
 @tool(Permission.WORKSPACE_READ, Kind.READ, everyday=90, synonyms="VAT GST sales tax rates codes")
 async def list_tax_types(ctx: Context, args: ListTaxTypes) -> TaxTypes:
-    """List the tax types that a line of createInvoice can carry, for sales and purchases alike. Under reverse_charge
-    and intra_eu a sale carries no tax, and on a purchase this business declares the tax itself, at the rate shown.
-    On a bill that charges another country's tax, give out_of_scope with that tax_rate: the tax is then a cost.
+    """List the tax types (VAT, GST or sales tax rates) that a line of createInvoice can carry, for sales and purchases
+    alike. Under reverse_charge and intra_eu a sale carries no tax, and on a purchase this business declares the tax
+    itself, at the rate shown. On a bill that charges another country's tax, give out_of_scope with that tax_rate: the
+    tax is then a cost.
 
     Example: listTaxTypes({})
     """
@@ -64,8 +65,8 @@ async def list_tax_types(ctx: Context, args: ListTaxTypes) -> TaxTypes:
 
 @tool(Permission.LEDGER_MANAGE, Kind.UPDATE, undo="saveTaxType", synonyms="create new VAT GST sales tax rate code")
 async def save_tax_type(ctx: Context, args: SaveTaxType) -> TaxTypeView:
-    """Add a tax type, or change or archive the one with this code. A new one MUST have name and rate. Approved
-    invoices keep the rate that they had. See listTaxTypes first.
+    """Add a tax type (a VAT, GST or sales tax rate), or change or archive the one with this code. A new one MUST have
+    name and rate. Approved invoices keep the rate that they had. See listTaxTypes first.
 
     Example: saveTaxType({"tax_type": "hospitality", "name": "Hospitality", "rate": 12.5})
     """

@@ -55,9 +55,9 @@ class ExaminedContact(ContactView):
     synonyms="customer client supplier vendor overview history balance owes",
 )
 async def examine_contact(ctx: Context, args: ContactId) -> ExaminedContact:
-    """Everything to know before dealing with a contact, in one call: their details, what is missing or overdue, what
-    is open, their unused credit, how promptly they pay, their deals, quotes, follow-ups and notes, and their recent
-    history. For the details alone, getContact is enough.
+    """Everything to know before dealing with a customer or supplier, in one call: their details, what is missing or
+    overdue, what is open, their unused credit, how promptly they pay, their deals, quotes, follow-ups and notes, and
+    their recent history. For the details alone, getContact is enough.
 
     Example: examineContact({"contact_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """

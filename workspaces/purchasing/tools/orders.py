@@ -98,8 +98,8 @@ class SearchPurchaseOrders(ListArgs):
     synonyms="new raise PO buy reorder restock stock supplier vendor",
 )
 async def create_purchase_order(ctx: Context, args: CreatePurchaseOrder) -> OrderView:
-    """Make a numbered order to a supplier. A line's item_id or sku fills in its price and tax. Nothing is sent or
-    booked: use receiveStock as the goods arrive, and billPurchaseOrder for the supplier's bill.
+    """Create a new purchase order (PO), to buy from a supplier. A line's item_id or sku fills in its price and tax.
+    Nothing is sent or booked: use receiveStock as the goods arrive, and billPurchaseOrder for the supplier's bill.
 
     Example: createPurchaseOrder({"contact_name": "Potter", "lines": [{"sku": "MUG-01", "quantity": 200}]})
     """

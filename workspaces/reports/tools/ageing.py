@@ -121,8 +121,9 @@ class AgedBalances(Page[AgedContact]):
     synonyms="debtors creditors aging ageing receivable payable who owes us what we owe AR AP",
 )
 async def get_aged_balances(ctx: Context, args: GetAgedBalances) -> AgedBalances:
-    """Aged receivables or payables as they stood at the end of a day: what each contact owed or was owed, largest
-    first, by days overdue. Foreign amounts are in the workspace's currency, at each document's own rate.
+    """Who owes the business money, or is owed: aged receivables (debtors) or payables (creditors) as they stood at the
+    end of a day: what each contact owed or was owed, largest first, by days overdue. Foreign amounts are in the
+    workspace's currency, at each document's own rate.
 
     Example: getAgedBalances({"side": "sales", "date": "2026-12-31"})
     """

@@ -58,8 +58,8 @@ class GeneralLedger(Page[LedgerLine]):
 
 @tool(Permission.LEDGER_READ, Kind.READ, synonyms="account transactions activity detail nominal drill down")
 async def get_general_ledger(ctx: Context, args: GetGeneralLedger) -> GeneralLedger:
-    """The lines behind an account's figure in a report, oldest first, with a running balance. For the other side of an
-    entry use searchJournal.
+    """The general ledger: the transactions behind an account's figure in a report, oldest first, with a running
+    balance. For the other side of an entry use searchJournal.
 
     Example: getGeneralLedger({"account": "6100", "date_from": "2026-10-01", "date_to": "2026-12-31"})
     """

@@ -69,8 +69,8 @@ class ProfitAndLoss(Results):
     synonyms="P&L income statement revenue turnover expenses earnings net profit",
 )
 async def get_profit_and_loss(ctx: Context, args: GetProfitAndLoss) -> ProfitAndLoss:
-    """Income, costs and profit for a period, without tax: by account beside the year before, and by month. For what is
-    behind a figure use getGeneralLedger.
+    """The profit and loss report (income statement): income, costs and profit for a period, without tax: by account
+    beside the year before, and by month. For what is behind a figure use getGeneralLedger.
 
     Example: getProfitAndLoss({"date_from": "2026-10-01", "date_to": "2026-12-31"})
     """

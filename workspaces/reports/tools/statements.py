@@ -51,8 +51,8 @@ class TrialBalance(View):
 
 @tool(Permission.REPORTS_READ, Kind.READ, synonyms="assets liabilities equity financial position net worth")
 async def get_balance_sheet(ctx: Context, args: AsAt) -> BalanceSheet:
-    """What the business owns and owes at the end of a day, beside the end of the last financial year. Earlier years'
-    profit is in retained earnings. For what is behind a figure use getGeneralLedger.
+    """The balance sheet: what the business owns and owes at the end of a day, beside the end of the last financial
+    year. Earlier years' profit is in retained earnings. For what is behind a figure use getGeneralLedger.
 
     Example: getBalanceSheet({"date": "2026-12-31"})
     """
@@ -84,8 +84,8 @@ async def get_balance_sheet(ctx: Context, args: AsAt) -> BalanceSheet:
 
 @tool(Permission.REPORTS_READ, Kind.READ, synonyms="TB account balances accountant")
 async def get_trial_balance(ctx: Context, args: AsAt) -> TrialBalance:
-    """Every account's debit or credit balance at the end of a day. Income and expenses are for the financial year so
-    far, and earlier years' are in retained earnings.
+    """The trial balance: every account's debit or credit balance at the end of a day. Income and expenses are for the
+    financial year so far, and earlier years' are in retained earnings.
 
     Example: getTrialBalance({"date": "2026-12-31"})
     """

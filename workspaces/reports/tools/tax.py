@@ -61,8 +61,9 @@ class TaxReport(View):
 
 @tool(Permission.REPORTS_READ, Kind.READ, synonyms="VAT GST sales tax return owed quarter liability")
 async def get_tax_report(ctx: Context, args: Period) -> TaxReport:
-    """The figures for a tax return: sales and purchases by tax type, by invoice date and not by payment, with the nine
-    VAT boxes for a UK business. It files nothing. After filing use lockPeriod, so that they cannot change.
+    """The figures for a VAT, GST or sales tax return: sales and purchases by tax type, by invoice date and not by
+    payment, with the nine VAT boxes for a UK business. It files nothing. After filing use lockPeriod, so that they
+    cannot change.
 
     Example: getTaxReport({"date_from": "2026-10-01", "date_to": "2026-12-31"})
     """

@@ -89,7 +89,7 @@ async def get_deal_board(ctx: Context, args: DealFilter) -> Board:
 
 @tool(Permission.SALES_READ, Kind.READ, synonyms="pipeline stages loss reasons")
 async def list_sales_choices(ctx: Context, args: NoArgs) -> SalesChoices:
-    """The stages, the members who can work on deals, and the reasons that deals were lately lost for.
+    """List the pipeline's stages, the members who can work on deals, and the reasons that deals were lately lost for.
 
     Example: listSalesChoices({})
     """

@@ -95,8 +95,8 @@ async def deals_matching(ctx: Context, args: DealFilter) -> Conditions:
 
 @tool(Permission.SALES_READ, Kind.READ, everyday=150, synonyms="opportunities leads prospects pipeline CRM")
 async def search_deals(ctx: Context, args: SearchDeals) -> DealPage:
-    """Find deals, newest first, with the names of the pipeline's stages. Give a deal_id for everything about
-    one deal: its history, follow-ups, notes and quotes. For trends use getPipelineReport.
+    """Find deals (leads and opportunities), newest first, with the names of the pipeline's stages. Give a deal_id for
+    everything about one deal: its history, follow-ups, notes and quotes. For trends use getPipelineReport.
 
     Example: searchDeals({"status": "open", "owner": "me"})
     """
@@ -125,7 +125,7 @@ async def search_deals(ctx: Context, args: SearchDeals) -> DealPage:
 
 @tool(Permission.SALES_READ, Kind.READ, varies_by_role=True, synonyms="opportunity lead details history")
 async def examine_deal(ctx: Context, args: DealId) -> ExaminedDeal:
-    """A deal with its story, and who did what.
+    """Read a deal with its story, and who did what.
 
     Example: examineDeal({"deal_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """

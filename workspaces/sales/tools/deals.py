@@ -57,8 +57,8 @@ class MoveDeal(UpdateDeal):
 
 @tool(Permission.SALES_WRITE, Kind.CREATE, undo=RESTORE, everyday=160, synonyms="new opportunity lead prospect CRM")
 async def create_deal(ctx: Context, args: CreateDeal) -> DealView:
-    """Open a deal: a sale that you hope to make. title MUST be set. It starts in the first stage and is yours, unless
-    you say otherwise. Look with searchDeals first, so as not to open one twice.
+    """Add a new deal (a lead or opportunity): a sale that you hope to make. title MUST be set. It starts in the first
+    stage and is yours, unless you say otherwise. Look with searchDeals first, so as not to open one twice.
 
     Example: createDeal({"title": "Office coffee for 2027", "contact_name": "Acme", "value": 4800})
     """

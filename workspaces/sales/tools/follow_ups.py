@@ -58,8 +58,8 @@ class FollowUpPage(ListPage[FollowUpView]):
 
 @tool(Permission.SALES_WRITE, Kind.CREATE, undo=RESTORE, synonyms="new task to-do remind me call back")
 async def create_follow_up(ctx: Context, args: CreateFollowUp) -> FollowUpView:
-    """Set a reminder to do something on a day, usually about a contact or a deal. title MUST be set. It is yours,
-    unless you name an owner. Nothing is sent: it shows in searchFollowUps and getBriefing.
+    """Add a task (a follow-up): a reminder to do something on a day, usually about a contact or a deal. title MUST be
+    set. It is yours, unless you name an owner. Nothing is sent: it shows in searchFollowUps and getBriefing.
 
     Example: createFollowUp({"title": "Ask how the samples were", "contact_name": "Acme", "due_date": "2027-03-08"})
     """
@@ -101,7 +101,7 @@ async def snooze_follow_up(ctx: Context, args: SnoozeFollowUp) -> FollowUpView:
 
 @tool(Permission.SALES_WRITE, Kind.UPDATE, undo=RESTORE, synonyms="finish tick off done task to-do")
 async def complete_follow_up(ctx: Context, args: CompleteFollowUp) -> FollowUpView:
-    """Mark a follow-up as done, with what came of it. To put it off instead use snoozeFollowUp.
+    """Mark a task (a follow-up) as done, with what came of it. To put it off instead use snoozeFollowUp.
 
     Example: completeFollowUp({"follow_up_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "outcome": "Wants a quote."})
     """
@@ -129,7 +129,8 @@ async def delete_follow_up(ctx: Context, args: FollowUpId) -> Outcome:
 
 @tool(Permission.SALES_READ, Kind.READ, synonyms="tasks to-dos reminders due calls")
 async def search_follow_ups(ctx: Context, args: SearchFollowUps) -> FollowUpPage:
-    """List follow-ups: open ones by due date, or done ones latest first. It lists everyone's unless you name an owner.
+    """List tasks (follow-ups): open ones by due date, or done ones latest first. It lists everyone's unless you name an
+    owner.
 
     Example: searchFollowUps({"status": "today", "owner": "me"})
     """

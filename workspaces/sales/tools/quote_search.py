@@ -70,7 +70,7 @@ class QuotePreview(View):
 
 @tool(Permission.SALES_READ, Kind.READ, synonyms="estimates quotations proposals offers open expired")
 async def search_quotes(ctx: Context, args: SearchQuotes) -> QuotePage:
-    """Find quotes, newest first. To read one with its lines, give its quote_id or its number as the query.
+    """Find quotes (estimates), newest first. To read one with its lines, give its quote_id or its number as the query.
 
     Example: searchQuotes({"status": "sent"})
     """
@@ -110,7 +110,7 @@ async def _totals(selection: Selection) -> list[QuoteTotal]:
 
 @tool(Permission.SALES_READ, Kind.READ, varies_by_role=True, synonyms="estimate quotation proposal details")
 async def examine_quote(ctx: Context, args: QuoteId) -> ExaminedQuote:
-    """A quote with its lines, its deal and its history.
+    """Read a quote with its lines, its deal and its history.
 
     Example: examineQuote({"quote_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """

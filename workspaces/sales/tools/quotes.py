@@ -82,9 +82,10 @@ class ConvertedQuote(View):
     synonyms="create new draft edit estimate quotation proposal offer accepted declined",
 )
 async def save_quote(ctx: Context, args: SaveQuote) -> QuoteView:
-    """Write a numbered quote, priced as createInvoice would price it. A new one MUST have a contact or a deal. With a
-    quote_id it changes that quote, and what is left out stays: use that to record the customer's answer as its status.
-    Changing a sent quote makes it a draft again. A person emails it from its page. To bill it use convertQuote.
+    """Create or edit a quote (an estimate) for a customer, priced as createInvoice would price it. A new one MUST have
+    a contact or a deal. With a quote_id it changes that quote, and what is left out stays: use that to record the
+    customer's answer as its status. Changing a sent quote makes it a draft again. A person emails it from its page. To
+    bill it use convertQuote.
 
     Example: saveQuote({"contact_name": "Acme", "lines": [{"description": "Design work", "quantity": 3,
     "unit_price": 400, "tax_rate": 20}]})
@@ -112,8 +113,8 @@ async def save_quote(ctx: Context, args: SaveQuote) -> QuoteView:
     synonyms="turn accepted estimate quotation proposal into invoice",
 )
 async def convert_quote(ctx: Context, args: ConvertQuote) -> ConvertedQuote:
-    """Draft an invoice for what is left of a quote, or for part of it, and mark the quote accepted. With nothing left,
-    drafts included, it returns the latest invoice. Next comes approveInvoice.
+    """Turn a quote into an invoice: draft one for what is left of a quote, or for part of it, and mark the quote
+    accepted. With nothing left, drafts included, it returns the latest invoice. Next comes approveInvoice.
 
     Example: convertQuote({"quote_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """

@@ -73,9 +73,9 @@ async def transfer_stock(ctx: Context, args: TransferStock) -> Moved:
     synonyms="stocktake take inventory adjustment correct quantity damaged broken lost shrinkage write off",
 )
 async def count_stock(ctx: Context, args: CountStock) -> Moved:
-    """Record a count at one location, or write stock off or down. The difference is booked as a loss or gain, and
-    items left out stay as they are. If fewer are there than are reserved, first use releaseStock. If some of the goods
-    are invoiced but not dispatched, it asks first whether they have left.
+    """Adjust stock (inventory): record a stocktake at one location, or write stock off or down. The difference is
+    booked as a loss or gain, and items left out stay as they are. If fewer are there than are reserved, first use
+    releaseStock. If some of the goods are invoiced but not dispatched, it asks first whether they have left.
 
     Example: countStock({"lines": [{"sku": "MUG-01", "quantity": 19}, {"sku": "TEA-02", "write_off": 1}]})
     """

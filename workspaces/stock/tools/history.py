@@ -77,7 +77,7 @@ async def _moves(ctx: Context, args: ListArgs, **equal: UUID | None) -> ListPage
 
 @tool(Permission.STOCK_READ, Kind.READ, synonyms="inventory movements history ledger")
 async def search_stock_moves(ctx: Context, args: SearchStockMoves) -> ListPage[MoveView]:
-    """List stock moves, latest date first.
+    """List the history of stock (inventory) moves, latest date first.
 
     Example: searchStockMoves({})
     """

@@ -91,8 +91,8 @@ class ExaminedItem(ItemView):
     synonyms="inventory level quantity how many left in stock availability product",
 )
 async def get_stock(ctx: Context, args: ItemRef) -> StockView:
-    """How many of an item are on hand, reserved, available and on order, at each location, and what they are worth.
-    For its reservations, orders and moves use examineItem.
+    """Check a product's stock level (inventory): how many are on hand, reserved, available and on order, at each
+    location, and what they are worth. For its reservations, orders and moves use examineItem.
 
     Example: getStock({"sku": "MUG-01"})
     """
@@ -108,8 +108,8 @@ async def get_stock(ctx: Context, args: ItemRef) -> StockView:
     synonyms="product SKU details cost margin price",
 )
 async def examine_item(ctx: Context, args: ItemRef) -> ExaminedItem:
-    """Everything to know before selling or ordering an item, in one call: prices, stock, who it is reserved for, what
-    is on order, and its latest moves and invoices. For the quantities alone, getStock is enough.
+    """Everything to know before selling or ordering a product (an item), in one call: prices, stock, who it is reserved
+    for, what is on order, and its latest moves and invoices. For the quantities alone, getStock is enough.
 
     Example: examineItem({"sku": "MUG-01"})
     """

@@ -37,7 +37,7 @@ class Locations(View):
 
 @tool(Permission.STOCK_READ, Kind.READ, synonyms="warehouses stores shops sites")
 async def list_locations(ctx: Context, args: NoArgs) -> Locations:
-    """List the places where stock is kept, the default one first.
+    """List the warehouses and other places where stock is kept, the default one first.
 
     Example: listLocations({})
     """
@@ -46,7 +46,7 @@ async def list_locations(ctx: Context, args: NoArgs) -> Locations:
 
 @tool(Permission.STOCK_ADJUST, Kind.UPDATE, undo="saveLocation", synonyms="create new warehouse store shop site")
 async def save_location(ctx: Context, args: SaveLocation) -> LocationView:
-    """Add a place where stock is kept, or change or archive one. A new one MUST have a name.
+    """Add a warehouse or other place where stock is kept, or change or archive one. A new one MUST have a name.
 
     Example: saveLocation({"name": "Shop"})
     """

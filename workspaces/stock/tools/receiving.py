@@ -69,8 +69,9 @@ class ReturnStock(Dated):
     synonyms="inventory goods in received delivery arrived book in restock PO",
 )
 async def receive_stock(ctx: Context, args: ReceiveStock) -> Moved:
-    """Record goods that have arrived: one item with quantity and unit_cost, several lines, or all or part of a purchase
-    order. Their value enters the books now, and the supplier's bill for these items does not add it again.
+    """Book in a delivery of stock (inventory) that has arrived: one item with quantity and unit_cost, several lines, or
+    all or part of a purchase order. Their value enters the books now, and the supplier's bill for these items does not
+    add it again.
 
     Example: receiveStock({"sku": "MUG-01", "quantity": 10, "unit_cost": 4})
     """

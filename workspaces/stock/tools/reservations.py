@@ -129,8 +129,8 @@ async def restore_reservation(ctx: Context, args: PartOfReservation) -> Reservat
     synonyms="ship despatch fulfil fulfill deliver reserved order goods out",
 )
 async def dispatch_stock(ctx: Context, args: DispatchStock) -> Moved:
-    """Record that reserved goods have left, all or some. Their average cost goes to cost of goods sold. Stock MUST
-    first be reserved with reserveStock. This makes no invoice: for that use createInvoice.
+    """Ship an order: record that reserved goods have left, all or some. Their average cost goes to cost of goods sold.
+    Stock MUST first be reserved with reserveStock. This makes no invoice: for that use createInvoice.
 
     Example: dispatchStock({"reservation_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "lines": [{"sku": "MUG-01",
     "quantity": 5}]})

@@ -54,7 +54,8 @@ class StockAlerts(View):
 
 @tool(Permission.STOCK_READ, Kind.READ, synonyms="inventory value worth report")
 async def get_stock_valuation(ctx: Context, args: GetStockValuation) -> Valuation:
-    """Report each item's quantity and value at moving-average cost, as at any date, by SKU.
+    """Report what the stock (inventory) is worth: each item's quantity and value at moving-average cost, as at any
+    date, by SKU.
 
     Example: getStockValuation({"as_at": "2026-12-31"})
     """
@@ -81,7 +82,7 @@ async def get_stock_valuation(ctx: Context, args: GetStockValuation) -> Valuatio
 
 @tool(Permission.STOCK_READ, Kind.READ, synonyms="inventory low running out reorder shortage")
 async def get_stock_alerts(ctx: Context, args: NoArgs) -> StockAlerts:
-    """How many items are low, orders late and reservations waiting.
+    """Count the products that are low on stock, orders late and reservations waiting.
 
     Example: getStockAlerts({})
     """
