@@ -9,7 +9,7 @@ from services.tools.definition import Tool
 # VS Code refuses a longer list.
 MAX_LISTED_TOOLS = 128
 # Many clients send every definition to the model with every request.
-EVERYDAY_BYTES = 19_000
+EVERYDAY_BYTES = 19_300
 ALL, DEFAULT = "all", "default"
 # A toolset is the tools whose permissions begin with its name.
 TOOLSETS = {

@@ -26,7 +26,7 @@ class _Generator(GenerateJsonSchema):
             made.pop(name, None)
         for name, keyword in _BOUNDS.items():
             if (bound := made.pop(name, None)) is not None and made.get("type") in ("number", "integer"):
-                made[keyword] = int(bound) if made["type"] == "integer" else float(bound)
+                made[keyword] = _shortest(bound)
         return made
 
     def decimal_schema(self, schema: core_schema.DecimalSchema) -> JsonSchemaValue:
@@ -50,6 +50,10 @@ def schema_of(model: type[BaseModel], mode: Literal["validation", "serialization
     return _inline(schema, schema.pop("$defs", {}), keep_defaults=mode == "validation", is_model=True)
 
 
+def _shortest(number: Any) -> int | float:
+    return int(value) if (value := float(number)).is_integer() and abs(value) < 2**53 else value
+
+
 def _inline(node: Schema, definitions: Schema, *, keep_defaults: bool, is_model: bool = False) -> Schema:
     def inner(child: Schema, *, is_model: bool = False) -> Schema:
         return _inline(child, definitions, keep_defaults=keep_defaults, is_model=is_model)
@@ -61,8 +65,9 @@ def _inline(node: Schema, definitions: Schema, *, keep_defaults: bool, is_model:
     if reference := node.pop("$ref", None):
         return inner(definitions[reference.rpartition("/")[2]], is_model=True) | inner(node)
     default = node.pop("default", None)
-    if keep_defaults and default not in (None, "", []):
-        node["default"] = float(default) if node.get("type") == "number" else default
+    # A model pays for every byte, and takes a switch that it leaves out to be off.
+    if keep_defaults and default is not False and default not in (None, "", []):
+        node["default"] = _shortest(default) if node.get("type") == "number" else default
     if node.get("additionalProperties") is True:
         del node["additionalProperties"]
     if "properties" in node:

@@ -46,7 +46,7 @@ class DataDescription(View):
     usage: list[str]
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True)
+@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True, everyday=4, synonyms="datasets columns schema")
 async def describe_data(ctx: Context, args: DescribeData) -> DataDescription:
     """List the datasets that queryData can ask, with their fields and measures. Name one for its types, choices,
     custom fields and tracking categories.

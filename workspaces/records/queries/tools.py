@@ -5,7 +5,13 @@ from workspaces.records.queries.answering import run_query
 from workspaces.records.queries.schemas import Answer, Query
 
 
-@tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True)
+@tool(
+    Permission.WORKSPACE_READ,
+    Kind.READ,
+    varies_by_role=True,
+    everyday=5,
+    synonyms="report analyse analyze top best selling customers products margin spend sum count group by month",
+)
 async def query_data(ctx: Context, args: Query) -> Answer:
     """Answer any question about sales, margin, spend, stock or records in one call: top products, totals by month,
     finding by text or amount. Give fields for rows, or measures and group_by for figures. Datasets include sales_lines
