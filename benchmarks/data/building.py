@@ -4,6 +4,7 @@ import asyncio
 import base64
 import io
 import json
+import secrets
 import sys
 import time
 from collections.abc import AsyncIterator
@@ -84,6 +85,22 @@ async def fill(shop: Shop, size: int) -> None:
     async with shop.runtime.database.transaction(shop.workspace.id) as db:
         [last] = await db.fetch("SELECT seq, hash FROM audit_seals ORDER BY seq DESC LIMIT 1")
         await sign_head(db, (await head_of(db, shop.runtime.vault)).key, *last)
+
+
+async def open_seller(runtime: Runtime, size: int) -> Shop:
+    """A workspace with so many sales invoices of three lines each, or the one that an earlier run kept."""
+    record = runtime.settings.home / "seller.json"
+    if not record.exists():
+        print("Building the seller's workspace...", file=sys.stderr)
+        shop = await open_shop(runtime, f"seller-{secrets.token_hex(3)}")
+        await shop.do("updateCompany", **_COMPANY)
+        await shop.do("createInvoice", type="sales_invoice", contact_id=shop.contact_id, lines=WORK)
+        await _run(shop, size, "lines", company=dumps(await shop.do("getCompany")).decode())
+        async with asyncpg.create_pool(runtime.settings.database_owner_url, min_size=1, max_size=1) as pool:
+            await pool.execute("VACUUM ANALYZE")
+        record.write_text(json.dumps([shop.workspace.slug, shop.token]))
+    slug, token = json.loads(record.read_text())
+    return Shop(runtime, await find_workspace(runtime.database, runtime.settings, slug), token)
 
 
 async def multiply(shop: Shop, copies: int) -> None:

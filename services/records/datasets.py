@@ -14,6 +14,9 @@ from services.identity.permissions import Permission
 from services.records.fields import FieldType, RecordField, reference
 from services.records.types import RecordType
 
+# In an optional join: the query's `date_from` and `date_to`, which are infinite if it has none.
+FIRST_DAY, LAST_DAY = "query_first_day", "query_last_day"
+
 
 class Aggregate(StrEnum):
     SUM = "sum"
@@ -87,6 +90,8 @@ class Dataset:
     # For fields that each workspace defines, such as its tracking categories.
     workspace_fields: Callable[[Transaction], Awaitable[Sequence[RecordField]]] | None = None
     measures: Sequence[Measure] = (COUNT,)
+    # For fields that are made of the same costly expressions: those, with their signs. Each is then added up once.
+    terms: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     # The names below are keys of fields. This one is what `date_from` and `date_to` narrow by.
     date: str
     # What a query gets that names no fields and no measures, and in what order.

@@ -75,6 +75,10 @@ def sql_texts():
             path = Path(file.__file__).relative_to(ROOT).as_posix()
             yield from ((path, text) for text in rollup_scripts(module.rollups).values())
             yield from ((path, f"DELETE FROM {rule.table} WHERE {rule.only_if}") for rule in module.expiring)
+            for dataset in module.datasets:
+                read = ", ".join(each.expression for each in dataset.fields)
+                joins = " ".join([dataset.joins, *dataset.optional_joins.values()])
+                yield path, f"SELECT {read} FROM {dataset.table} r {joins} WHERE {dataset.where}"
             for declared in module.record_types:
                 fields = ", ".join([declared.label, declared.contact, *(each.expression for each in declared.fields)])
                 yield path, f"SELECT {fields} FROM {declared.rows}"

@@ -1,5 +1,5 @@
 from services.tools.module import Module, TextSearch
-from workspaces.banking import checks, records
+from workspaces.banking import checks, datasets, records
 from workspaces.banking.erasure import erase_lines_and_rules, erase_naming_lines, erase_naming_rules
 from workspaces.banking.tools.accounts import examine_bank_account, find_matches, list_bank_accounts
 from workspaces.banking.tools.cost_correction import correct_foreign_account
@@ -36,6 +36,7 @@ MODULE = Module(
     erase_contact=erase_lines_and_rules,
     text_searches=[TextSearch("statement_lines", erase_naming_lines), TextSearch("bank_rules", erase_naming_rules)],
     record_types=[records.BANK_TRANSACTION],
+    datasets=[datasets.BANK_LINES],
     tables=records.TABLES,
     exports=records.EXPORTS,
 )

@@ -1,5 +1,5 @@
 from services.tools.module import Module
-from workspaces.ledger import checks, records, rollups
+from workspaces.ledger import checks, datasets, records, rollups
 from workspaces.ledger.starting import set_up_ledger
 from workspaces.ledger.tools.accounts import list_accounts, save_account
 from workspaces.ledger.tools.entries import search_journal
@@ -20,6 +20,7 @@ MODULE = Module(
     setup=set_up_ledger,
     checks=[checks.debits_equal_credits, checks.tax_return_equals_tax_accounts],
     record_types=[records.JOURNAL],
+    datasets=[datasets.JOURNAL_LINES],
     tables=records.TABLES,
     rollups=rollups.ROLLUPS,
     exports=records.EXPORTS,

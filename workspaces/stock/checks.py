@@ -85,3 +85,18 @@ async def undispatched_goods_follow_from_invoices(db: Transaction, _: Tenant) ->
     )
     for row in wrong:
         yield f"what waits to be dispatched of {row['sku']} does not follow from its invoices and dispatches."
+
+
+async def dispatched_costs_follow_from_moves(db: Transaction, _: Tenant) -> AsyncIterator[str]:
+    wrong = await db.fetch(
+        """SELECT DISTINCT i.number FROM (
+               SELECT workspace_id, invoice_id, item_id FROM dispatched_costs
+               UNION SELECT workspace_id, r.invoice_id, l.item_id FROM reservations r
+               JOIN reservation_lines l USING (workspace_id) WHERE l.reservation_id = r.id AND l.dispatched > 0
+           ) goods JOIN invoices i ON i.id = goods.invoice_id AND i.status <> 'draft'
+           LEFT JOIN dispatched_costs kept ON (kept.invoice_id, kept.item_id) = (goods.invoice_id, goods.item_id),
+           dispatched_cost(goods.workspace_id, goods.invoice_id, goods.item_id) due
+           WHERE kept IS DISTINCT FROM due LIMIT 20"""
+    )
+    for row in wrong:
+        yield f"the cost of the goods of {row['number']} does not follow from their moves."

@@ -159,3 +159,24 @@ class DispatchBalance(InWorkspace, table=True):
     # Units invoiced on this date and not dispatched. If negative, units that left and are on no standing invoice.
     date: dt.date | None
     quantity: Exact
+
+
+class DispatchedCost(InWorkspace, table=True):
+    """What has left and come back of one item for one invoice. Only triggers write these.
+
+    A year's margins would otherwise follow every line through its reservations and movements to its moves.
+    """
+
+    __tablename__ = "dispatched_costs"
+    __table_args__ = (indexed("invoice_date"),)
+
+    # Not a foreign key, as a draft may be deleted.
+    invoice_id: UUID = Field(primary_key=True)
+    item_id: UUID = Field(primary_key=True)
+    # These two are only kept up from the invoice's approval. The quantity is that of all its lines.
+    invoice_date: dt.date | None
+    invoiced: Exact
+    dispatched: Exact
+    cost: Exact
+    returned: Exact
+    returned_cost: Exact

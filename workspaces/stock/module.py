@@ -1,6 +1,6 @@
 from services.tools.module import Module
 from workspaces.invoicing.stock_hooks import StockHooks
-from workspaces.stock import checks, records
+from workspaces.stock import checks, datasets, records
 from workspaces.stock.invoice_goods import goods_of
 from workspaces.stock.locations import has_levels, set_up_locations
 from workspaces.stock.tools.counting import count_stock, transfer_stock
@@ -55,9 +55,11 @@ MODULE = Module(
         checks.levels_follow_from_moves_and_reservations,
         checks.orders_follow_from_receipts,
         checks.undispatched_goods_follow_from_invoices,
+        checks.dispatched_costs_follow_from_moves,
     ],
     hooks=[StockHooks(dispatch=dispatch_approved, release=release_unneeded, goods_of=goods_of, is_in_use=has_levels)],
     record_types=[records.RESERVATION, records.STOCK_MOVEMENT],
+    datasets=[datasets.SALES_LINES, datasets.STOCK_MOVES],
     tables=records.TABLES,
     exports=records.EXPORTS,
     events=records.EVENTS,

@@ -118,11 +118,14 @@ TABLES = [
         running=("position", "quantity_after", "value_after"),
         hidden=("date", "kind", "stated_value", "order_line", "tracking_shares"),
         use=NO_USE,
+        # A trigger works out each invoice's costs from these, and needs the invoice's lines.
+        loading=Loading(last=True),
     ),
     TableRule("stock_levels", Role.RUNNING, use=NO_USE),
     TableRule("stock_locations", loading=Loading(required=True)),
     TableRule("skipped_dispatches", Role.RECORD, "note that goods will not be dispatched", use=NO_USE),
     TableRule("dispatch_balances", use=NO_USE, archive=Treatment.LEFT_OUT),
+    TableRule("dispatched_costs", use=NO_USE, archive=Treatment.LEFT_OUT),
 ]
 EXPORTS = [
     Listing("stock-moves", "searchStockMoves"),

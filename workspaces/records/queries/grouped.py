@@ -141,7 +141,8 @@ async def measure_groups(scope: Scope, query: Query, most: int) -> Table:
     per = [_grouped(statement, key, f"limit_per[{index}]") for index, key in enumerate(query.limit_per)]
     order = _order(statement, query, asked[0], per)
     await _read_having(statement, query)
-    rows = await scope.fetch(statement.sql(order, per, query.limit, most), (statement.having or scope.where).values)
+    sql = statement.sql(order, per, query.limit, most)
+    rows = await scope.fetch(sql, (statement.having or scope.where).values, grouped=True)
     whole, found = rows[0], [row for row in rows if row["place"]]
     for figure in statement.figures.values():
         if found and (mixed := statement.mixed(found[0], figure)):
@@ -176,32 +177,32 @@ async def add_up(scope: Scope, measures: dict[str, str]) -> dict[str, Any]:
 
 def _grouped(statement: _Statement, given: str, path: str) -> int:
     if (place := statement.place_of(given)) is None:
-        raise InvalidInput.at(
-            path, f"The rows are not grouped by “{given[:60]}”.", next_step="Add it to group_by, or name one that is."
-        )
+        raise _not_grouped(given[:60], path)
     return place
+
+
+def _not_grouped(name: str, path: str) -> InvalidInput:
+    return InvalidInput.at(
+        path, f"The rows are not grouped by “{name}”.", next_step="Add it to group_by, or name one that is."
+    )
 
 
 def _order(statement: _Statement, query: Query, first: Figure, per: Sequence[int]) -> list[str]:
     """Unless the caller says otherwise: by time, and then the largest first."""
-    order, groups = [], statement.groups
+    order, groups, scope = [], statement.groups, statement.scope
     for index, given in enumerate(query.order_by):
         name, path = given.strip().removeprefix("-"), f"order_by[{index}]"
         if (place := statement.place_of(name)) is not None:
             sql = groups[place].order
-        elif statement.scope.key(name) in statement.scope.fields and not _is_measure(statement, name):
-            sql = groups[_grouped(statement, name, path)].order
-        else:
+        elif ":" in name or any(each.key == name for each in scope.dataset.measures):
             sql = statement.name(statement.measure(name, path))
+        else:
+            raise _not_grouped(scope.named(name, path, "sort").label, path)
         order.append(sql + " DESC NULLS LAST" * (given.strip() != name))
     if not order:
         order = [each.order for each, grouping in zip(groups, statement.groupings, strict=True) if grouping.span]
         order.append(f"{statement.name(first)} DESC NULLS LAST")
     return [*order, *(f"group_{place}" for place in range(len(groups)) if place not in per)]
-
-
-def _is_measure(statement: _Statement, name: str) -> bool:
-    return any(each.key == name for each in statement.scope.dataset.measures)
 
 
 async def _read_having(statement: _Statement, query: Query) -> None:

@@ -1,6 +1,6 @@
 """A measure as SQL. It is worked out in parts, which add up again to a group's figure and to the total."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
@@ -31,6 +31,7 @@ class Figure:
     currency: RecordField | None
     # With the currency.
     apart_by: list[RecordField]
+    terms: Mapping[str, Mapping[str, int]]
 
     @property
     def type(self) -> FieldType:
@@ -41,10 +42,15 @@ class Figure:
             return f"coalesce({parts.of('count', '*')}, 0)"
         aggregate, value = self.measure.aggregate, self.of.expression
         if self.percent_of:
-            return f"100 * {parts.of('sum', value)} / nullif({parts.of('sum', self.percent_of.expression)}, 0)"
+            return f"100 * {self._sum(self.of, parts)} / nullif({self._sum(self.percent_of, parts)}, 0)"
         if aggregate is Aggregate.AVERAGE:
-            return f"{parts.of('sum', value)} / nullif({parts.of('count', value)}, 0)"
-        return f"coalesce({parts.of('sum', value)}, 0)" if aggregate is Aggregate.SUM else parts.of(aggregate, value)
+            return f"{self._sum(self.of, parts)} / nullif({parts.of('count', value)}, 0)"
+        return self._sum(self.of, parts) if aggregate is Aggregate.SUM else parts.of(aggregate, value)
+
+    def _sum(self, field: RecordField, parts: "Parts") -> str:
+        terms = self.terms.get(field.key, {field.expression: 1})
+        added = " + ".join(f"{sign:d} * {parts.of('sum', term)}" for term, sign in terms.items())
+        return f"coalesce({added}, 0)"
 
     def shown(self, value: Any, currency: str) -> Any:
         if not isinstance(value, Decimal):
@@ -125,4 +131,4 @@ def figure_of(scope: Scope, measure: Measure, path: str) -> Figure:
     of, percent_of = (scope.named(key, path, "measure") if key else None for key in (measure.of, measure.percent_of))
     currency = scope.fields[of.currency] if of and of.currency else None
     apart_by = [*filter(None, [currency]), *(scope.fields[key] for key in measure.apart_by)]
-    return Figure(measure, of, percent_of, currency, apart_by)
+    return Figure(measure, of, percent_of, currency, apart_by, scope.dataset.terms)

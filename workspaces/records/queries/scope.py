@@ -1,5 +1,6 @@
 """The rows of a dataset that a query is narrowed to, and the running of a statement on them."""
 
+import datetime as dt
 import re
 from dataclasses import dataclass, field
 from uuid import UUID
@@ -9,7 +10,7 @@ import asyncpg
 from services.base.refusals import InvalidInput, TooLarge
 from services.db.conditions import Conditions
 from services.db.transaction import Row
-from services.records.datasets import Dataset
+from services.records.datasets import FIRST_DAY, LAST_DAY, Dataset
 from services.records.fields import FieldType, RecordField
 from services.tools.context import Context
 from workspaces.records.lists.fields import Fields
@@ -22,7 +23,9 @@ from workspaces.records.queries.schemas import Query
 
 TIMEOUT_MS = 10_000
 # A kept plan would be made without knowing the dates, and could read three years to answer for one day.
-_SETTINGS = "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL work_mem = '32MB'"
+_SETTINGS = "SET LOCAL plan_cache_mode = force_custom_plan; SET LOCAL work_mem = '64MB'"
+# Postgres takes each day for a month of its own, and would sort all the rows for fear of so many groups.
+_BY_HASH = "; SET LOCAL enable_sort = off"
 
 
 @dataclass(slots=True)
@@ -31,6 +34,8 @@ class Scope:
     dataset: Dataset
     fields: Fields
     where: Conditions = field(default_factory=Conditions)
+    first_day: dt.date | None = None
+    last_day: dt.date | None = None
     # What the reader must know to take the result rightly.
     notes: list[str] = field(default_factory=list)
 
@@ -50,12 +55,14 @@ class Scope:
         for name, join in reversed(list(dataset.optional_joins.items())):
             if re.search(rf"\b{name}\.", " ".join([*read, str(self.where), joins])):
                 joins = f"{join} {joins}"
+        joins = joins.replace(FIRST_DAY, f"DATE '{self.first_day or '-infinity'}'")
+        joins = joins.replace(LAST_DAY, f"DATE '{self.last_day or 'infinity'}'")
         return f"FROM {dataset.table} r {dataset.joins} {joins} WHERE ({dataset.where}) AND {self.where}"
 
-    async def fetch(self, sql: str, values: list[object]) -> list[Row]:
+    async def fetch(self, sql: str, values: list[object], *, grouped: bool = False) -> list[Row]:
         """Going back to the savepoint ends the settings, which must not reach the later steps of a plan."""
-        db = self.ctx.db
-        await db.execute(f"SAVEPOINT query; SET LOCAL statement_timeout = {TIMEOUT_MS:d}; {_SETTINGS}")
+        db, settings = self.ctx.db, _SETTINGS + _BY_HASH * grouped
+        await db.execute(f"SAVEPOINT query; SET LOCAL statement_timeout = {TIMEOUT_MS:d}; {settings}")
         try:
             rows: list[Row] | None = await db.fetch(sql, *values)
         except asyncpg.QueryCanceledError:
@@ -73,7 +80,8 @@ async def open_scope(ctx: Context, query: Query) -> Scope:
     filtered = [each.field for each in (*query.filters, *query.having)]
     keys = [*query.fields, *query.measures, *query.group_by, *query.order_by, *query.limit_per, *filtered]
     prefixes = {key.strip().removeprefix("-").partition(".")[0].lower() for key in keys}
-    scope = Scope(ctx, dataset, await dataset_fields(ctx, dataset, prefixes))
+    fields = await dataset_fields(ctx, dataset, prefixes)
+    scope = Scope(ctx, dataset, fields, first_day=query.date_from, last_day=query.date_to)
     if query.date_from and query.date_to and query.date_from > query.date_to:
         raise InvalidInput.at("date_to", "The period ends before it begins.")
     given = {f"filters[{index}]": each for index, each in enumerate(query.filters)}

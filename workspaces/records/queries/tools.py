@@ -18,7 +18,8 @@ async def query_data(ctx: Context, args: Query) -> Answer:
     (measures quantity, net, cost, margin), purchase_lines, journal_lines, stock_moves, invoices, items and contacts.
     See describeData.
 
-    Example: queryData({"dataset": "items", "fields": ["item_id", "sku", "sales_price"]})
+    Example: queryData({"dataset": "sales_lines", "measures": ["net", "margin"], "group_by": ["date:month", "sku"],
+    "order_by": ["-margin"], "limit": 10, "limit_per": ["date:month"]})
     """
     scope, table = await run_query(ctx, args)
     return Answer(

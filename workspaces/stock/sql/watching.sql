@@ -1,1 +1,2 @@
 CALL unwatch('dispatch_balances');
+CALL unwatch('dispatched_costs');

@@ -1,13 +1,23 @@
 """Rows, groups and limits, over the record types."""
 
 import json
+from dataclasses import replace
 from decimal import Decimal as D
 
-from services.base.jsonio import dumps
+import pytest
 
-
-def where(field, op, value=None):
-    return {"field": field, "op": op, "value": value}
+from services.base.jsonio import dumps, loads
+from services.base.refusals import Refusal
+from services.calls.pipeline import call_tool
+from services.identity.permissions import Permission
+from services.tools.call import Call
+from services.tools.context import Context
+from tests.support.books import approved, customer, untaxed
+from tests.support.queries import figures, where
+from workspaces.records.queries import scope
+from workspaces.records.queries.catalogue import all_datasets
+from workspaces.records.queries.schemas import Query
+from workspaces.records.queries.tools import query_data
 
 
 async def add_items(owner):
@@ -72,3 +82,80 @@ def test_the_definitions_are_short_enough_for_every_agents_list(runtime):
     for name, most in (("queryData", 2200), ("describeData", 500)):
         tool = json.loads(runtime.tools[name].definition)
         assert len(dumps([tool["name"], tool["description"], tool["inputSchema"]])) < most
+
+
+async def test_a_caller_reaches_only_the_datasets_and_fields_that_their_permissions_name(owner, runtime):
+    caller = await owner.caller()
+
+    async def without(permission, tool, **arguments):
+        others = caller.role_permissions - {permission}
+        return loads((await call_tool(runtime, replace(caller, role_permissions=others), tool, arguments)).body)
+
+    for dataset in all_datasets(runtime).values():
+        with pytest.raises(Refusal, match="You need the permission"):
+            await without(dataset.read, "queryData", dataset=dataset.name)
+    assert "journal_lines" not in str(await without(Permission.LEDGER_READ, "describeData"))
+    for permission, dataset, key in [
+        (Permission.REPORTS_READ, "sales_lines", "margin"),
+        (Permission.STOCK_READ, "sales_lines", "cost"),
+        (Permission.STOCK_READ, "items", "available"),
+        (Permission.STOCK_READ, "purchase_lines", "item.available"),
+        (Permission.CONTACTS_READ, "invoices", "contact.payment_days"),
+    ]:
+        [described] = (await without(permission, "describeData", dataset=dataset))["datasets"]
+        assert key not in [*described["fields"], *described["measures"]]
+        await without(permission, "queryData", dataset=dataset, query="12")
+        grouped = {"group_by": ["date"]}
+        for way in (
+            {"fields": [key]},
+            {"filters": [where(key, "gt", 0)]},
+            {"order_by": [key]},
+            {"limit_per": [key]},
+            {"group_by": [key]},
+            {"measures": [f"{key}:max"]},
+            grouped | {"order_by": [key]},
+            grouped | {"having": [where(f"{key}:sum", "gt", 0)]},
+        ):
+            with pytest.raises(Refusal, match="You need the permission"):
+                await without(permission, "queryData", dataset=dataset, **way)
+
+
+async def test_text_stays_text_and_a_wrong_name_is_answered_with_the_right_ones(owner, new_business):
+    odd = 'O\'Brien: {0} $1 "50%" --'
+    await owner.call("saveTrackingCategory", name=odd, add=[odd])
+    twins = [await customer(owner, odd) for _ in range(2)]
+    for contact_id in twins:
+        await approved(owner, untaxed(5, tracking={odd: odd}), contact_id=contact_id)
+    await approved((await new_business()).owner, untaxed(1000))
+    key = f"tracking.{odd}"
+    assert await figures(owner, "sales_lines", key, "net", filters=[where(key, "eq", odd)], query=odd) == {odd: 10}
+    by_name = {"dataset": "sales_lines", "group_by": ["contact"], "measures": ["net"]}
+    assert (await owner.call("queryData", **by_name))["rows"] == [[odd, 5], [odd, 5]]
+    assert (await owner.call("queryData", filters=[where("contact", "eq", twins[0])], **by_name))["rows"] == [[odd, 5]]
+    for wrong, taught in [
+        ({"dataset": odd}, "sales_lines"),
+        ({"measures": [odd]}, "margin"),
+        ({"group_by": [odd]}, "sku"),
+        ({"group_by": ["date:" + odd]}, "quarter"),
+        ({"group_by": ["sku:month"]}, "not a date"),
+        ({"measures": ["sku:sum"]}, "not a number"),
+        ({"order_by": ["sku"]}, "group_by"),
+        ({"limit_per": ["date:month"]}, "group_by"),
+        ({"fields": ["sku"]}, "fields alone"),
+        ({"date_from": "2021-01-01", "date_to": "2020-01-01"}, "ends before"),
+        ({"limit": 1001}, "1"),
+    ]:
+        assert taught in (await owner.refused("invalid_input", "queryData", **by_name | wrong)).message
+
+
+async def test_a_slow_query_is_stopped_and_its_settings_end_with_it(business, owner, monkeypatch):
+    settings = "SELECT current_setting('statement_timeout'), current_setting('plan_cache_mode')"
+    async with business.transaction() as db:
+        ctx = Context(business.runtime, Call(await owner.caller(), query_data, {}), db)
+        before, opened = await db.fetch(settings), await scope.open_scope(ctx, Query(dataset="items"))
+        assert tuple((await opened.fetch(settings, []))[0]) == ("10s", "force_custom_plan")
+        assert await db.fetch(settings) == before
+        monkeypatch.setattr(scope, "TIMEOUT_MS", 50)
+        with pytest.raises(Refusal, match="Choose a shorter period"):
+            await opened.fetch("SELECT pg_sleep(30)", [])
+        assert await db.fetch(settings) == before
