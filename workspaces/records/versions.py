@@ -15,6 +15,8 @@ from workspaces.records.extras import load_stored
 
 _MOST_NAMED = 8
 _LONGEST_SHOWN = 80
+# These stand for several values. An erasure does not say which custom fields it emptied.
+_GROUPS = ("lines", "custom_fields")
 
 
 async def require_version(ctx: Context, record_type: RecordType, record_id: UUID, expected: int | None) -> None:
@@ -52,12 +54,13 @@ async def _as_they_are(ctx: Context, record_type: RecordType, record_id: UUID, n
     fields |= {
         f"custom.{each.key}": (each.label, each.type, None) for each in await custom_fields(ctx.db, stored.type.name)
     }
+    fields["external_id"] = ("External ID", FieldType.TEXT, None)
     needs = {each.key: each.needs for each in record_type.fields if each.needs}
     sentences = []
     for name in names:
         label, kind, currency = fields.get(name) or (field_label(name), FieldType.TEXT, None)
         value = values.get(name)
-        if name == "lines" or not ctx.caller.may(needs.get(name, record_type.read)) or not _can_be_shown(name, value):
+        if name in _GROUPS or not ctx.caller.may(needs.get(name, record_type.read)) or not _can_be_shown(name, value):
             sentences.append(f"{label} changed.")
         elif value in (None, ""):
             sentences.append(f"{label}: now empty.")

@@ -31,6 +31,7 @@ async def test_a_merge_joins_the_tags_fills_the_gaps_and_says_what_is_not_kept(o
     assert (await as_app(owner, "shop", "getContact", **own))["external_id"] == "s-2"
     await owner.refused("conflict", "createContact", name="Acme", external_id="2")
     await owner.refused("conflict", "updateContact", contact_id=duplicate_id, tags=[])
+    await owner.refused("conflict", "setRecordFields", record_id=duplicate_id, tags=[], external_id="3")
 
 
 async def test_an_erasure_leaves_nothing_personal(business, owner):
@@ -48,6 +49,8 @@ async def test_an_erasure_leaves_nothing_personal(business, owner):
     assert extras_of(await owner.call("getContact", **own)) == ([], {}, None)
     assert extras_of(await owner.call("getContact", contact_id=other)) == (["eu"], {"seats": 2}, None)
     assert extras_of(await owner.call("getInvoice", invoice_id=sale["invoice_id"])) == (["eu"], {"seats": 3}, "9")
+    stale = await owner.refused("conflict", "updateContact", contact_id=other, phone="1", if_version=1)
+    assert stale.sentence.endswith("Custom fields changed.")
     left = str(await business.sql("SELECT x::text FROM record_extras x UNION ALL SELECT e::text FROM external_ids e"))
     assert [word for word in ("gout", "Back door", "1980", "NI-123", "Zelda") if word in left] == []
 

@@ -21,7 +21,9 @@ async def test_a_stale_save_is_refused_with_what_changed(owner):
     assert refusal.details == {"version": 3, "changed": ["city", "custom.credit_limit", "email", "tags"]}
     await owner.refused("conflict", "setRecordFields", record_id=own["contact_id"], tags=[], if_version=2)
     await owner.refused("conflict", "updateContact", **own, phone="2", if_version=4)
-    assert (await owner.call("getContact", **own))["email"] == "new@acme.example"
+    assert (await owner.call("updateContact", **own, external_id="c-1"))["email"] == "new@acme.example"
+    refusal = await owner.refused("conflict", "updateContact", **own, phone="2", if_version=3)
+    assert refusal.sentence.endswith("External ID changed.")
 
 
 async def test_a_save_that_changes_nothing_keeps_the_version_and_an_undo_raises_it(owner):

@@ -66,8 +66,9 @@ async def set_record_fields(ctx: Context, args: SetRecordFields) -> RecordFields
     """
     record = await record_for(ctx, args.record_id, _PART, to_change=True)
     await lock_extras(ctx.db, record.id)
-    await require_version(ctx, record.type, record.id, args.if_version)
-    stored = await load_stored(ctx.db, record.type, record.id, source_of(ctx.caller))
+    await require_version(ctx, record.type, args.record_id, args.if_version)
+    # By the id as it was given, so that what was meant for a merged duplicate is refused.
+    stored = await load_stored(ctx.db, record.type, args.record_id, source_of(ctx.caller))
     going = {tag.lower() for tag in args.remove_tags}
     tags = [*(stored.tags if args.tags is None else args.tags), *args.add_tags]
     try:
