@@ -49,6 +49,7 @@ LAYOUT = Layout(
         "bank_account": "IBAN,Bank account number",
         "currency": "Currency code",
         "payment_days": "",
+        "payment_basis": "",
         "account_number": "Customer number",
         "company_number": "",
         "notes": "Note,Comments",
@@ -169,7 +170,10 @@ def _arguments(values: dict[str, str]) -> dict[str, Any]:
     }
     notes = [*values.get("notes", "").splitlines(), *(f"{label}: {text}" for label, text in also.items() if text)]
     return {
-        **{part: values.get(part) for part in ("tax_number", "bank_account", "currency", "payment_days")},
+        **{
+            part: values.get(part)
+            for part in ("tax_number", "bank_account", "currency", "payment_days", "payment_basis")
+        },
         **place,
         "name": name,
         "email": emails[0] if emails else "",

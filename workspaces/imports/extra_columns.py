@@ -12,11 +12,12 @@ from services.records.fields import FieldType
 from services.records.types import RecordType
 from services.tools.validation import validate
 from workspaces.imports.flow import Run
+from workspaces.imports.headings import Claim
 from workspaces.imports.rows import DASHES, open_table, plain_text, with_figures
 from workspaces.imports.schemas import ImportFigures
 from workspaces.imports.tables import Layout, Row, key_of
 from workspaces.records.custom_values import stored_value
-from workspaces.records.extra_fields import custom_fields, source_of
+from workspaces.records.extra_fields import custom_fields, marked_custom, source_of
 from workspaces.records.extras import hold_definitions, release_from_deleted
 from workspaces.records.models import CustomField, RecordExtras
 from workspaces.records.schemas import NewExtras
@@ -24,6 +25,8 @@ from workspaces.records.schemas import NewExtras
 _STANDARD = {"tags": "Tag", "external_id": ""}
 # A contact's notes take these for want of a field, so a custom field of that name is the better place.
 _ONLY_NOTED = ("account_number", "company_number")
+# The same goes for these, in a file that also has the column that they would otherwise stand in for.
+_NOTED_BESIDE = dict.fromkeys(("company", "first_name", "middle_name", "last_name"), ("name",)) | {"mobile": ("phone",)}
 _BATCH = 2000
 
 
@@ -72,7 +75,7 @@ async def open_with_extras(run: Run, data: bytes, args: ImportFigures, record_ty
     db = run.ctx.db
     await hold_definitions(db, record_type.name)
     defined = [each for each in await custom_fields(db, record_type.name) if not each.archived]
-    run.layout = _with_headings(run.layout, defined)
+    run.layout = _with_headings(run.layout, record_type, defined)
     await open_table(run, data, args)
     columns = ExtraColumns(record_type, await asyncio.to_thread(_read, run, args, defined))
     rows = {each.external_id: number for number, each in columns.of_row.items() if each.external_id}
@@ -84,16 +87,19 @@ async def open_with_extras(run: Run, data: bytes, args: ImportFigures, record_ty
     return columns
 
 
-def _with_headings(layout: Layout, defined: Sequence[CustomField]) -> Layout:
+def _with_headings(layout: Layout, record_type: RecordType, defined: Sequence[CustomField]) -> Layout:
     """A custom field is known by its label or its key, unless that is the very name of one of the record's own."""
-    own = {key_of(name) for name in (*layout.fields, *_STANDARD) if name not in _ONLY_NOTED} | {""}
-    custom = {
-        f"custom_{each.key}": ",".join(
-            name.replace(",", " ") for name in (each.label, each.key) if key_of(name) not in own
-        )
-        for each in defined
-    }
-    return replace(layout, fields={**layout.fields, **_STANDARD, **custom})
+    exported = {record_type.id_argument, "updated_at", *_STANDARD, *(each.key for each in record_type.fields)}
+    own = {key_of(name) for name in (*layout.fields, *exported) if name not in _ONLY_NOTED} | {""}
+    custom, claims = {}, []
+    for each in defined:
+        name, as_field = f"custom_{each.key}", each.label.casefold().replace(" ", "_")
+        headings = (marked_custom(each.label), each.label, each.key)
+        custom[name] = ",".join(heading.replace(",", " ") for heading in headings if key_of(heading) not in own)
+        # An export has the record's id, and there this heading can only mean the custom field.
+        as_exported = marked_custom(each.label) if as_field in exported else each.label
+        claims.append(Claim(as_exported, name, (record_type.id_argument, *_NOTED_BESIDE.get(as_field, ()))))
+    return replace(layout, fields={**layout.fields, **_STANDARD, **custom}, claims=claims)
 
 
 def _read(run: Run, args: ImportFigures, defined: Sequence[CustomField]) -> dict[int, RowExtras]:

@@ -4,6 +4,7 @@ import hashlib
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from services.base.money import UNITS
 from services.base.refusals import InvalidInput
@@ -30,6 +31,15 @@ def letter_of(place: int) -> str:
 def require_fields(fields: Mapping[str, str], named: set[str], argument: str) -> None:
     if wrong := named - fields.keys():
         raise InvalidInput.at(argument, f"{min(wrong)!r} is not a field. Choose from: {', '.join(fields)}.")
+
+
+class Claim(NamedTuple):
+    """A heading that means `field` in some files, whatever it means in others."""
+
+    heading: str
+    field: str
+    # Those files have a column that is headed by one of these, or is matched to one.
+    beside: Sequence[str]
 
 
 class Headings:
@@ -61,7 +71,18 @@ class Headings:
         # A statement's line may well say "Debit", but a heading is seldom a date.
         return 0 if found < 3 and any(map(date_readings, cells)) else found
 
-    def fields_of(self, headings: Sequence[str]) -> dict[int, str]:
+    def fields_of(self, headings: Sequence[str], claims: Sequence[Claim] = ()) -> dict[int, str]:
+        present = set(map(key_of, (*headings, *self._matched(headings).values())))
+        places = {heading.casefold(): place for place, heading in reversed(list(enumerate(headings)))}
+        claimed = {
+            places[each.heading.casefold()]: each.field
+            for each in claims
+            if each.heading.casefold() in places and not present.isdisjoint(map(key_of, each.beside))
+        }
+        rest = self._matched(["" if place in claimed else heading for place, heading in enumerate(headings)])
+        return {place: name for place, name in rest.items() if name not in claimed.values()} | claimed
+
+    def _matched(self, headings: Sequence[str]) -> dict[int, str]:
         found = sorted((match, place) for place, heading in enumerate(headings) if (match := self.match(heading)))
         places = {name: place for (_, name), place in reversed(found)}
         return {place: name for name, place in places.items()}

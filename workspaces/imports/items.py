@@ -46,16 +46,17 @@ LAYOUT = Layout(
         "quantity": "Quantity on hand,Qty on hand,On hand,Opening stock,Qty,Stock,Bestand",
         "stock_cost": "Average cost,Avg cost",
         "reorder_level": "Reorder point",
+        "reorder_quantity": "",
     },
     required=[("sku", "name")],
     max_rows=5000,
     amounts=["sales_price", "purchase_price", "stock_cost"],
-    factors=["quantity", "reorder_level"],
+    factors=["quantity", "reorder_level", "reorder_quantity"],
 )
 _STOCKED = dict.fromkeys(("inventory", "stock", "stocked", "tracked", "goods", "product", "yes", "true", "1"), True)
 _STOCKED |= dict.fromkeys(("service", "noninventory", "nonstock", "untracked", "bundle", "no", "false", "0"), False)
 _NO_TAX_TYPE = "none"
-_AS_GIVEN = ("description", "unit", "sales_price", "purchase_price", "reorder_level")
+_AS_GIVEN = ("description", "unit", "sales_price", "purchase_price", "reorder_level", "reorder_quantity")
 _NOT_STORED = {"sales_account", "purchase_account"}
 _NO_STOCK = dict.fromkeys(("on_hand", "reserved", "value", "unbilled"), ZERO)
 _NO = {"", "no", "n", "false", "0"}

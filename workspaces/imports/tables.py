@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from services.base.refusals import InvalidInput
 from workspaces.imports.files import TOP_ROWS, Cell, Rows, as_text, csv_rows, is_zip, text_of, too_many_rows
-from workspaces.imports.headings import IGNORE, Headings, corrected, letter_of, require_fields, signature_of
+from workspaces.imports.headings import IGNORE, Claim, Headings, corrected, letter_of, require_fields, signature_of
 from workspaces.imports.headings import key_of as key_of
 from workspaces.imports.schemas import ColumnMatch, Habits, ImportFile
 from workspaces.imports.values import date_readings, number_readings
@@ -47,6 +47,7 @@ class Layout:
     amounts: Sequence[str] = ()
     # Numbers that are not money: quantities and rates.
     factors: Sequence[str] = ()
+    claims: Sequence[Claim] = ()
     # Adds, to the columns that are known by their headings, those that can be told by what is in them.
     recognise: Callable[[Sequence[Line], dict[int, str]], dict[int, str]] | None = None
     # Turns a format that is no table into headings and rows, or gives None. It takes the file's bytes, its text unless
@@ -162,7 +163,7 @@ def _find_rows(table: Table, layout: Layout, known: Headings, args: ImportFile) 
 def _find_columns(
     table: Table, headings: list[str], layout: Layout, known: Headings, args: ImportFile, remembered: Sequence[Habits]
 ) -> None:
-    matched = known.fields_of(headings)
+    matched = known.fields_of(headings, layout.claims)
     if layout.recognise and not table.converted:
         matched = layout.recognise(table.lines, matched)
     signature = signature_of(headings)

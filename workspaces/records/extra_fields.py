@@ -1,6 +1,7 @@
 """Tags, custom fields, `external_id` and `updated_at` as fields of a record type, for filters, sorting and exports."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sqlmodel import col, select
 
@@ -51,7 +52,18 @@ async def extra_fields(db: Transaction, record_type: RecordType, caller: Caller)
     rows = await db.fetch(
         "SELECT * FROM custom_fields WHERE record_type = $1 AND NOT archived ORDER BY id", record_type.name
     )
-    return [*standard_fields(record_type, caller), *(_as_field(row) for row in rows)]
+    standard = standard_fields(record_type, caller)
+    taken = {each.label.casefold() for each in (*record_type.fields, *standard)}
+    custom = (_as_field(row) for row in rows)
+    return [
+        *standard,
+        *(replace(c, label=marked_custom(c.label)) if c.label.casefold() in taken else c for c in custom),
+    ]
+
+
+def marked_custom(label: str) -> str:
+    """What a custom field is called in a list or a file, where a built-in field has the same name."""
+    return f"{label} (custom field)"
 
 
 def _as_field(defined: Row) -> RecordField:

@@ -12,6 +12,8 @@ from python_calamine import CalamineWorkbook
 from services.base.sheets import csv_bytes
 from tests.support.books import approved, customer, untaxed
 from tests.support.browser import signed_in
+from tests.support.imports import file_of
+from tests.support.lists import where
 from tests.support.random_work import RandomWork
 from workspaces.exports.tools import lists
 
@@ -117,6 +119,31 @@ async def test_contacts_come_back_unchanged_through_an_import(server, owner, new
     await other.owner.call("importContacts", filename=f"contacts.{ending}", content_base64=content, confirm=True)
     rows = await other.sql("SELECT name, postal_code, phone FROM contacts")
     assert {tuple(row) for row in rows} == {(name, "01067", "+44 20 7946 0000") for name in AWKWARD}
+
+
+@pytest.mark.parametrize(
+    ("record_type", "labels", "own"),
+    [
+        ("contact", ["Company", "Mobile", "Email", "E-mail"], {"payment_days": 5, "payment_basis": "after_month_end"}),
+        ("item", ["Type", "Quantity", "Stocked", "Cost"], {"sku": "A", "stocked": False, "reorder_quantity": 6}),
+    ],
+)
+async def test_custom_fields_named_like_an_import_s_columns_come_back(
+    server, owner, new_business, record_type, labels, own
+):
+    other, custom = (await new_business()).owner, {f"f{place}": f"Of {label}" for place, label in enumerate(labels)}
+    for member in (owner, other):
+        for key, label in zip(custom, labels, strict=True):
+            await member.call("saveCustomField", record_type=record_type, key=key, label=label, type="text")
+    await owner.call(f"create{record_type.title()}", name="Acme", custom=custom, **own)
+    async with signed_in(owner) as client:
+        export = await client.get(f"/export/{record_type}s.csv")
+    assert table_of(export)[0][f"{labels[2]} (custom field)"] == custom["f2"]
+    tool, kind = ("importContacts", {}) if record_type == "contact" else ("importRecords", {"kind": "items"})
+    await other.call(tool, **kind, **file_of(export.text), confirm=True)
+    same = [where(key, "eq", value) for key, value in own.items()]
+    [copy] = (await other.call(f"search{record_type.title()}s", filters=same))["items"]
+    assert copy["custom"] == custom
 
 
 async def test_a_page_s_export_has_the_page_s_filters(server, owner):

@@ -70,3 +70,10 @@ async def test_items_come_with_them_and_a_custom_field_never_takes_a_column_of_t
     assert await listed(owner, "searchItems") == [(["new"], {"renews": "2030-02-03", "seats": 4}, "77")]
     [problem] = (await owner.call("importRecords", kind="items", **file_of("SKU,External ID\nCUP,77\n")))["problems"]
     assert problem["field"] == "external_id"
+
+
+async def test_a_custom_field_called_company_has_that_column_unless_it_holds_the_name(owner):
+    await owner.call("saveCustomField", record_type="contact", key="firm", label="Company", type="text")
+    [beside] = (await owner.call("importContacts", **file_of("Name,Company\nAnn,Acme\n")))["sample"]
+    [alone] = (await owner.call("importContacts", **file_of("Company,City\nAcme,Leeds\n")))["sample"]
+    assert (beside, alone) == ({"name": "Ann", "custom_firm": "Acme"}, {"name": "Acme", "city": "Leeds"})

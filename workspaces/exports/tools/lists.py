@@ -27,6 +27,7 @@ from services.tools.runtime import Runtime
 from services.tools.tool import CoreTool, Kind, NoUndo, tool
 from services.tools.validation import validate
 from workspaces.exports.flattening import columns_of, rows_of
+from workspaces.records.extra_fields import marked_custom
 from workspaces.records.lists.fields import load_fields, read_values
 
 _EXPORTS = RateLimitItemPerMinute(60)
@@ -131,7 +132,7 @@ def _headings(own: Sequence[str], more: Sequence[RecordField]) -> dict[str, str]
     ids = {key: _words(key) for key in built_in if key.endswith("_id")}
     for each in (each for each in more if each.key not in built_in):
         is_taken = each.label.casefold() in map(str.casefold, (headings | ids).values())
-        headings[each.key] = each.key if is_taken else each.label
+        headings[each.key] = marked_custom(each.label) if is_taken else each.label
     return headings | ids
 
 
