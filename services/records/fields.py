@@ -1,10 +1,11 @@
 """A record type's typed fields, from which filters, sorting, totals and exports are made."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import NamedTuple
 
+from services.base.formats import normal_country
 from services.identity.permissions import Permission
 
 # In a field's SQL: today's date where the workspace is. A list puts the date in its place.
@@ -52,6 +53,8 @@ class RecordField:
     summed: bool = False
     # For text: it is a code, in which letter case and accents matter.
     exact: bool = False
+    # For text: turns a filter's value into the form that is stored, or raises ValueError with what to give instead.
+    normalise: Callable[[str], str] | None = None
     # What a caller needs, besides the record type's own permission, to see it or to filter or sort by it.
     needs: Permission | None = None
     # What a list is put in order by in its place, usually because an index has that. It must never be null.
@@ -86,6 +89,11 @@ def text(key: str, label: str, sql: str | None = None) -> RecordField:
 
 def code(key: str, label: str, sql: str | None = None) -> RecordField:
     return RecordField(key, label, FieldType.TEXT, sql, exact=True)
+
+
+def country(key: str, label: str, sql: str | None = None) -> RecordField:
+    """It is stored as a code, and pages show its name, so a filter takes either."""
+    return RecordField(key, label, FieldType.TEXT, sql, normalise=normal_country)
 
 
 def number(key: str, label: str, sql: str | None = None) -> RecordField:

@@ -22,7 +22,7 @@ CONTACT = RecordType(
         fields.text("city", "City"),
         fields.text("region", "Region"),
         fields.text("postal_code", "Postal code"),
-        fields.text("country", "Country"),
+        fields.country("country", "Country"),
         fields.text("tax_number", "Tax number"),
         fields.text("bank_account", "Bank account"),
         fields.number("payment_days", "Days to pay"),

@@ -104,7 +104,8 @@ async def test_a_long_list_is_added_up_when_someone_asks(server, owner, monkeypa
     ("query", "said"),
     [
         ("filter=colour:eq:red", "Contacts have no field “colour” to filter by."),
-        ("filter=name:gt:A", "Name cannot be filtered with “gt”."),
+        ("filter=name:gt:A", "Name cannot be filtered with “gt”. Choose from: contains, does not contain"),
+        ("filter=custom.vip:eq:true", "Contacts have no custom field “vip” to filter by. It may have been archived."),
         ("filter=payment_days:gt:soon", "Days to pay cannot be compared with “soon”."),
         ("filter=name", "Name cannot be filtered with “”."),
         ("filter=name:in:[1,", None),

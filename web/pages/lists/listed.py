@@ -113,7 +113,7 @@ class Listed:
 
     def _in_words(self, field: str, op: str, value: str) -> str:
         if (known := self.fields.get(field)) is None:
-            return f"{words(field)} {op.replace('_', ' ')} {value}"
+            return words(field.removeprefix("custom."))
         comparison = known.operators.get(SYMBOLS.get(op, op), op.replace("_", " "))
         if known.type is FieldType.REFERENCE and value:
             return f"{known.label} {comparison} {'those' if op.endswith('in') else 'the one'} chosen"

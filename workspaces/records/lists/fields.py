@@ -48,6 +48,15 @@ class Fields(Mapping[str, RecordField]):
         """The field that the argument at `path` names, in order to filter or sort, as `verb` says."""
         if (withheld := self._withheld.get(key)) and withheld.needs:
             self._ctx.require(withheld.needs, f"{verb} by {withheld.label}")
+        if key not in self._fields and key.startswith("custom."):
+            name = key.removeprefix("custom.")[:60]
+            in_use = ", ".join(each for each in self._fields if each.startswith("custom.")) or "none"
+            raise InvalidInput.at(
+                path,
+                f"{self._type.plural.capitalize()} have no custom field “{name}” to {verb} "
+                "by. It may have been archived.",
+                next_step=f"The custom fields in use are: {in_use}.",
+            )
         if key not in self._fields:
             raise InvalidInput.at(
                 path,

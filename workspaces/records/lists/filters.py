@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from services.base.messages import Message
+from services.base.messages import Message, with_sentence
 from services.base.refusals import InvalidInput
 from services.db.conditions import Conditions
 from services.records.fields import FieldType, RecordField
@@ -47,10 +47,11 @@ async def read_filter(ctx: Context, fields: Fields, given: Filter, path: str) ->
     field = fields.named(given.field, f"{path}.field", "filter")
     allowed, name = operators_of(field), SYMBOLS.get(given.op, given.op.lower())
     if (op := next((each for each in allowed if each == name), None)) is None:
+        wrong = f"{field.label} cannot be filtered with “{given.op[:60]}”."
         raise InvalidInput.at(
             f"{path}.op",
-            f"{field.label} cannot be filtered with “{given.op[:60].replace('_', ' ')}”. "
-            f"Choose from: {', '.join(allowed.values())}.",
+            # An agent would send the words that a page offers as its next op.
+            with_sentence(wrong, f"{wrong.replace('_', ' ')} Choose from: {', '.join(allowed.values())}."),
             next_step=f"The ops for {field.key} are {', '.join(allowed)}.",
         )
     try:

@@ -63,8 +63,12 @@ class Selection:
                 self.add(await read_filter(self.ctx, self.fields, given, key))
 
     def filters_by(self, *keys: str) -> bool:
-        """A list that hides some records unasked, such as the archived, leaves that to a filter on their field."""
-        return any(each.field in keys for each in self.args.filters)
+        """A list that hides some records unasked, such as the archived, leaves that to a filter on their field.
+
+        Nor does it hide one that is asked for by its external id, since no other record could be given that id.
+        """
+        is_lookup = any(field.key == "external_id" and op in (Op.EQ, Op.IN) for field, op, _ in self.comparisons)
+        return is_lookup or any(each.field in keys for each in self.args.filters)
 
     def required_value(self, key: str) -> object:
         """The one value that the filters allow in the field, if they say so."""

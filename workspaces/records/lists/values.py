@@ -24,6 +24,8 @@ def read_value(field: RecordField, given: object, workspace: Tenant) -> Any:
         raise ValueError(Message(f"{field.label} is compared with one value at a time.", "For several, use the op in."))
     if len(text := str(given).strip()) > MAX_LENGTH:
         raise ValueError(Message(f"The value for {field.label} is too long. Use at most {MAX_LENGTH} characters."))
+    if field.normalise:
+        return field.normalise(text)
     read, wanted = _READERS.get(field.type, (_text, ""))
     try:
         return read(text, field, workspace)

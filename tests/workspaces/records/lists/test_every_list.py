@@ -16,6 +16,8 @@ LISTED = [name for name, each in RECORD_TYPES.items() if each.search_tool]
 # So that a filter on a field that the list hides records by does not widen it.
 EVERYTHING = {"reservation": {"include_finished": True}, "follow_up": {"status": "open"}}
 SAMPLES = {
+    FieldType.TEXT: "GB",
+    FieldType.TAGS: "x",
     FieldType.NUMBER: "1",
     FieldType.MONEY: "1",
     FieldType.DATE: "today",
@@ -53,7 +55,8 @@ async def test_every_field_filters_sorts_and_adds_up(runtime, name):
                 assert await ids(1, order_by=[order]) == (whole := await ids(order_by=[order])), order
                 assert sorted(whole) == sorted(every), order
             is_known = known.get(key) not in (None, "", [])
-            value = as_filter_value(known[key]) if is_known else SAMPLES.get(field["type"], (*field["choices"], "x")[0])
+            sample = SAMPLES.get(field["type"]) or next(iter(field["choices"]))
+            value = as_filter_value(known[key]) if is_known else sample
             found = {
                 op: await ids(
                     filters=[where(key, op, None if op in WITHOUT_VALUE else [value] if op in WITH_LIST else value)]

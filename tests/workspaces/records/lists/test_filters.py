@@ -36,6 +36,19 @@ async def test_tags_custom_fields_and_external_ids_filter_and_sort(owner):
     assert (await names(owner, order_by="-custom.limit"))[:2] == ["Birch", "Acme"]
 
 
+async def test_an_external_id_finds_an_archived_record_and_a_country_is_found_by_its_name(owner):
+    await customer(owner, "Möwe", country="DE")
+    await owner.call("archiveContact", contact_id=await customer(owner, "Gone", external_id="g"))
+    for given, expected in [
+        (where("external_id", "eq", "g"), ["Gone"]),
+        (where("external_id", "ne", "x"), ["Möwe"]),
+        (where("country", "contains", "germany"), ["Möwe"]),
+        (where("country", "in", "France, de"), ["Möwe"]),
+    ]:
+        assert await names(owner, given) == expected, given
+    await owner.refused("invalid_input", "searchContacts", filters=[where("country", "eq", "Germ")])
+
+
 async def test_an_app_filters_by_its_own_external_ids_only(runtime, owner):
     await wine_merchants(owner)
     app = replace(await owner.caller(), app="shop")
@@ -134,9 +147,9 @@ async def test_money_in_is_not_added_to_money_out(owner):
     ("given", "path", "said"),
     [
         (where("totl", "gt", 1), "field", "no field “totl” to filter by. Did you mean total?"),
-        (where("custom.gone", "eq", 1), "field", "no field “custom.gone”"),
+        (where("custom.gone", "eq", 1), "field", "no custom field “gone”"),
         (where("total", "contains", 1), "op", "Total cannot be filtered with “contains”"),
-        (where("total", "between", 1), "op", "Total cannot be filtered with “between”"),
+        (where("total", "between", 1), "op", "Total cannot be filtered with “between”. The ops for total are gte"),
         (where("total", "gt", "lots"), "value", "Total cannot be compared with “lots”"),
         (where("total", "gt", "NaN"), "value", "“NaN”"),
         (where("total", "gt", "1e999999"), "value", "“1e999999”"),
