@@ -190,6 +190,7 @@ async def test_an_order_is_billed_for_each_delivery(business, owner, order):
         bill = await owner.call("billPurchaseOrder", **order, received_only=True, reference=f"Delivery of {quantity}")
         again = await owner.call("billPurchaseOrder", **order, received_only=True)
         assert (key(again), again["created"]) == (key(bill), False)
+        assert ("Use receiveStock" in again["warnings"][-1]) == (bill["billing"] == "partly_billed")
         await owner.call("approveInvoice", **key(bill))
         bills.append((bill["total"], bill["billing"]))
     assert bills == [(22, "partly_billed"), (20, "partly_billed"), (4, "billed")]

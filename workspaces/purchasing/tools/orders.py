@@ -6,6 +6,7 @@ from pydantic import Field
 
 from services.audit.effects import Effect
 from services.base.dates import show_day
+from services.base.messages import Message
 from services.base.money import show_money
 from services.base.refusals import Conflict, InvalidInput
 from services.identity.permissions import Permission
@@ -188,7 +189,15 @@ async def bill_purchase_order(ctx: Context, args: BillPurchaseOrder) -> OrderBil
         )
     else:
         ctx.require(Permission.INVOICES_READ, "see the bill that this order has already")
-        view.warnings.append(f"The {order.label} had this bill already. Nothing was changed.")
+        view.warnings.append(
+            Message(
+                f"All that has arrived on the {order.label} is billed already, so no bill was made. "
+                "This is its latest bill.",
+                "Use receiveStock for a new delivery, and then bill it.",
+            )
+            if args.received_only and order.billing != Billing.BILLED
+            else f"The {order.label} had this bill already. Nothing was changed."
+        )
     return OrderBill(**dict(view), created=created, billing=order.billing)
 
 
