@@ -5,7 +5,7 @@ import pytest
 from tests.support.books import customer
 from tests.support.browser import signed_in, submit
 from web.pages.apps.generated import inputs_for, read_form
-from web.pages.kit.numbers import plain_number
+from web.pages.kit.numbers import plain_number, read_numbers
 
 
 @pytest.mark.parametrize(
@@ -33,6 +33,11 @@ def test_a_typed_number_is_read_only_if_it_is_certain(typed, country, meant):
 def test_a_currency_sign_is_refused_in_plain_words(typed):
     with pytest.raises(ValueError, match="without its currency sign"):
         plain_number(typed, "GB")
+
+
+def test_only_a_percentage_may_be_typed_with_its_sign():
+    typed = {"percent": "30%", "discount_percent": "2.5 %", "quantity": "30%"}
+    assert [*read_numbers(Decimal, typed, "GB", []).values()] == ["30", "2.5", "30%"]
 
 
 def test_an_app_s_form_reads_numbers_alike():

@@ -6,6 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 
+from services.base.messages import sentence_of
 from services.base.refusals import InternalError, InvalidInput, NotFound, Refusal
 from services.tools.field_errors import explain
 from services.tools.fields import NoArgs
@@ -42,7 +43,9 @@ async def _error_page(request: Request, error: Exception) -> Response:
     visit.forms.refusal = visit.forms.question = None
     layout = visit.layout if visit.signed_in else "public"
     template = "kit/error_toast.html" if visit.is_htmx else "kit/error.html"
-    response = visit.render(template, layout=layout, heading=heading, picture=icon, refusal=refusal)
+    response = visit.render(
+        template, layout=layout, heading=heading, picture=icon, refusal=refusal, said=_said(refusal)
+    )
     mark_refused(response, refusal)
     if isinstance(error, HTTPException):
         response.status_code = error.status_code
@@ -50,6 +53,15 @@ async def _error_page(request: Request, error: Exception) -> Response:
     if visit.is_htmx:
         response.headers.update({"hx-retarget": "#toasts", "hx-reswap": "innerHTML", "hx-reselect": ".toast"})
     return response
+
+
+def _said(refusal: Refusal) -> str:
+    """Without the label of an argument that is on no form, where the sentence is clear alone."""
+    if len(refusal.fields) == 1:
+        [error] = refusal.fields
+        if isinstance(refusal, NotFound) or error.field.startswith(("cursor", "filters[", "order_by[")):
+            return sentence_of(error.message)
+    return refusal.sentence
 
 
 def _as_refusal(error: Exception) -> Refusal:

@@ -44,8 +44,9 @@ def read_numbers(annotation: Any, value: Any, country: str, unclear: list[FieldE
     """The value with its numbers made plain, wherever the type has a number. Text fields are left alone."""
     kinds = _kinds(annotation)
     if isinstance(value, str) and str not in kinds and any(kind in _NUMBERS for kind in kinds):
+        is_percentage = bool(path) and str(path[-1]).endswith(("percent", "tax_rate"))
         try:
-            return plain_number(value, country)
+            return plain_number(re.sub(r"(?<=[0-9]) ?%\s*$", "", value) if is_percentage else value, country)
         except ValueError as doubt:
             unclear.append(FieldError(show_path(path), str(doubt)))
     elif isinstance(value, list):

@@ -21,6 +21,9 @@ _FILTERS = ("query", "owner", "contact_id")
 
 @router.get("/deals")
 async def board(page: WorkspacePage) -> Response:
+    if page.text("filter") or page.text("order_by"):
+        # The board would show every deal, as if all of them matched.
+        return page.redirect(f"/deals/list?{page.parameters}")
     shown = await page.run(get_deal_board, page.query(*_FILTERS))
     return page.render("sales/board.html", board=shown, choices=await page.run(list_sales_choices))
 

@@ -76,6 +76,11 @@
     if (!goesOn && form.checkValidity()) form.requestSubmit();
   });
 
+  // After Back, the browser restores what was last typed, although the list below was not narrowed by it.
+  addEventListener("pageshow", ({ persisted }) => {
+    if (persisted) for (const form of document.querySelectorAll("form.filters")) form.reset();
+  });
+
   // A second click would be a replay, which shows no secret. The form frees itself in case the answer is a download.
   on("submit", "form[method=post]", (form, event) => {
     if (event.defaultPrevented) return;

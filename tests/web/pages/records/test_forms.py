@@ -53,4 +53,15 @@ async def test_a_number_or_a_sku_in_an_address_leads_to_its_record(client, owner
     assert (await client.get("/items/mug-01")).url.path.endswith(f"/items/{item['item_id']}")
     assert (await client.get("/quotes/new")).url.path.endswith("/quotes/new")
     missing = await client.get("/invoices/INV-0404")
-    assert (missing.status_code, "No invoice has the number" in missing.text) == (404, True)
+    assert (missing.status_code, "<p>No invoice has the number" in missing.text) == (404, True)
+
+
+async def test_a_form_keeps_a_line_break_that_a_one_line_field_would_drop(client, owner):
+    contact_id = await customer(owner, street="1 Mill Lane\nFloor 2")
+    form = await client.get(f"/contacts/{contact_id}/edit")
+    assert "1 Mill Lane\nFloor 2</textarea>" in form.text
+
+
+async def test_a_filter_in_the_address_of_the_deals_board_leads_to_their_list(client):
+    shown = await client.get("/deals?filter=tags:contains:wine")
+    assert (shown.url.path.endswith("/deals/list"), "Tags include wine" in shown.text) == (True, True)
