@@ -70,13 +70,13 @@ class _Forms(HTMLParser):
             self.found[-1][1][attrs["name"]] = attrs["value"]
 
 
-async def submit(client, response, action, fields=None, **options):
-    """Post the page's first form whose action ends with `action`, with its hidden fields and these."""
+async def submit(client, response, action, fields=None, *, last=False, **options):
+    """Post the page's first (or last) form whose action ends with `action`, with its hidden fields and these."""
     forms = _Forms()
     forms.feed(response.text)
     matching = [form for form in forms.found if form[0].partition("?")[0].endswith(action)]
     assert matching, f"No form for {action} among {[form[0] for form in forms.found]}"
-    path, hidden = matching[0]
+    path, hidden = matching[-1 if last else 0]
     return await client.post(response.url.join(path), data=hidden | (fields or {}), **options)
 
 

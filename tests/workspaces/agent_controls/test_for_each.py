@@ -38,7 +38,7 @@ def test_a_row_fills_text_and_formulas_and_its_own_text_stays_text():
         "name": "{{row.name}}",
         "half": {"from": "row.custom.rate", "round_to": 0.01},
         "whole": {"from": "{{row.custom.rate}}", "multiply": "row.hours", "round_to": 1, "rounding": "up"},
-        "net": {"from": "1.total", "divide": 1.2, "subtract": 0.1, "add": 0.3},
+        "net": {"from": "1.total", "divide": "1.2", "subtract": 0.1, "add": 0.3},
     }
     assert References([{"secret": "x", "total": 120}], row).resolve(arguments) == {
         "notes": "For {{1.secret}}, 3 hours",

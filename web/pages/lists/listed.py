@@ -2,15 +2,17 @@
 
 import datetime as dt
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple, cast
 from urllib.parse import urlencode
 
 import orjson
 
 from services.base.dates import show_day
+from services.base.jsonio import dumps
 from services.base.refusals import Refusal
 from services.records.fields import FieldType
 from services.records.types import RecordType
@@ -19,6 +21,7 @@ from web.pages.kit import WorkspacePage
 from web.pages.kit.entry import Detour
 from web.pages.kit.templates import words
 from web.pages.kit.visit import mark_refused
+from web.pages.lists.actions import Action, actions_for, fields_for_actions
 from web.pages.lists.addresses import as_parameter, filters_in, order_in, rest_of
 from workspaces.records.lists.describing import ListDescription, ListField, describe_list
 from workspaces.records.lists.operators import SYMBOLS
@@ -26,7 +29,10 @@ from workspaces.records.lists.saved_views import KeptView
 
 # A longer list is added up only when someone asks, since that reads all of it.
 ADDED_UP_UNASKED = 500
+NAMING_FIELDS = ("number", "sku", "name", "title", "contact_name", "memo", "reference")
 _MOST_CUSTOM_COLUMNS = 4
+# Tells the list what has just been done to its records, so that it can offer the undo.
+CHANGED_COOKIE, CHANGED_SECONDS = "changed", 30
 _LARGEST_FIRST = (FieldType.MONEY, FieldType.NUMBER, FieldType.DATE, FieldType.MOMENT)
 
 
@@ -80,6 +86,27 @@ class Listed:
         )
         narrowed = {"filter": [*map(as_parameter, self.filters)], "order_by": ",".join(self.order_by)}
         return name, {key: value for key, value in self.arguments.items() if key != "limit"} | narrowed
+
+    @cached_property
+    def actions(self) -> list[Action]:
+        """Those that suit at least one record on this page."""
+        allowed = actions_for(self.page, self.record_type, self.description.fields)
+        return [each for each in allowed if not each.fits or any(map(each.suits, self.description.values.values()))]
+
+    @property
+    def search_json(self) -> str:
+        """The search tool's arguments that find every record of this list."""
+        return dumps({**self.arguments, "filters": self.filters, "order_by": self.order_by}).decode()
+
+    def name_of(self, item: object) -> str:
+        return name_in(self.record_type, lambda key: getattr(item, key, None))
+
+    def take_change(self) -> dict[str, str] | None:
+        if not self.page.cookie(CHANGED_COOKIE):
+            return None
+        self.page.clear_cookie(CHANGED_COOKIE)
+        change: dict[str, str] | None = self.page.open_cookie(CHANGED_COOKIE, CHANGED_SECONDS)
+        return change
 
     def sorting(self, key: str) -> Sorting | None:
         if key not in self.fields:
@@ -158,7 +185,7 @@ async def open_list(
             raise
         refusal = error
     ids = [getattr(item, record_type.id_argument) for item in found.items] if found else []
-    fields = [*columns, *_keys_in(filters, order)] if found else []
+    fields = [*columns, *_keys_in(filters, order), *fields_for_actions(record_type)] if found else []
     about = {"record_type": record_type.name, "page": page.path, "record_ids": ids, "fields": fields}
     listed = Listed(page, record_type, arguments, filters, order, await page.run(describe_list, about), found)
     if refusal:
@@ -166,6 +193,10 @@ async def open_list(
         mark_refused(response := page.render("lists/refused.html", listed=listed, refusal=refusal), refusal)
         raise Detour(response)
     return listed
+
+
+def name_in(record_type: RecordType, value_of: Callable[[str], object]) -> str:
+    return str(next(filter(None, map(value_of, NAMING_FIELDS)), record_type.noun))
 
 
 def _keys_in(filters: Sequence[Mapping[str, str]], order_by: Sequence[str]) -> list[str]:

@@ -16,9 +16,13 @@ _COLUMNS = 6
 
 @router.get("/lists/{list_name}")
 async def any_list(page: WorkspacePage, list_name: str) -> Response:
+    return await list_page(list_named(page, list_name))(page)
+
+
+def list_named(page: WorkspacePage, list_name: str) -> RecordType:
     for each in page.runtime.record_types.values():
         if each.search_tool and each.list_name == list_name:
-            return await list_page(each)(page)
+            return each
     raise NotFound("There is no such list. Check the address, or go back.")
 
 

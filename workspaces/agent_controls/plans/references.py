@@ -19,7 +19,10 @@ MAX_REPEATED_BYTES = 8 * 2**20
 # A row's field is a query's column, such as date:month, or any name that the caller gave it.
 _PATH = r"(\d{1,3}\.[\w.]{1,200}|row\.[^{}]{1,200}?)"
 _REFERENCE = re.compile(r"\{\{\s{0,9}" + _PATH + r"\s{0,9}\}\}")
-_BARE = re.compile(_PATH)
+# In a step that repeats, a backslash before the braces keeps them as text.
+_IN_TEXT = re.compile(r"\\\{\{|" + _REFERENCE.pattern)
+# Without its braces, "1.04" is a number.
+_BARE = re.compile(r"(?!\d+\.\d)" + _PATH)
 
 
 class EmptyOperand(InvalidInput):
@@ -44,7 +47,10 @@ class References:
         if reference := _REFERENCE.fullmatch(value):
             return self.look_up(reference[1])
         # What is put in is not read again, so a record's own text can never act as a reference.
-        return value if self.row is None else _REFERENCE.sub(lambda each: _as_text(self.look_up(each[1])), value)
+        return value if self.row is None else _IN_TEXT.sub(self._in_text, value)
+
+    def _in_text(self, found: re.Match[str]) -> str:
+        return _as_text(self.look_up(found[1])) if found[1] else "{{"
 
     def look_up(self, path: str) -> Any:
         origin, _, rest = path.partition(".")
@@ -75,6 +81,11 @@ class References:
                 next_step=f"That is {path}. Leave such rows out, as the filter not_empty does.",
             )
         return found
+
+
+def as_literal(text: str) -> str:
+    """For a repeated step's arguments: text that stays as it is, even if it looks like a reference."""
+    return text.replace("{{", "\\{{")
 
 
 def path_in(value: Any) -> str | None:

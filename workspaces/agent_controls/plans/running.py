@@ -47,8 +47,8 @@ class PlanRun:
     args: RunPlan
     # What later steps can refer to, which is more than the caller may have asked to be sent.
     earlier: list[Row] = field(default_factory=list)
-    # Those of the steps that repeat.
-    warnings: list[str] = field(default_factory=list)
+    # Of the steps that repeat: each warning, and the rows that gave it.
+    rows_warned: dict[str, list[int]] = field(default_factory=dict)
     _results: PlanResults = field(default_factory=PlanResults)
     _ids_only: IdsOnly = field(default_factory=IdsOnly)
     _rows: int = 0
@@ -108,7 +108,7 @@ class PlanRun:
             if place % _PROGRESS_EVERY == 0 and place < len(rows):
                 await ctx.progress(number - 1 + place / len(rows), len(self.args.steps), step.tool)
         summary.warnings = _by_rows(rows_warned)
-        self.warnings += summary.warnings
+        self.rows_warned |= rows_warned
         self.earlier.append({**summary.model_dump(), "results": results})
         return StepResult(tool=tool.name, result=summary.model_dump())
 

@@ -87,7 +87,7 @@ class Repeated(View):
 class Reviewed(View):
     proposal: Proposal
     digest: str
-    warnings: list[Notice]
+    rows_warned: dict[str, list[int]] = Field(description="By each warning's sentence, its rows, from 1.")
 
 
 class PlanResult(View):

@@ -1,5 +1,6 @@
 """Several calls as one: all of them or none, or a preview that really runs them and rolls back."""
 
+from services.base.messages import sentence_of
 from services.base.refusals import Conflict, InvalidInput
 from services.calls.guard import reasons_to_wait
 from services.calls.steps import tentatively
@@ -58,4 +59,5 @@ async def _review(plan: PlanRun, seen: str) -> Reviewed:
     description = await describe(plan.ctx, await take_changes(plan.ctx.db))
     if not plan.args.preview and description.digest.hex() != seen:
         raise Conflict("Some of these records have changed since the preview, so nothing was done. Check it again.")
-    return Reviewed(proposal=description.proposed, digest=description.digest.hex(), warnings=plan.warnings)
+    warned = {sentence_of(warning): places for warning, places in plan.rows_warned.items()}
+    return Reviewed(proposal=description.proposed, digest=description.digest.hex(), rows_warned=warned)
