@@ -5,6 +5,7 @@ from sqlmodel import SQLModel
 
 from services.base.discovery import modules_named
 from services.tools.module import Module
+from workspaces.records.lists.get_tool import with_get_tools
 
 FEATURE_PACKAGES = ("services", "workspaces", "marketplace")
 
@@ -18,4 +19,4 @@ def all_modules() -> list[Module]:
     # Limits, undo and archives look tables up by name, including those that only SQL writes.
     all_tables()
     found = modules_named("module", *FEATURE_PACKAGES)
-    return [file.MODULE for file in found if file.__name__ != Module.__module__]
+    return with_get_tools([file.MODULE for file in found if file.__name__ != Module.__module__])

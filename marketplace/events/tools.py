@@ -22,6 +22,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.field_errors import IfEmpty
 from services.tools.fields import Args, Line, NoArgs, Page, Paging, Secret, View
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, NoUndo, tool
 
 MAX_WEBHOOKS = 20
@@ -42,7 +43,7 @@ class UpdateWebhook(WebhookId):
     url: Url | None = None
     events: Events | None = None
     description: Line | None = None
-    enabled: bool | None = None
+    enabled: Annotated[bool | None, renamed("enabled", to="active")] = None
 
 
 class WebhookView(View):
@@ -127,7 +128,7 @@ async def create_webhook(ctx: Context, args: CreateWebhook) -> WebhookWithSecret
 async def update_webhook(ctx: Context, args: UpdateWebhook) -> WebhookView:
     """Change a webhook, or switch it off or on. What is left out stays as it is.
 
-    Example: updateWebhook({"webhook_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "enabled": false})
+    Example: updateWebhook({"webhook_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "active": false})
     """
     webhook = await ctx.load(Webhook, args.webhook_id, "webhook", lock=True)
     require_known(ctx.runtime, args.events or ())

@@ -36,6 +36,7 @@ from services.identity.permissions import Permission
 from services.identity.roles import load_roles
 from services.tools.context import Context
 from services.tools.fields import Args, Line, NoArgs, Page, Secret, View
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 
 MAX_INSTALLED = 100
@@ -48,7 +49,7 @@ Shown = Annotated[
 
 
 class AppSlug(Args):
-    slug: Slug
+    slug: Annotated[Slug, renamed("slug", to="app")]
 
 
 class ExamineApp(AppSlug):
@@ -106,7 +107,7 @@ async def list_apps(ctx: Context, args: NoArgs) -> Page[InstallationView]:
 async def examine_app(ctx: Context, args: ExamineApp) -> AppDossier:
     """See all that installing, upgrading or rolling back an app would mean here, before agreeing to it.
 
-    Example: examineApp({"slug": "timesheets"})
+    Example: examineApp({"app": "timesheets"})
     """
     upgrade = previous = None
     if installation := await find_installation(ctx.db, args.slug):
@@ -145,7 +146,7 @@ async def install_app(ctx: Context, args: InstallApp) -> InstallationView:
     """Install an app, agreeing to its permissions and prices as examineApp shows them. You must hold every
     permission that it asks for. A monthly price is charged now.
 
-    Example: installApp({"slug": "timesheets", "roles": ["owner", "finance"]})
+    Example: installApp({"app": "timesheets", "roles": ["owner", "finance"]})
     """
     await begin_change(ctx.db)
     if await find_installation(ctx.db, args.slug):
@@ -174,7 +175,7 @@ async def install_app(ctx: Context, args: InstallApp) -> InstallationView:
 async def configure_app(ctx: Context, args: ConfigureApp) -> InstallationView:
     """Change which roles may use an app, or its settings. What is left out stays as it is.
 
-    Example: configureApp({"slug": "timesheets", "read_only_roles": ["viewer"], "settings": {"rate": "90"}})
+    Example: configureApp({"app": "timesheets", "read_only_roles": ["viewer"], "settings": {"rate": "90"}})
     """
     installation, release = await change_installation(ctx.db, args.slug, args.version)
     store_settings(ctx, installation, release, args.settings)
@@ -194,7 +195,7 @@ async def configure_app(ctx: Context, args: ConfigureApp) -> InstallationView:
 async def set_background_access(ctx: Context, args: SetBackgroundAccess) -> InstallationView:
     """Let an app act as you, within its permissions, when nobody has called it; or stop that.
 
-    Example: setBackgroundAccess({"slug": "timesheets", "allowed": false})
+    Example: setBackgroundAccess({"app": "timesheets", "allowed": false})
     """
     installation, release = await change_installation(ctx.db, args.slug, args.version if args.allowed else None)
     if args.allowed:
@@ -209,7 +210,7 @@ async def set_background_access(ctx: Context, args: SetBackgroundAccess) -> Inst
 async def upgrade_app(ctx: Context, args: UpgradeApp) -> InstallationView:
     """Move to another version, agreeing to the changes that examineApp shows. rollBackApp goes back.
 
-    Example: upgradeApp({"slug": "timesheets", "version": "1.3.0"})
+    Example: upgradeApp({"app": "timesheets", "version": "1.3.0"})
     """
     installation, current = await change_installation(ctx.db, args.slug, args.from_version)
     release = await offered_release(ctx.db, args.slug, args.version)
@@ -223,7 +224,7 @@ async def roll_back_app(ctx: Context, args: RollBackApp) -> InstallationView:
     """Go back to the version before the last upgrade, and stay on it until someone uses upgradeApp. Later versions
     that changed only the listing do not count as upgrades.
 
-    Example: rollBackApp({"slug": "timesheets", "version": "1.2.0"})
+    Example: rollBackApp({"app": "timesheets", "version": "1.2.0"})
     """
     installation, current = await change_installation(ctx.db, args.slug, args.from_version)
     if installation.previous_version_id is None:
@@ -249,7 +250,7 @@ async def roll_back_app(ctx: Context, args: RollBackApp) -> InstallationView:
 async def uninstall_app(ctx: Context, args: AppSlug) -> Uninstalled:
     """Remove an app. Its tools, tokens, events, settings and monthly price end at once. Records that it made stay.
 
-    Example: uninstallApp({"slug": "timesheets"})
+    Example: uninstallApp({"app": "timesheets"})
     """
     installation, release = await change_installation(ctx.db, args.slug)
     await note_data_left(ctx.db, release)

@@ -13,6 +13,7 @@ from services.base.jsonio import dumps
 from services.base.refusals import Refusal
 from services.tools.call import Call
 from services.tools.fields import Args, Bulky, Page, Secret, View
+from services.tools.spelling import accepted_fields
 from services.tools.tool import CoreTool
 
 # Past this, what was refused or only read is not worth its room.
@@ -66,7 +67,7 @@ def measure(content: bytes) -> dict[str, Any]:
 
 @cache
 def _marked(model: type[BaseModel]) -> dict[str, type]:
-    fields = model.model_fields.items()
+    fields = accepted_fields(model).items()
     return {name: mark for name, field in fields for mark in (Bulky, Secret) if mark in field.metadata}
 
 

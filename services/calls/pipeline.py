@@ -26,7 +26,7 @@ from services.tools.module import hooks_of
 from services.tools.outside import OutsideTool
 from services.tools.runtime import Runtime
 from services.tools.tool import CoreTool, Kind, Precondition, Tool
-from services.tools.validation import screen
+from services.tools.validation import name_as_sent, screen
 
 V = TypeVar("V", bound=View)
 log = structlog.get_logger()
@@ -73,7 +73,12 @@ async def run_call(runtime: Runtime, call: Call) -> Outcome:
         await admit_large_call(runtime.database, call.caller.workspace.id, size, hooks_of(runtime, StoredFiles))
     if isinstance(call.tool, OutsideTool):
         return await call.tool.invoke(runtime, call)
-    return await execute(runtime, call, cast(CoreTool[Any, Any], call.tool))
+    tool = cast(CoreTool[Any, Any], call.tool)
+    try:
+        return await execute(runtime, call, tool)
+    except Refusal as refusal:
+        name_as_sent(refusal, tool.args, call.arguments, own_names=call.caller.channel is Channel.BROWSER)
+        raise
 
 
 async def limit_rate(runtime: Runtime, caller: Caller) -> None:

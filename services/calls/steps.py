@@ -7,6 +7,7 @@ from typing import Any
 
 from services.audit.record import write_entry
 from services.base.jsonio import dumps
+from services.base.refusals import Refusal
 from services.calls.access import explain_refusal, may_call
 from services.calls.entries import entry_for, kept_result
 from services.calls.outside import contacts_shared
@@ -20,7 +21,7 @@ from services.tools.fields import View
 from services.tools.selection import Wanted, only
 from services.tools.sizes import check_result_size
 from services.tools.tool import CoreTool
-from services.tools.validation import screen
+from services.tools.validation import name_as_sent, screen
 
 EVENT_JOB = "event"
 
@@ -59,8 +60,12 @@ async def run_step(
     screen(arguments)
     call = Call(replace(ctx.caller, parent_call_id=ctx.call.id), tool, arguments, dialogue)
     step = Context(ctx.runtime, call, ctx.db)
-    read = read_arguments(tool, arguments)
-    outcome = await record(step, await tool.run(step, await read.resolve(step)), read.wanted)
+    try:
+        read = read_arguments(tool, arguments)
+        outcome = await record(step, await tool.run(step, await read.resolve(step)), read.wanted)
+    except Refusal as refusal:
+        name_as_sent(refusal, tool.args, arguments)
+        raise
     ctx.steps.append(step)
     return outcome
 

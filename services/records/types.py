@@ -6,6 +6,8 @@ Every piece of SQL in a declaration is written on the record's row, which is nam
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from pydantic.alias_generators import to_pascal
+
 from services.identity.permissions import Permission
 from services.records.fields import RecordField
 
@@ -93,7 +95,8 @@ class RecordType:
     other_id_arguments: Sequence[str] = ()
     # By name, since the tools import this declaration. The get tool takes `id_argument`.
     search_tool: str | None = None
-    get_tool: str | None = None
+    # Left out, it is named after the type: getFollowUp. If no feature writes it, it is made from `fields`.
+    get_tool: str = ""
     # It takes `id_argument` too, and gives a `Printable`, from which a download link makes the record's PDF.
     print_tool: str | None = None
     # These are given `tags`, `custom` and `external_id`, and the updates `if_version`. A tool that does both is an
@@ -114,6 +117,9 @@ class RecordType:
     erase: Sequence[str] = ()
     # A column in which any contact may be named. An erasure blanks the words that name them.
     free_text: str | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "get_tool", self.get_tool or f"get{to_pascal(self.name)}")
 
     def series_named(self, name: str) -> Series:
         return next(each for each in self.series if each.name == name)

@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from services.base.messages import Message
 from services.base.suggestions import did_you_mean, suggest_or_list
+from services.tools.spelling import RenamedValues, accepted_fields, listed_names, spellings_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,7 @@ _DECLARED: dict[str, type[IfEmpty | IfMalformed]] = {
     "string_pattern_mismatch": IfMalformed,
 }
 _WRONG_KIND = "This is not the kind of value that goes here."
+_QUOTED = re.compile(r"'([^']*)'")
 _CHOOSE = "Choose one of the options."
 # Error types, their sentence and an agent's next step. Both are filled in from the error's context.
 _WORDING: Sequence[tuple[str, str, str]] = (
@@ -92,18 +94,31 @@ def explain(model: type[BaseModel], problem: ErrorDetails) -> Message:
         return _in_its_own_words(context["error"])
     if kind == "extra_forbidden":
         *parents, unknown = problem["loc"]
-        return unknown_argument(str(unknown), _model_at(model, parents).model_fields)
+        return _not_expected(model_at(model, parents), str(unknown))
     if kind not in WORDING:
         return Message(_WRONG_KIND, problem["msg"].rstrip(".") + ".")
+    if "expected" in context:
+        context = {"expected": _as_listed(context["expected"], _metadata_at(model, _without_places(problem["loc"])))}
     sentence, next_step = (part.format(**context) for part in WORDING[kind])
     if sentence == _CHOOSE and isinstance(given := problem.get("input"), str):
-        next_step = did_you_mean(given, re.findall(r"'([^']*)'", context["expected"])) + next_step
+        next_step = did_you_mean(given, _QUOTED.findall(context["expected"])) + next_step
     if context.get("min_length") == 1:
         sentence = _FOR_A_MINIMUM_OF_ONE[kind]
     if marker := _DECLARED.get(kind):
         declared = (each.sentence for each in _metadata_at(model, problem["loc"]) if isinstance(each, marker))
         sentence = next(declared, sentence)
     return Message(sentence, next_step)
+
+
+def _not_expected(model: type[BaseModel], name: str) -> Message:
+    if field := accepted_fields(model).get(name):
+        return Message("This is given twice.", f"It is another name for {spellings_of(name, field)[0]}. Leave it out.")
+    return unknown_argument(name, listed_names(model))
+
+
+def _as_listed(choices: str, metadata: Sequence[object]) -> str:
+    listed = next((each.listed for each in metadata if isinstance(each, RenamedValues)), {})
+    return _QUOTED.sub(lambda value: f"'{listed.get(value[1], value[1])}'", choices)
 
 
 def unknown_argument(name: str, known: Collection[str]) -> Message:
@@ -116,17 +131,21 @@ def _in_its_own_words(error: Exception) -> Message:
     return said if isinstance(said, Message) else Message(str(error).rstrip(".") + ".")
 
 
-def _model_at(model: type[BaseModel], path: Sequence[str | int]) -> type[BaseModel]:
+def model_at(model: type[BaseModel], path: Sequence[str | int]) -> type[BaseModel]:
     for name in path:
-        if isinstance(name, str) and (field := model.model_fields.get(name)):
+        if isinstance(name, str) and (field := accepted_fields(model).get(name)):
             inner = (each for each in _parts(field.annotation) if isinstance(each, type))
             model = next((each for each in inner if issubclass(each, BaseModel)), model)
     return model
 
 
 def _metadata_at(model: type[BaseModel], path: Sequence[str | int]) -> list[object]:
-    field = _model_at(model, path[:-1]).model_fields.get(str(path[-1])) if path else None
+    field = accepted_fields(model_at(model, path[:-1])).get(str(path[-1])) if path else None
     return [*field.metadata, *_parts(field.annotation)] if field else []
+
+
+def _without_places(path: Sequence[str | int]) -> list[str]:
+    return [step for step in path if isinstance(step, str)]
 
 
 def _parts(annotation: Any) -> Iterator[Any]:

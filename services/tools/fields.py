@@ -20,6 +20,7 @@ from pydantic import (
 from services.base.formats import normal_country, normal_currency, normal_email, normal_timezone
 from services.base.messages import Message
 from services.base.money import MAX_DIGITS, plain
+from services.tools.spelling import accepted_fields
 from services.tools.validation import Unquoter, without_most_unknown
 
 T = TypeVar("T")
@@ -41,7 +42,7 @@ class Args(BaseModel):
         if not isinstance(data, dict):
             return data
         if len(data) > _MANY_NAMES:
-            data = without_most_unknown(data, cls.model_fields)
+            data = without_most_unknown(data, accepted_fields(cls))
         nested = _nested_fields(cls)
         return {key: unquoted(value) if key in nested else value for key, value in data.items() if value is not None}
 
@@ -56,7 +57,7 @@ def _is_nested(annotation: Any) -> bool:
 
 @cache
 def _nested_fields(model: type[BaseModel]) -> frozenset[str]:
-    return frozenset(name for name, field in model.model_fields.items() if _is_nested(field.annotation))
+    return frozenset(name for name, field in accepted_fields(model).items() if _is_nested(field.annotation))
 
 
 class NoArgs(Args):

@@ -12,14 +12,16 @@ from pydantic_core import from_json
 
 from services.base.jsonio import check_count, count_values
 from services.base.messages import joined
-from services.base.refusals import FieldError, InvalidInput, about_fields
-from services.tools.field_errors import explain
+from services.base.refusals import FieldError, InvalidInput, Refusal, about_fields
+from services.tools.field_errors import explain, model_at
+from services.tools.spelling import accepted_fields, spellings_of
 
 M = TypeVar("M", bound=BaseModel)
 Path = tuple[str | int, ...]
 
 MAX_DEPTH = 32
 _MAX_ERRORS = 8
+_STEP = re.compile(r"\[(\d+)\]|([^.\[]+)")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
@@ -80,7 +82,9 @@ def validate(model: type[M], arguments: Any) -> M:
     try:
         return model.model_validate(arguments, context=Unquoter())
     except ValidationError as error:
-        raise refusal_for(model, error) from None
+        refusal = refusal_for(model, error)
+        name_as_sent(refusal, model, arguments, own_names=True)
+        raise refusal from None
 
 
 def refusal_for(model: type[BaseModel], error: ValidationError) -> InvalidInput:
@@ -90,6 +94,34 @@ def refusal_for(model: type[BaseModel], error: ValidationError) -> InvalidInput:
     fields = [FieldError(show_path(problem["loc"]), explain(model, problem)) for problem in problems[:_MAX_ERRORS]]
     more = "(More problems are not shown.)" if len(problems) > _MAX_ERRORS else ""
     return InvalidInput(joined([about_fields(fields), more]), fields=fields)
+
+
+def name_as_sent(refusal: Refusal, model: type[BaseModel], given: Any, *, own_names: bool = False) -> None:
+    """Name each refused argument as its caller spelt it.
+
+    One that was left out goes by its listed name. A form or an import knows only the fields' `own_names`.
+    """
+    fields = [FieldError(_as_sent(model, given, each.field, own_names), each.message) for each in refusal.fields]
+    if fields != list(refusal.fields):
+        if refusal.message == about_fields(refusal.fields):
+            refusal.message = about_fields(fields)
+        refusal.fields = fields
+
+
+def _as_sent(model: type[BaseModel], given: Any, path: str, own_names: bool) -> str:
+    steps: list[str | int] = [int(place) if place else name for place, name in _STEP.findall(path)]
+    sent: list[str | int] = []
+    for step in steps:
+        if isinstance(step, int):
+            given = given[step] if isinstance(given, list) and step < len(given) else None
+        else:
+            members = given if isinstance(given, dict) else {}
+            if step not in members and (field := accepted_fields(model_at(model, sent)).get(step)):
+                spellings = spellings_of(step, field)
+                step = next((each for each in spellings if each in members), spellings[-1 if own_names else 0])
+            given = members.get(step)
+        sent.append(step)
+    return path if sent == steps else show_path(sent)
 
 
 def show_path(path: Sequence[str | int], whole: str = "arguments") -> str:

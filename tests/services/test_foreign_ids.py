@@ -36,8 +36,8 @@ CHANGES = {
     "reserveStock.invoice_id": {"lines": None, "contact_name": None},
     "releaseStock.lines.item_id": {"lines": _ONE},
     "resumeDispatch.skip_id": {"invoice_id": None},
-    "setLogo.file_id": {"image_base64": None},
-    "returnStock.supplier_id": {"reservation_id": None},
+    "setLogo.file_id": {"content_base64": None},
+    "returnStock.contact_id": {"reservation_id": None},
 }
 
 
@@ -133,8 +133,7 @@ async def test_a_record_of_each_type_is_seen_only_in_its_own_workspace(runtime, 
     row = f"SELECT r.id FROM {declared.rows} AND r.id = $1"
     assert await theirs.business.sql(row, UUID(record_id)), f"{name}() in records.py gave the id of something else."
     assert await mine.business.sql(row, UUID(record_id)) == []
-    if declared.get_tool:
-        await require_unknown(runtime, caller, declared.get_tool, {}, [declared.id_argument], record_id)
+    await require_unknown(runtime, caller, declared.get_tool, {}, [declared.id_argument], record_id)
     if declared.search_tool:
         outcome, told = await answer(runtime, caller, declared.search_tool, {})
         assert (outcome, record_id in told) == ("ok", False)

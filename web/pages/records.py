@@ -54,7 +54,7 @@ def by_number(record_types: Iterable[RecordType]) -> APIRouter:
     """`/invoices/INV-0007` leads to that invoice. Include it last, so that `/invoices/new` stays what it is."""
     numbered = workspace_router()
     for each in record_types:
-        if each.lookup and each.get_tool and each.page and each.page.endswith("/{}"):
+        if each.lookup and each.page and each.page.endswith("/{}"):
             numbered.add_api_route(each.page.format("{number}"), _leading_to(each, each.get_tool, each.page))
     return numbered
 

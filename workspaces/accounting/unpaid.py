@@ -16,6 +16,7 @@ from services.identity.caller import Tenant
 from services.tools.context import Context
 from services.tools.fields import Amount, Args, Currency, Day, ExchangeRate, Line, Positive
 from services.tools.questions import Question
+from services.tools.spelling import renamed
 from workspaces.company.tools.details import CompanyView, read_company
 from workspaces.contacts.queries import choose_contact
 from workspaces.contacts.schemas import ContactView
@@ -40,8 +41,8 @@ class UnpaidInvoice(Args):
     contact_name: Line | None = None
     number: str | None = Field(None, max_length=60, description="As it was issued, if it had one.")
     reference: Line | None = None
-    invoice_date: Day
-    due_date: Day | None = Field(None, description="By default invoice_date.")
+    invoice_date: Annotated[Day, renamed("invoice_date", to="date")]
+    due_date: Day | None = Field(None, description="By default its date.")
     amount_due: Annotated[Amount, Positive] = Field(description="What was still unpaid, with tax.")
     currency: Currency | None = None
     exchange_rate: ExchangeRate | None = None

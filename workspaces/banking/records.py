@@ -17,7 +17,6 @@ BANK_TRANSACTION = RecordType(
     read=Permission.BANK_READ,
     write=Permission.BANK_RECONCILE,
     id_argument="entry_id",
-    get_tool="getJournalEntry",
     create_tools=("recordBankTransaction", "transferMoney"),
     page="/ledger/entries/{}",
     icon="landmark",

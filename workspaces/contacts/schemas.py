@@ -13,6 +13,7 @@ from services.tools.fields import (
     Text,
     View,
 )
+from services.tools.spelling import Unlisted
 from workspaces.company.payment_terms import BASIS_EXPLAINED, PaymentBasisOrBlank
 from workspaces.records.lists.schemas import ListArgs
 from workspaces.records.schemas import Extras
@@ -48,12 +49,15 @@ class UpdateContact(ContactDetails):
 
 
 class ArchiveContact(ContactId):
-    restore: bool = Field(False, description="True brings an archived contact back.")
+    archived: bool = Field(True, description="False brings an archived contact back.")
+    restore: Unlisted[bool] = False
 
 
 class SearchContacts(ListArgs):
     query: Line | None = Field(None, description="Part of a name, email address or tax number.")
-    archived: bool = Field(False, description="True searches the archived contacts instead.")
+    include_archived: bool = False
+    # Only the archived.
+    archived: Unlisted[bool] = False
 
 
 class ContactSummary(View):

@@ -22,7 +22,7 @@ from workspaces.contacts.schemas import (
     SearchContacts,
     UpdateContact,
 )
-from workspaces.records.lists.queries import Matches, select_records
+from workspaces.records.lists.queries import select_records
 from workspaces.records.lists.schemas import ListPage
 
 _NO_UNMERGE = NoUndo("Once merged, one contact's payments can settle the other's invoices, so they cannot be parted.")
@@ -98,9 +98,9 @@ async def archive_contact(ctx: Context, args: ArchiveContact) -> ContactView:
     """
     contact = await ctx.load(Contact, args.contact_id, "contact", lock=True)
     _require_unmerged(contact)
-    if contact.archived == args.restore:
-        contact.archived = not args.restore
-        verb = "restored" if args.restore else "archived"
+    if contact.archived != (archived := args.archived and not args.restore):
+        contact.archived = archived
+        verb = "archived" if archived else "restored"
         ctx.record(Effect(f"contact.{verb}", contact.id, f"{verb} the contact {contact.name}", party_id=contact.id))
         ctx.undo_with("archiveContact", contact_id=contact.id, restore=contact.archived)
     return ContactView(contact_id=contact.id, **contact.model_dump())
@@ -148,11 +148,10 @@ async def search_contacts(ctx: Context, args: SearchContacts) -> ListPage[Contac
     Example: searchContacts({"query": "acme"})
     """
     selection = await select_records(ctx, CONTACT, args)
-    if args.archived or not selection.filters_by("archived"):
+    if args.archived or not (args.include_archived or selection.filters_by("archived")):
         await selection.narrow(("archived", "eq", args.archived))
     if args.query:
-        archived = bool(selection.required_value("archived"))
-        selection.matches = Matches("match_contacts({}, {}, {most})", (args.query, archived))
+        selection.match("match_contacts({0}, {archived}, {most})", args.query)
     return (await selection.find(ContactSummary)).page(ContactSummary)
 
 

@@ -6,6 +6,7 @@ from uuid import UUID
 from pydantic import BaseModel, Field
 
 from services.tools.fields import Args, Bulky, Day, Line, Name, Text, View
+from services.tools.spelling import renamed
 from workspaces.banking.statements import KnownLine, Lookalikes
 
 
@@ -72,7 +73,7 @@ class ImportStatement(ImportFigures):
 
 
 class ImportRecords(ImportFigures):
-    kind: Literal["items", "accounts", "unpaid_invoices"]
+    kind: Annotated[Literal["items", "accounts", "unpaid_invoices"], renamed("kind", to="type")]
     date: Day | None = Field(None, description="The last day of the old books.")
     side: Literal["sales", "purchase"] | None = Field(None, description="For invoices whose file does not say.")
 

@@ -17,6 +17,7 @@ from services.db.conditions import Conditions
 from services.db.paging import cut_page, read_cursor
 from services.db.transaction import Row, Transaction
 from services.tools.fields import Amount, Day, Line, View
+from services.tools.spelling import Unlisted
 from workspaces.invoicing.credit_state import FULLY_CREDITED, PART_CREDITED
 from workspaces.invoicing.future_dated import CHANGING_LATER, StandingToday
 from workspaces.invoicing.terms import InvoiceType, Status
@@ -52,8 +53,10 @@ class SearchInvoices(ListArgs):
     contact_id: UUID | None = None
     date_from: Day | None = None
     date_to: Day | None = None
-    sort: Literal["date", "due_date", "total"] = Field("date", description="The latest or largest comes first.")
-    oldest_first: bool = Field(False, description="True turns the order round.")
+    sort: Unlisted[Literal["date", "due_date", "total"]] = Field(
+        "date", description="The latest or largest comes first."
+    )
+    oldest_first: Unlisted[bool] = Field(False, description="True turns the order round.")
     totals: bool = Field(True, description="False leaves out the totals and counts.")
 
 

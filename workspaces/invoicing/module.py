@@ -69,6 +69,7 @@ MODULE = Module(
         statements.print_customer_statement,
         statements.send_statement,
         recurring_tools.search_recurring_invoices,
+        recurring_tools.get_recurring_invoice,
         recurring_tools.save_recurring_invoice,
         recurring_tools.restore_recurring_invoice,
         recurring_tools.discard_recurring_invoice,

@@ -1,16 +1,18 @@
 from datetime import date, datetime
 from decimal import Decimal
+from typing import Annotated
 from uuid import UUID
 
 from pydantic import Field
 
 from services.tools.fields import Amount, Args, Currency, Day, ExchangeRate, Line, Notice, Percent, Text, View
+from services.tools.spelling import renamed
 from workspaces.documents.schemas import MAX_LINES, LineInput, LineView, Origin, TaxView
 from workspaces.invoicing.terms import InvoiceType, Status
 
 
 class TaxAtRate(Args):
-    rate: Percent
+    rate: Annotated[Percent, renamed("rate", to="tax_rate")]
     tax: Amount
 
 
@@ -19,7 +21,9 @@ class InvoiceDetails(Args):
     contact_name: Line | None = Field(None, description="Finds the contact by name when you have no contact_id.")
     currency: Currency | None = Field(None, description="By default the contact's, else the workspace's.")
     exchange_rate: ExchangeRate | None = Field(None, description="The workspace's currency for 1 of this currency.")
-    invoice_date: Day | None = Field(None, description="By default today.")
+    invoice_date: Annotated[Day | None, renamed("invoice_date", to="date")] = Field(
+        None, description="By default today."
+    )
     due_date: Day | None = Field(None, description="By default set from the payment terms at approval.")
     reference: Line | None = Field(None, description="The customer's order number, or the supplier's invoice number.")
     notes: Text | None = Field(None, description="Printed on the invoice.")

@@ -5,6 +5,7 @@ from uuid import UUID
 from pydantic import Field
 
 from services.tools.fields import Args, Line, Name, Positive, Price, Quantity, Text, View
+from services.tools.spelling import renamed
 from workspaces.records.lists.schemas import ListArgs
 
 Sku = Annotated[str, Field(min_length=1, max_length=100)]
@@ -50,7 +51,10 @@ class UpdateItem(ItemDetails):
 
 class SearchItems(ListArgs):
     query: Line | None = Field(None, description="Part of a SKU or name.")
-    show: Literal["all", "stocked", "low", "archived"] = Field("all", description="low: at or under reorder level.")
+    show: Annotated[Literal["all", "stocked", "low", "archived"], renamed("show", to="status")] = Field(
+        "all", description="low: at or under reorder level."
+    )
+    include_archived: bool = False
 
 
 class ItemView(View):

@@ -9,13 +9,13 @@ from services.tools.context import Context
 from services.tools.tool import Kind, tool
 from workspaces.items.archiving import archive_items, require_none_on_hand
 from workspaces.items.models import Item
-from workspaces.items.queries import lock_items, lock_skus, read_items
+from workspaces.items.queries import lock_items, lock_skus, read_item, read_items
 from workspaces.items.records import ITEM
-from workspaces.items.schemas import NUMBERS, CreateItem, FoundItem, ItemView, SearchItems, UpdateItem
+from workspaces.items.schemas import NUMBERS, CreateItem, FoundItem, ItemRef, ItemView, SearchItems, UpdateItem
 from workspaces.ledger.chart import load_chart
 from workspaces.ledger.taxes import choose_tax, load_tax_types
 from workspaces.ledger.terms import Side
-from workspaces.records.lists.queries import Matches, select_records
+from workspaces.records.lists.queries import select_records
 from workspaces.records.lists.schemas import ListPage
 
 
@@ -81,6 +81,15 @@ async def update_item(ctx: Context, args: UpdateItem) -> ItemView:
     return after
 
 
+@tool(Permission.ITEMS_READ, Kind.READ, synonyms="product service SKU show view")
+async def get_item(ctx: Context, args: ItemRef) -> ItemView:
+    """Read one item, with its prices, tax types and accounts. For its stock and history, use examineItem.
+
+    Example: getItem({"sku": "MUG-01"})
+    """
+    return await read_item(ctx.db, args)
+
+
 @tool(
     Permission.ITEMS_READ,
     Kind.READ,
@@ -97,13 +106,12 @@ async def search_items(ctx: Context, args: SearchItems) -> ListPage[FoundItem]:
     if args.show == "low":
         ctx.require(Permission.STOCK_READ, "see what is low")
     selection = await select_records(ctx, ITEM, args)
-    if args.show != "archived" and not selection.filters_by("archived"):
+    if args.show != "archived" and not (args.include_archived or selection.filters_by("archived")):
         await selection.narrow(("archived", "eq", False))
     if args.show != "all":
         await selection.narrow((args.show, "eq", True))
     if args.query:
-        archived = bool(selection.required_value("archived"))
-        selection.matches = Matches("match_items({}, {}, {most}, {})", (args.query, archived, args.show))
+        selection.match("match_items({0}, {archived}, {most}, {1})", args.query, args.show)
     return (await selection.find(FoundItem)).page(FoundItem)
 
 

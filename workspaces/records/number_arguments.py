@@ -8,6 +8,7 @@ from uuid import UUID
 from pydantic import BaseModel
 
 from services.records.types import RecordType
+from services.tools.spelling import accepted_fields
 from services.tools.tool import CoreTool
 
 # These take a record of any type.
@@ -32,7 +33,7 @@ def _id_arguments(annotation: Any, name: str = "") -> Iterator[str]:
     if annotation is UUID:
         yield name
     elif isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        for inner, field in annotation.model_fields.items():
+        for inner, field in accepted_fields(annotation).items():
             yield from _id_arguments(field.annotation, inner)
     for part in get_args(annotation):
         yield from _id_arguments(part, name)

@@ -39,12 +39,12 @@ def with_extras(tools: Mapping[str, Tool], record_types: Sequence[RecordType]) -
         views = tuple(tool.view for tool in named if kind.id_argument in tool.view.model_fields)
         for name, tool in own.items():
             if name in (*kind.create_tools, *kind.update_tools):
-                served[name] = _saving(tool, kind, own.get(kind.get_tool or ""))
+                served[name] = _saving(tool, kind, own.get(kind.get_tool))
             elif name in served or issubclass(tool.view, Extras):
                 continue
             elif issubclass(tool.view, views):
                 served[name] = replace(tool, view=_with(tool.view, Extras), run=partial(_show_one, tool, kind))
-            elif name in (kind.search_tool, kind.get_tool) and (page := _page_with_extras(tool.view, kind.id_argument)):
+            elif name == kind.search_tool and (page := _page_with_extras(tool.view, kind.id_argument)):
                 served[name] = replace(tool, view=page, run=partial(_show_page, tool, kind, page))
     numbered = {name: taking_numbers(served.get(name, tool), record_types) for name, tool in own.items()}
     return {**numbered, **_undoing(tools, record_types)}
@@ -119,7 +119,7 @@ async def _show_page(tool: AnyTool, kind: RecordType, page: type[View], ctx: Con
 
 def _saving(tool: AnyTool, kind: RecordType, get_tool: AnyTool | None) -> AnyTool:
     updates = tool.name in kind.update_tools
-    unchanged = _reader(tool, kind, get_tool)
+    unchanged = _reader(tool, get_tool)
 
     async def run(ctx: Context, args: Any) -> View:
         values = {name: value for name, value in vars(args).items() if name not in _ARGUMENTS}
@@ -147,15 +147,13 @@ def _saving(tool: AnyTool, kind: RecordType, get_tool: AnyTool | None) -> AnyToo
     return replace(tool, args=_with(tool.args, more), view=_with(tool.view, Extras), run=run)
 
 
-def _reader(tool: AnyTool, kind: RecordType, get_tool: AnyTool | None) -> Callable[[Context, Any], Awaitable[View]]:
+def _reader(tool: AnyTool, get_tool: AnyTool | None) -> Callable[[Context, Any], Awaitable[View]]:
     """What gives an update's result without changing anything. Failing a get tool that can, it is the update itself."""
-    is_page = get_tool is not None and "items" in get_tool.view.model_fields and get_tool.name == kind.search_tool
-    if get_tool is None or not issubclass(_item_of(get_tool.view) if is_page else get_tool.view, tool.view):
+    if get_tool is None or not issubclass(get_tool.view, tool.view):
         return tool.run
 
     async def read(ctx: Context, args: Any) -> View:
-        found = await get_tool.run(ctx, get_tool.args(**args.given()))
-        view: View = found.items[0] if is_page else found
+        view: View = await get_tool.run(ctx, get_tool.args(**args.given()))
         return view
 
     return read

@@ -1,7 +1,7 @@
 from services.tools.module import Module
 from workspaces.sales import checks, records, rollups
 from workspaces.sales.tools.board import get_deal_board, list_sales_choices
-from workspaces.sales.tools.deal_search import examine_deal, search_deals
+from workspaces.sales.tools.deal_search import examine_deal, get_deal, search_deals
 from workspaces.sales.tools.deals import create_deal, delete_deal, move_deal, update_deal
 from workspaces.sales.tools.follow_ups import (
     complete_follow_up,
@@ -10,7 +10,7 @@ from workspaces.sales.tools.follow_ups import (
     search_follow_ups,
     snooze_follow_up,
 )
-from workspaces.sales.tools.quote_search import examine_quote, preview_quote, search_quotes
+from workspaces.sales.tools.quote_search import examine_quote, get_quote, preview_quote, search_quotes
 from workspaces.sales.tools.quote_sending import SEND_JOB, mail_quote, print_quote, send_quote
 from workspaces.sales.tools.quotes import convert_quote, save_quote
 from workspaces.sales.tools.report import get_pipeline_report
@@ -20,10 +20,10 @@ from workspaces.sales.tools.stages import add_starting_stages, save_deal_stages
 MODULE = Module(
     title="Sales",
     tools=[
-        *(search_deals, examine_deal, create_deal, move_deal, update_deal, delete_deal),
+        *(search_deals, get_deal, examine_deal, create_deal, move_deal, update_deal, delete_deal),
         *(get_pipeline_report, get_deal_board, list_sales_choices, save_deal_stages),
         *(search_follow_ups, create_follow_up, snooze_follow_up, complete_follow_up, delete_follow_up),
-        *(search_quotes, examine_quote, save_quote, preview_quote, print_quote, send_quote, convert_quote),
+        *(search_quotes, get_quote, examine_quote, save_quote, preview_quote, print_quote, send_quote, convert_quote),
         restore_sales_record,
     ],
     setup=add_starting_stages,

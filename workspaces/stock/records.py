@@ -62,7 +62,6 @@ STOCK_MOVEMENT = RecordType(
     write=Permission.STOCK_MOVE,
     id_argument="movement_id",
     search_tool="searchStockMoves",
-    get_tool="searchStockMoves",
     create_tools=("receiveStock", "dispatchStock", "returnStock", "transferStock", "countStock"),
     page="/stock/moves?movement_id={}",
     icon="truck",

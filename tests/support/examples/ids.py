@@ -196,7 +196,6 @@ IDS = {
     "source_id": records.invoice,
     "spend_key_id": spend_key,
     "stage_id": stage,
-    "supplier_id": records.contact,
     "upload_id": upload,
     "webhook_id": webhook,
     "write_off_id": write_off,

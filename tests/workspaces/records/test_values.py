@@ -46,8 +46,7 @@ async def test_each_type_of_record_keeps_them_and_its_own_tools_change_them(runt
         await define(owner, name, "rep")
         made = await owner.call(tool, **arguments, **given)
         own = {kind.id_argument: made[kind.id_argument]}
-        read = await owner.in_person.call(kind.get_tool or kind.search_tool, **own if kind.get_tool else {})
-        [read] = read.get("items", [read])
+        read = await owner.in_person.call(kind.get_tool, **own)
         assert extras_of(made) == extras_of(read) == kept, name
         assert (read["version"], read["updated_at"]) == (made["version"], made["updated_at"]), name
         for update in kind.update_tools[:1]:

@@ -19,6 +19,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.field_errors import IfEmpty
 from services.tools.fields import Args, Day, Line, Name
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, NoUndo, tool
 from workspaces.audit.history import HistoryItem, history_of
 from workspaces.company.numbering import next_number
@@ -45,7 +46,9 @@ class JournalLineInput(DebitOrCredit, Coded):
 
 
 class PostJournal(Args):
-    memo: Name = Field(description="Why it is posted. It can never be changed or erased.")
+    memo: Annotated[Name, renamed("memo", to="notes")] = Field(
+        description="Why it is posted. It can never be changed or erased."
+    )
     date: Day | None = Field(None, description="By default today.")
     lines: Annotated[list[JournalLineInput], IfEmpty("Enter at least two lines: a debit and a credit.")] = Field(
         min_length=2, max_length=200
@@ -77,7 +80,7 @@ async def post_journal(ctx: Context, args: PostJournal) -> EntryView:
     MUST equal credits. It cannot name receivables, payables, stock or the tax accounts. For money that moved use
     recordBankTransaction; a journal on a foreign bank account only revalues it.
 
-    Example: postJournal({"memo": "Depreciation for January", "lines": [{"account": "6800", "debit": 250},
+    Example: postJournal({"notes": "Depreciation for January", "lines": [{"account": "6800", "debit": 250},
     {"account": "0100", "credit": 250}]})
     """
     currency, chart = ctx.workspace.currency, await load_chart(ctx.db)

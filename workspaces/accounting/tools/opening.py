@@ -88,7 +88,7 @@ async def set_opening_balances(ctx: Context, args: SetOpeningBalances) -> Opened
 
     Example: setOpeningBalances({"date": "2026-12-31", "balances": [{"account": "1000", "debit": 5000}, {"account":
     "3000", "credit": 6200}], "unpaid": [{"type": "sales_invoice", "contact_name": "Acme Ltd", "number": "1041",
-    "invoice_date": "2026-12-10", "amount_due": 1200}]})
+    "date": "2026-12-10", "amount_due": 1200}]})
     """
     if args.balances is None and not args.unpaid:
         raise InvalidInput.at(

@@ -3,7 +3,7 @@
 import math
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from pydantic import Field
@@ -30,6 +30,7 @@ from services.outbox.queue import enqueue
 from services.tools.context import Context, not_found
 from services.tools.fields import Args, Line, Notice, Page, Paging, View
 from services.tools.inspection import Proposal
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from workspaces.audit.entries import EffectView
 
@@ -46,7 +47,7 @@ class GetApproval(ApprovalId):
 
 class Decide(ApprovalId):
     decision: Literal["approve", "reject"]
-    note: Line | None = Field(None, description="Passed on to the agent.")
+    note: Annotated[Line | None, renamed("note", to="notes")] = Field(None, description="Passed on to the agent.")
 
 
 class SearchApprovals(Paging):

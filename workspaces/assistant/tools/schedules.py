@@ -2,7 +2,7 @@
 
 from datetime import datetime, time, timedelta
 from itertools import count
-from typing import Literal
+from typing import Annotated, Literal
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -24,6 +24,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context, not_found
 from services.tools.fields import Args, NoArgs, Page, Text, View
 from services.tools.runtime import Runtime
+from services.tools.spelling import RenamedValues, renamed
 from services.tools.tool import Kind, tool
 from workspaces.assistant.tools.conversations import ask_agent
 
@@ -37,7 +38,9 @@ _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "su
 
 class ScheduleTask(Args):
     request: Text = Field(min_length=1)
-    repeat: Repeat = Field(description="Each day, each weekday, one day of the week, or the first of each month.")
+    repeat: Annotated[
+        Repeat, RenamedValues({"day": "daily", "month": "monthly"}), renamed("repeat", to="frequency")
+    ] = Field(description="Each day, each weekday, one day of the week, or the first of each month.")
     hour: int = Field(8, ge=0, le=23, description="In the workspace's time zone.")
 
 
@@ -81,7 +84,7 @@ def _view(schedule: AgentSchedule) -> ScheduleView:
 async def schedule_task(ctx: Context, args: ScheduleTask) -> ScheduleView:
     """Have the workspace's agent do something regularly, with your rights and from your budget.
 
-    Example: scheduleTask({"request": "Chase overdue invoices.", "repeat": "monday", "hour": 9})
+    Example: scheduleTask({"request": "Chase overdue invoices.", "frequency": "monday", "hour": 9})
     """
     require_running(ctx.workspace)
     person_id = ctx.caller.person_id

@@ -1,4 +1,5 @@
 from datetime import date, datetime, time, timedelta
+from typing import Annotated
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -11,6 +12,7 @@ from services.identity.members import person_known_as
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Day, Line, Page, Paging
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from workspaces.audit.entries import LIST_PART_LIMIT, AuditItem, only_writes, read_entries
 
@@ -22,7 +24,7 @@ _NOBODY = UUID(int=0)
 class SearchAuditLog(Paging):
     call_id: UUID | None = Field(None, description="One entry, with its arguments and result in full.")
     tool: Line | None = None
-    person: Line | None = Field(None, description="An email address.")
+    person: Annotated[Line | None, renamed("person", to="member")] = Field(None, description="An email address.")
     connection_id: UUID | None = None
     record_id: UUID | None = Field(None, description="Calls that changed this contact, invoice or other record.")
     parent_call_id: UUID | None = Field(None, description="Calls made on behalf of this one.")

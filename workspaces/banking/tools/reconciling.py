@@ -18,6 +18,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context, not_found
 from services.tools.field_errors import IfEmpty
 from services.tools.fields import Amount, Args, ExchangeRate, Line, Positive, View
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from services.tools.validation import validate
 from services.tools.warnings import Confirmable, Doubt, ask_about
@@ -43,7 +44,7 @@ class Decision(Args):
     transfer_account: Line | None = Field(None, description="Books a transfer to or from this bank account.")
     transfer_amount: Annotated[Amount, Positive] | None = Field(None, description="If that has another currency.")
     exchange_rate: ExchangeRate | None = None
-    memo: Line | None = None
+    memo: Annotated[Line | None, renamed("memo", to="notes")] = None
 
 
 class ReconcileLines(Confirmable):

@@ -14,6 +14,7 @@ from services.db.transaction import Transaction
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Amount, Args, Line, Name, NoArgs, Notice, Page, Percent, Positive, View
+from services.tools.spelling import RenamedValues, renamed
 from services.tools.tool import Kind, tool
 from workspaces.banking.models import BankRule
 from workspaces.banking.rules import Direction, Rule, check_parts, load_rules
@@ -30,7 +31,7 @@ _Size = Annotated[Amount, Positive]
 class RulePart(Args):
     account: Name = Field(description="A code from listAccounts.")
     tax_type: Line | None = Field(None, description="A code from listTaxTypes. The amount includes this tax.")
-    amount: _Size | None = Field(None, description="One part has neither this nor percent, and takes the rest.")
+    amount: _Size | None = Field(None, description="One line has neither this nor percent, and takes the rest.")
     percent: Annotated[Percent, Positive] | None = None
     tracking: LineTracking = None
 
@@ -45,8 +46,12 @@ class SaveBankRule(Args):
     direction: Direction | None = Field(None, description="By default any.")
     account: Line | None = Field(None, description="A bank account's code. By default the rule is for them all.")
     contact_id: UUID | None = Field(None, description="Whose the line is, so that their invoices are tried first.")
-    parts: list[RulePart] | None = Field(None, max_length=20, description="Where to book it. Replaces them all.")
-    clear: list[Clearable] = Field(default_factory=list, description="Fields to empty, unless they are given too.")
+    parts: Annotated[list[RulePart] | None, renamed("parts", to="lines")] = Field(
+        None, max_length=20, description="Where to book it. Replaces them all."
+    )
+    clear: list[Annotated[Clearable, RenamedValues({"parts": "lines"})]] = Field(
+        default_factory=list, description="Fields to empty, unless they are given too."
+    )
 
 
 class RemoveBankRule(Args):
@@ -96,11 +101,10 @@ async def list_bank_rules(ctx: Context, args: NoArgs) -> Page[RuleView]:
     synonyms="create automatic categorise categorize transactions always",
 )
 async def save_bank_rule(ctx: Context, args: SaveBankRule) -> RuleView:
-    """Add or change a bank rule. It MUST have a condition (words, counterparty or an amount) and give a contact, parts
-    or both. A rule books nothing by itself: examineBankAccount suggests it for the lines that meet all its conditions,
+    """Add or change a bank rule. It MUST have a condition (words, counterparty or an amount) and give a contact, the lines to book or both. A rule books nothing by itself: examineBankAccount suggests it for the lines that meet all its conditions,
     after any entry or unpaid invoice that fits. See listBankRules first.
 
-    Example: saveBankRule({"name": "Rent", "words": "Mill Estates", "direction": "out", "parts": [{"account": "6100",
+    Example: saveBankRule({"name": "Rent", "words": "Mill Estates", "direction": "out", "lines": [{"account": "6100",
     "tax_type": "standard"}]})
     """
     chart = await load_chart(ctx.db)

@@ -16,6 +16,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.field_errors import IfEmpty
 from services.tools.fields import Amount, Day, ExchangeRate, Line, Name, Positive
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from services.tools.warnings import Confirmable, Doubt, ask_about
 from workspaces.banking.statements import currency_of
@@ -41,12 +42,14 @@ class Part(Coded):
 class RecordBankTransaction(Confirmable):
     direction: Literal["in", "out"]
     amount: Annotated[Amount, Positive] = Field(description="With tax, in the bank account's currency.")
-    parts: Annotated[list[Part], IfEmpty("Choose an account for what this was for.")] = Field(
-        min_length=1, max_length=50, description="What it was for."
+    parts: Annotated[list[Part], IfEmpty("Choose an account for what this was for."), renamed("parts", to="lines")] = (
+        Field(min_length=1, max_length=50, description="What it was for.")
     )
     account: Line | None = Field(None, description="The bank account's code, if not the main one.")
     date: Day | None = Field(None, description="By default today.")
-    memo: Line | None = Field(None, description="It can never be changed or erased.")
+    memo: Annotated[Line | None, renamed("memo", to="notes")] = Field(
+        None, description="It can never be changed or erased."
+    )
     exchange_rate: ExchangeRate | None = Field(None, description="MUST be set for a foreign bank account.")
 
 
@@ -71,7 +74,7 @@ async def record_bank_transaction(ctx: Context, args: RecordBankTransaction) -> 
     For an invoice use recordPayment; if the statement has the line already, reconcileLines books and reconciles it at
     once.
 
-    Example: recordBankTransaction({"direction": "out", "amount": 1200, "memo": "January rent", "parts": [{"account":
+    Example: recordBankTransaction({"direction": "out", "amount": 1200, "notes": "January rent", "lines": [{"account":
     "6100", "tax_type": "standard"}]})
     """
     chart = await load_chart(ctx.db)

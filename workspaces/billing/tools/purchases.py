@@ -24,6 +24,7 @@ from services.billing.stripe.top_ups import top_up_if_low, topped_up_this_month
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Line, NoArgs, View
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 
 Pack = Annotated[int, Field(ge=min(PACKS), le=max(PACKS))]
@@ -40,7 +41,7 @@ class ChoosePlan(Args):
 
 
 class SetTopUp(Args):
-    enabled: bool = True
+    enabled: Annotated[bool, renamed("enabled", to="active")] = True
     below: int = Field(ge=1, le=max(PACKS))
     credits: Pack
     monthly_ceiling: int = Field(ge=1, le=100 * max(PACKS))

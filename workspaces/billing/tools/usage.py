@@ -1,7 +1,7 @@
 from collections import defaultdict
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID
 
 from pydantic import Field
@@ -15,6 +15,7 @@ from services.db.transaction import Row, Transaction
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Day, View
+from services.tools.spelling import RenamedValues, renamed
 from services.tools.tool import Kind, tool
 from workspaces.audit.titles import tool_titles
 from workspaces.billing.metering import Dimension
@@ -43,7 +44,7 @@ _NAMES = {
 
 
 class GetUsage(Args):
-    by: Dimension = Dimension.APP
+    by: Annotated[Dimension, RenamedValues({"person": "member"}), renamed("by", to="group_by")] = Dimension.APP
     date_from: Day | None = Field(None, description="By default 30 days ago.")
     date_to: Day | None = None
     daily: bool = Field(False, description="Also give each group's days.")
@@ -76,7 +77,7 @@ async def get_usage(ctx: Context, args: GetUsage) -> UsageReport:
     """See how many calls were made and what they cost in credits, by app, person, connection or tool. Calls show a
     few seconds after they end. For what is left to spend, use getCreditBalance.
 
-    Example: getUsage({"by": "person", "date_from": "2027-01-01"})
+    Example: getUsage({"group_by": "member", "date_from": "2027-01-01"})
     """
     last = args.date_to or ctx.workspace.today()
     first = args.date_from or last - timedelta(days=29)

@@ -12,6 +12,7 @@ from services.db.transaction import Transaction
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Bulky, NoArgs, View
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, NoUndo, tool
 from workspaces.company.logo_image import FIELD, redrawn
 
@@ -19,7 +20,9 @@ _MOST_MEGABYTES = 5
 
 
 class SetLogo(Args):
-    image_base64: Annotated[str, Bulky] = Field(description="A PNG, JPEG, WebP or GIF.")
+    image_base64: Annotated[str, Bulky, renamed("image_base64", to="content_base64")] = Field(
+        description="A PNG, JPEG, WebP or GIF."
+    )
 
 
 class Logo(View):
@@ -49,7 +52,7 @@ async def get_logo(ctx: Context, args: NoArgs) -> Logo:
 async def set_logo(ctx: Context, args: SetLogo) -> Logo:
     """Set the logo that is printed on this business's documents. It is scaled down to fit 600 by 300 pixels.
 
-    Example: setLogo({"image_base64": "R0lGODdhAQABAIEAAAAAAAAAAAAAAAAAACwAAAAAAQABAAAIBAABBAQAOw=="})
+    Example: setLogo({"content_base64": "R0lGODdhAQABAIEAAAAAAAAAAAAAAAAAACwAAAAAAQABAAAIBAABBAQAOw=="})
     """
     if len(args.image_base64) * 3 // 4 > _MOST_MEGABYTES * 2**20:
         raise InvalidInput.at(FIELD, f"Choose an image of at most {_MOST_MEGABYTES} MB.")

@@ -12,6 +12,7 @@ from services.identity.permissions import Permission
 from services.records.types import RecordType, Series
 from services.tools.context import Context
 from services.tools.fields import Args, Line, NoArgs, View
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, NoUndo, tool
 from workspaces.company.numbering import DEFAULT_DIGITS, printed
 
@@ -32,7 +33,7 @@ def _prefix(text: str) -> str:
 
 
 class UpdateNumberSeries(Args):
-    kind: Line = Field(description="From listNumberSeries.")
+    kind: Annotated[Line, renamed("kind", to="type")] = Field(description="From listNumberSeries.")
     prefix: Annotated[str, AfterValidator(_prefix)] | None = None
     digits: int | None = Field(None, ge=1, le=10, description="A shorter number is padded with zeros.")
     first: int | None = Field(None, ge=1, le=_HIGHEST_FIRST, description="Only while none has been used.")
@@ -70,7 +71,7 @@ async def list_number_series(ctx: Context, args: NoArgs) -> AllSeries:
 async def update_number_series(ctx: Context, args: UpdateNumberSeries) -> SeriesView:
     """Change how a kind of document is numbered from now on. The count carries on, so no gap is left.
 
-    Example: updateNumberSeries({"kind": "sales_invoice", "prefix": "2027-", "digits": 5})
+    Example: updateNumberSeries({"type": "sales_invoice", "prefix": "2027-", "digits": 5})
     """
     if args.kind not in (declared := _declared(ctx)):
         raise InvalidInput.at("kind", f"Choose from: {', '.join(declared)}.")

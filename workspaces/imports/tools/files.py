@@ -69,7 +69,7 @@ async def import_records(ctx: Context, args: ImportRecords) -> Imported:
     imported or none, and known ones are skipped. It needs the permissions of createItem and receiveStock, or of
     saveAccount and setOpeningBalances. For balances, date MUST be set.
 
-    Example: importRecords({"kind": "items", "filename": "items.csv", "content_base64": "U0tVLE5hbWUKTS0xLE11Zwo="})
+    Example: importRecords({"type": "items", "filename": "items.csv", "content_base64": "U0tVLE5hbWUKTS0xLE11Zwo="})
     """
     kind = FileKind(args.kind)
     return await _import(ctx, kind, *_RECORDS[kind], args)

@@ -14,6 +14,7 @@ from services.identity.permissions import Permission
 from services.outbox.queue import enqueue
 from services.tools.context import Context
 from services.tools.fields import Args, Bulky, Line, Name, NoArgs, View
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from workspaces.imports.files import decode
 from workspaces.imports.job_names import DISCARD_JOB, RUN_JOB, progress_key
@@ -32,7 +33,7 @@ _KEPT_AT_ONCE = 5
 
 
 class UploadFile(Args):
-    kind: FileKind
+    kind: Annotated[FileKind, renamed("kind", to="type")]
     filename: Name
     content_base64: Annotated[str, Bulky]
     account: Line | None = Field(None, description="The code of the bank account that a statement is for.")
@@ -87,7 +88,7 @@ class PastImports(View):
 async def upload_import(ctx: Context, args: UploadFile) -> Started:
     """Keep a file for a day, and start on its preview.
 
-    Example: uploadImport({"kind": "contacts", "filename": "contacts.csv", "content_base64": "TmFtZQpBY21lIEx0ZAo="})
+    Example: uploadImport({"type": "contacts", "filename": "contacts.csv", "content_base64": "TmFtZQpBY21lIEx0ZAo="})
     """
     ctx.require(PERMISSIONS[args.kind], "import this")
     await asyncio.to_thread(decode, args.content_base64)

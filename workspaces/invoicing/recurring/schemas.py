@@ -1,11 +1,12 @@
 import datetime as dt
 from decimal import Decimal
-from typing import Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import Field
 
 from services.tools.fields import Args, Day, ExchangeRate, Line, Notice, View
+from services.tools.spelling import renamed
 from workspaces.documents.editing import DocumentEdits
 from workspaces.documents.schemas import LineView, TaxView
 from workspaces.invoicing.terms import Frequency, InvoiceType, Mode
@@ -39,7 +40,9 @@ class RecurringId(Args):
 class SearchRecurring(ListArgs):
     recurring_id: UUID | None = Field(None, description="Gives just this one, with its lines.")
     contact_id: UUID | None = None
-    running: bool | None = Field(None, description="False finds those that are stopped or have ended.")
+    running: Annotated[bool | None, renamed("running", to="active")] = Field(
+        None, description="False finds those that are stopped or have ended."
+    )
 
 
 class RecurringView(View):

@@ -11,6 +11,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.field_errors import IfMalformed
 from services.tools.fields import Args, Currency, Name, View
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from workspaces.ledger.chart import DIRECT_COSTS, load_chart
 from workspaces.ledger.journal import hold_postings
@@ -29,11 +30,13 @@ class ListAccounts(Args):
 
 
 class SaveAccount(Args):
-    code: Annotated[str, _CODE_FORM] = Field(pattern=CODE)
+    code: Annotated[str, _CODE_FORM, renamed("code", to="account")] = Field(pattern=CODE, description="Its code.")
     new_code: Annotated[str | None, _CODE_FORM] = Field(None, pattern=CODE)
     name: Name | None = None
     type: AccountType | None = None
-    bank_currency: Currency | None = Field(None, description="Makes a new account a bank, card or cash account.")
+    bank_currency: Annotated[Currency | None, renamed("bank_currency", to="currency")] = Field(
+        None, description="Makes a new account a bank, card or cash account."
+    )
     cost_of_sales: bool | None = Field(None, description="True deducts an expense account from gross profit.")
     archived: bool | None = None
     must_be_new: bool = Field(False, description="True refuses a code that is taken, instead of changing its account.")
@@ -89,9 +92,9 @@ async def list_accounts(ctx: Context, args: ListAccounts) -> Accounts:
 )
 async def save_account(ctx: Context, args: SaveAccount) -> AccountView:
     """Add an account to the chart, or rename, renumber or archive the one with this code. A new one MUST have name
-    and type. A bank account is an asset, or for a credit card a liability, with bank_currency. See listAccounts first.
+    and type. A bank account is an asset, or for a credit card a liability, with currency. See listAccounts first.
 
-    Example: saveAccount({"code": "6450", "name": "Software", "type": "expense"})
+    Example: saveAccount({"account": "6450", "name": "Software", "type": "expense"})
     """
     await ctx.db.lock("chart of accounts")
     codes = [code.casefold() for code in (args.code, args.new_code) if code]

@@ -12,6 +12,7 @@ from services.db.transaction import Row, Transaction
 from services.identity.permissions import Permission
 from services.tools.context import Context, not_found
 from services.tools.fields import Day, Line, View
+from services.tools.spelling import Unlisted
 from services.tools.tool import Kind, tool
 from workspaces.ledger.records import JOURNAL
 from workspaces.ledger.tracking import Tracking, categories_for
@@ -26,7 +27,7 @@ class SearchJournal(ListArgs):
     source_id: UUID | None = Field(None, description="The invoice, payment or other record behind the entries.")
     date_from: Day | None = None
     date_to: Day | None = None
-    oldest_first: bool = False
+    oldest_first: Unlisted[bool] = False
 
 
 class EntryLine(View):

@@ -10,6 +10,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.field_errors import IfMalformed
 from services.tools.fields import Args, Name, Percent, View
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from workspaces.ledger.models import TaxType
 from workspaces.ledger.taxes import is_reclaimable
@@ -26,7 +27,7 @@ class SaveTaxType(Args):
     ] = Field(pattern=r"^[a-z][a-z0-9_]{0,39}$", description="Its code, such as reduced_2.")
     name: Name | None = None
     category: TaxCategory | None = Field(None, description="For a new type; domestic if left out.")
-    rate: Percent | None = None
+    rate: Annotated[Percent | None, renamed("rate", to="tax_rate")] = None
     reclaimable: bool | None = Field(
         None, description="False makes tax on purchases a cost, as US sales tax is. By default as the country has it."
     )
@@ -68,7 +69,7 @@ async def save_tax_type(ctx: Context, args: SaveTaxType) -> TaxTypeView:
     """Add a tax type (a VAT, GST or sales tax rate), or change or archive the one with this code. A new one MUST have
     name and rate. Approved invoices keep the rate that they had. See listTaxTypes first.
 
-    Example: saveTaxType({"tax_type": "hospitality", "name": "Hospitality", "rate": 12.5})
+    Example: saveTaxType({"tax_type": "hospitality", "name": "Hospitality", "tax_rate": 12.5})
     """
     await ctx.db.lock("tax types")
     changes, country = args.given("tax_type"), ctx.workspace.country

@@ -13,6 +13,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.field_errors import IfEmpty
 from services.tools.fields import Args, Currency, Day, ExchangeRate, Line
+from services.tools.spelling import RenamedValues, renamed
 from services.tools.tool import Kind, tool
 from services.tools.warnings import Confirmable, one_question
 from workspaces.company.numbering import next_number, numbers_meant
@@ -56,7 +57,7 @@ _Lines = Annotated[list[LineInput], Field(min_length=1, max_length=MAX_LINES), I
 
 
 class OrderDetails(Args):
-    order_date: Day | None = None
+    order_date: Annotated[Day | None, renamed("order_date", to="date")] = None
     expected_date: Day | None = Field(None, description="After this day an open order is late.")
     location: Line | None = Field(None, description="Where to deliver, if not to the default location.")
 
@@ -76,7 +77,7 @@ class UpdatePurchaseOrder(OrderDetails, DocumentEdits, OrderId):
 
 class BillPurchaseOrder(Part, OrderId):
     reference: Line | None = Field(None, description="The supplier's invoice number.")
-    invoice_date: Day | None = None
+    invoice_date: Annotated[Day | None, renamed("invoice_date", to="date")] = None
     exchange_rate: ExchangeRate | None = None
     received_only: bool = Field(False, description="Bill only the goods that have arrived, as for a closed order.")
 
@@ -89,7 +90,7 @@ class OrderBill(InvoiceView):
 class SearchPurchaseOrders(ListArgs):
     query: Line | None = Field(None, description="A number or a supplier's name.")
     order_id: UUID | None = None
-    status: Literal["open", "late", "received", "closed"] | None = None
+    status: Annotated[Literal["open", "late", "received", "closed"], RenamedValues({"late": "overdue"})] | None = None
 
 
 @tool(
@@ -205,7 +206,7 @@ async def bill_purchase_order(ctx: Context, args: BillPurchaseOrder) -> OrderBil
 async def search_purchase_orders(ctx: Context, args: SearchPurchaseOrders) -> ListPage[OrderView]:
     """Find purchase orders, newest first. To see one's lines and what is outstanding, give its order_id or number.
 
-    Example: searchPurchaseOrders({"status": "late"})
+    Example: searchPurchaseOrders({"status": "overdue"})
     """
     status = ("late", "eq", True) if args.status == "late" else ("status", "eq", args.status)
     selection = await select_records(ctx, PURCHASE_ORDER, args, ("order_id", "eq", args.order_id), status)

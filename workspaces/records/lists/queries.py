@@ -28,7 +28,7 @@ _ID = SortKey("r.id", FieldType.REFERENCE)
 class Matches(NamedTuple):
     """A fuzzy search: the call of a function that gives rows of `id` and `closeness`."""
 
-    # `{most}` takes how many it may give, and each `{}` a value.
+    # `{most}` takes how many it may give, and `{0}` and so on the values.
     call: str
     values: Sequence[object]
 
@@ -73,6 +73,13 @@ class Selection:
     def required_value(self, key: str) -> object:
         """The one value that the filters allow in the field, if they say so."""
         return next((value for field, op, value in self.comparisons if (field.key, op) == (key, Op.EQ)), None)
+
+    def match(self, call: str, *values: object) -> None:
+        """Rank by a function that searches either the archived records or the others, as `{archived}` tells it."""
+        required = self.required_value("archived")
+        calls = [call.replace("{archived}", str(each)) for each in (False, True) if required in (None, each)]
+        searches = " UNION ALL ".join(f"SELECT id, closeness FROM {each}" for each in calls)
+        self.matches = Matches(f"({searches}) searched", values)
 
     def add(self, comparison: Comparison) -> None:
         self.comparisons.append(comparison)

@@ -1,6 +1,7 @@
 """A whole search tool, for a record type whose list needs nothing of its own."""
 
 import datetime as dt
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -8,7 +9,7 @@ from uuid import UUID
 from pydantic import Field, create_model
 from pydantic.alias_generators import to_pascal, to_snake
 
-from services.records.fields import FieldType
+from services.records.fields import FieldType, RecordField
 from services.records.types import RecordType
 from services.tools.context import Context
 from services.tools.fields import Line, View
@@ -32,11 +33,15 @@ class Search(ListArgs):
     query: Line | None = Field(None, description="Part of any of its texts.")
 
 
+def view_of_fields(name: str, fields: Iterable[RecordField]) -> Any:
+    columns: Any = {each.key: (_TYPES.get(each.type, str) | None, ...) for each in fields}
+    return create_model(name, __base__=View, **columns)
+
+
 def search_tool(record_type: RecordType) -> CoreTool[Search, Any]:
     """For the feature's `Module`. It has the name that the record type gives it, and an item has every field."""
     assert record_type.search_tool, f"Name the search tool of {record_type.plural} in their declaration."
-    columns: Any = {each.key: (_TYPES.get(each.type, str) | None, ...) for each in declared_fields(record_type)}
-    item: Any = create_model(f"Found{to_pascal(record_type.name)}", __base__=View, **columns)
+    item = view_of_fields(f"Found{to_pascal(record_type.name)}", declared_fields(record_type))
 
     async def run(ctx: Context, args: Search) -> Any:
         selection = await select_records(ctx, record_type, args)

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections import defaultdict
 from decimal import Decimal
+from typing import Annotated
 
 from dateutil.relativedelta import relativedelta
 from pydantic import Field
@@ -11,6 +12,7 @@ from services.base.money import ZERO
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Line, View
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from workspaces.ledger.chart import Chart, load_chart
 from workspaces.ledger.periods import Period, days_of
@@ -28,7 +30,9 @@ class GetProfitAndLoss(Period):
     tracking: TrackingInput | None = Field(
         None, description=f'Only lines with these options: {{"Department": "Sales"}}, or "{UNASSIGNED}".'
     )
-    split_by: Line | None = Field(None, description="A tracking category.")
+    split_by: Annotated[Line | None, renamed("split_by", to="group_by")] = Field(
+        None, description="A tracking category."
+    )
 
 
 class MonthResult(View):

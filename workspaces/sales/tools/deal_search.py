@@ -10,6 +10,7 @@ from services.db.conditions import Conditions
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Day, Line, View
+from services.tools.spelling import Unlisted
 from services.tools.tool import Kind, tool
 from workspaces.audit.history import HistoryItem, history_of
 from workspaces.contacts.queries import contacts_named, surviving_id
@@ -49,7 +50,7 @@ class SearchDeals(DealFilter, ListArgs):
     currency: Line | None = None
     closed_from: Day | None = None
     closed_to: Day | None = None
-    expected_before: Day | None = Field(None, description="Those that were to close before this day.")
+    expected_before: Unlisted[Day | None] = Field(None, description="Those that were to close before this day.")
 
 
 class StepView(View):
@@ -121,6 +122,15 @@ async def search_deals(ctx: Context, args: SearchDeals) -> DealPage:
     page = (await selection.find(DealView)).page(DealView)
     story = await _story(ctx, args.deal_id) if args.deal_id and page.items else None
     return DealPage(**dict(page), stages=[stage.name for stage in stages], story=story)
+
+
+@tool(Permission.SALES_READ, Kind.READ, synonyms="opportunity lead show view")
+async def get_deal(ctx: Context, args: DealId) -> DealView:
+    """Read one deal. For its notes, follow-ups, quotes and history, use examineDeal.
+
+    Example: getDeal({"deal_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
+    """
+    return await read_deal(ctx, args.deal_id)
 
 
 @tool(Permission.SALES_READ, Kind.READ, varies_by_role=True, synonyms="opportunity lead details history")

@@ -13,6 +13,7 @@ from services.base.refusals import InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Amount, Args, Currency, Day, Line, Name
+from services.tools.spelling import RenamedValues, renamed
 from services.tools.tool import Kind, NoUndo, tool
 from workspaces.contacts.queries import choose_contact, require_active
 from workspaces.sales.models import Deal, DealStatus, DealStep
@@ -34,7 +35,7 @@ class DealDetails(Args):
     contact_name: Line | None = Field(None, description="Finds the contact by name when you have no contact_id.")
     value: Annotated[Amount, Field(ge=0)] | None = Field(None, description="What it is worth, before tax.")
     currency: Currency | None = Field(None, description="At first the contact's, else the workspace's.")
-    expected_close: Day | None = None
+    expected_close: Annotated[Day | None, renamed("expected_close", to="expected_date")] = None
     owner: Line | None = Field(None, description=OWNER_HELP)
 
 
@@ -46,12 +47,16 @@ class CreateDeal(DealDetails):
 
 class UpdateDeal(DealDetails, DealId):
     title: Name | None = None
-    clear: list[Clearable] = Field(default_factory=list, description="Fields to empty.")
+    clear: list[Annotated[Clearable, RenamedValues({"expected_close": "expected_date"})]] = Field(
+        default_factory=list, description="Fields to empty."
+    )
 
 
 class MoveDeal(UpdateDeal):
     stage: Line | None = Field(None, description='A stage\'s name, "won" or "lost".')
-    loss_reason: Line | None = Field(None, description="Required for lost. A few words, such as Price or Timing.")
+    loss_reason: Annotated[Line | None, renamed("loss_reason", to="reason")] = Field(
+        None, description="Required for lost. A few words, such as Price or Timing."
+    )
     date: Day | None = Field(None, description="When it moved, if before today.")
 
 
@@ -96,11 +101,11 @@ async def create_deal(ctx: Context, args: CreateDeal) -> DealView:
     synonyms="opportunity lead mark won lost advance pipeline stage",
 )
 async def move_deal(ctx: Context, args: MoveDeal) -> DealView:
-    """Move a deal to another stage, or close it with the stage "won" or "lost". For lost, loss_reason MUST be set.
+    """Move a deal to another stage, or close it with the stage "won" or "lost". For lost, reason MUST be set.
     A stage's name reopens a closed deal. The same call changes its value, owner, date or title, with or without a
     stage; what is left out stays. searchDeals gives the stages' names.
 
-    Example: moveDeal({"deal_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "stage": "lost", "loss_reason": "Price"})
+    Example: moveDeal({"deal_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "stage": "lost", "reason": "Price"})
     """
     if not args.given("deal_id"):
         raise InvalidInput.at("stage", "Say which stage to move it to, or what else to change.")
@@ -190,7 +195,7 @@ def _day(ctx: Context, given: dt.date | None) -> dt.date:
         raise InvalidInput.at(
             "date",
             "That is in the future. For when the deal should close, set its expected close date.",
-            next_step="Use expected_close.",
+            next_step="Use expected_date.",
         )
     return given or today
 

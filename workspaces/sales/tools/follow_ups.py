@@ -1,7 +1,7 @@
 """Things that someone is to do on a day."""
 
 import datetime as dt
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 from uuid import UUID
 
 from pydantic import Field
@@ -12,6 +12,7 @@ from services.base.refusals import Conflict, InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Day, Line, Name, Text
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from workspaces.contacts.queries import choose_contact
 from workspaces.notes.schemas import Subject
@@ -35,7 +36,7 @@ class FollowUpId(Args):
 
 
 class SnoozeFollowUp(FollowUpId):
-    until: Day | None = None
+    until: Annotated[Day | None, renamed("until", to="due_date")] = None
     days: int | None = Field(None, ge=1, le=365, description="Instead: from today, or from its due date if later.")
 
 
@@ -83,7 +84,9 @@ async def snooze_follow_up(ctx: Context, args: SnoozeFollowUp) -> FollowUpView:
     Example: snoozeFollowUp({"follow_up_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "days": 7})
     """
     if args.until and args.days:
-        raise InvalidInput.at("days", "Give a date or a number of days, but not both.", next_step="Give until or days.")
+        raise InvalidInput.at(
+            "days", "Give a date or a number of days, but not both.", next_step="Give due_date or days."
+        )
     follow_up = await ctx.load(FollowUp, args.follow_up_id, "follow-up", lock=True)
     if follow_up.done_at:
         raise Conflict("That follow-up is done. Reopen it first, or set a new one.")

@@ -8,6 +8,7 @@ from pydantic import Field
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Line, Notice, Page, View
+from services.tools.spelling import Unlisted
 from services.tools.tool import Kind, tool
 from workspaces.audit.history import HistoryItem, history_of
 from workspaces.company.numbering import numbers_meant
@@ -36,7 +37,7 @@ class SearchQuotes(ListArgs):
     status: QuoteState | None = Field(None, description="sent leaves out the expired.")
     contact_id: UUID | None = None
     deal_id: UUID | None = None
-    with_totals: bool = Field(False, description="Adds up all that match, whatever their status.")
+    with_totals: Unlisted[bool] = Field(False, description="Adds up all that match, whatever their status.")
 
 
 class FoundQuote(QuoteSummary):
@@ -70,7 +71,7 @@ class QuotePreview(View):
 
 @tool(Permission.SALES_READ, Kind.READ, synonyms="estimates quotations proposals offers open expired")
 async def search_quotes(ctx: Context, args: SearchQuotes) -> QuotePage:
-    """Find quotes (estimates), newest first. To read one with its lines, give its quote_id or its number as the query.
+    """Find quotes (estimates), newest first. To read one with its lines, use getQuote.
 
     Example: searchQuotes({"status": "sent"})
     """
@@ -106,6 +107,15 @@ async def _totals(selection: Selection) -> list[QuoteTotal]:
         added = await selection.add_up(args.totals_up_to if args.filters else None)
         return [QuoteTotal(**dict(each)) for each in added or ()]
     return [QuoteTotal(**row) for row in await ctx.db.fetch(_KEPT, ctx.workspace.today())]
+
+
+@tool(Permission.SALES_READ, Kind.READ, varies_by_role=True, synonyms="estimate quotation proposal show view")
+async def get_quote(ctx: Context, args: QuoteId) -> QuoteView:
+    """Read one quote with its lines. For its history, use examineQuote.
+
+    Example: getQuote({"quote_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
+    """
+    return await quote_view(ctx, await load_document(ctx.db, QUOTE_KIND, args.quote_id))
 
 
 @tool(Permission.SALES_READ, Kind.READ, varies_by_role=True, synonyms="estimate quotation proposal details")

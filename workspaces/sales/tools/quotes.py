@@ -2,7 +2,7 @@
 
 import datetime as dt
 from decimal import Decimal
-from typing import Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import Field
@@ -13,6 +13,7 @@ from services.base.refusals import Conflict, InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Currency, Day, ExchangeRate, Line, Notice, View
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from services.tools.warnings import one_question
 from workspaces.company.numbering import next_number
@@ -50,16 +51,18 @@ class SaveQuote(DocumentEdits):
     deal_id: UUID | None = None
     currency: Currency | None = Field(None, description="By default the deal's, the contact's or the workspace's.")
     exchange_rate: ExchangeRate | None = Field(None, description="Only to convert prices to that currency.")
-    quote_date: Day | None = Field(None, description="By default today.")
+    quote_date: Annotated[Day | None, renamed("quote_date", to="date")] = Field(None, description="By default today.")
     valid_until: Day | None = Field(None, description="By default 30 days on.")
     status: Literal["draft", "sent", "accepted", "declined", "withdrawn", "closed"] | None = Field(
         None, description="The customer's answer. draft reopens it; sent mails nothing; closed invoices no more of it."
     )
-    decline_reason: Line | None = None
+    decline_reason: Annotated[Line | None, renamed("decline_reason", to="reason")] = None
 
 
 class ConvertQuote(Part, QuoteId):
-    invoice_date: Day | None = Field(None, description="By default today.")
+    invoice_date: Annotated[Day | None, renamed("invoice_date", to="date")] = Field(
+        None, description="By default today."
+    )
     exchange_rate: ExchangeRate | None = Field(None, description="For a foreign currency, that day's rate.")
 
 

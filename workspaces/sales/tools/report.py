@@ -4,6 +4,7 @@ import datetime as dt
 from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
+from typing import Annotated
 
 from dateutil.relativedelta import relativedelta
 from pydantic import Field
@@ -15,6 +16,7 @@ from services.db.transaction import Row
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Day, Line, View
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from workspaces.sales.models import DealStatus
 from workspaces.sales.team import OWNER_HELP, member_id
@@ -40,7 +42,7 @@ _PIPELINE = f"""
 
 
 class GetPipelineReport(Args):
-    as_at: Day | None = Field(None, description="By default today.")
+    as_at: Annotated[Day | None, renamed("as_at", to="date")] = Field(None, description="By default today.")
     date_from: Day | None = Field(None, description="Wins and losses count from here. By default for 12 months.")
     owner: Line | None = Field(None, description=OWNER_HELP)
 

@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID
 
 from pydantic import Field
@@ -16,6 +16,7 @@ from services.base.refusals import Conflict
 from services.identity.permissions import Permission
 from services.tools.context import Context, not_found
 from services.tools.fields import Args, Day, Line, View
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from workspaces.items.models import Item
 from workspaces.items.queries import lock_items
@@ -41,7 +42,7 @@ _EVENTS = {
 
 class Dated(Args):
     date: Day | None = Field(None, description="By default today.")
-    note: Line | None = None
+    note: Annotated[Line | None, renamed("note", to="notes")] = None
 
 
 class MovementId(Args):

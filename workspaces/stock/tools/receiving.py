@@ -12,6 +12,7 @@ from services.base.refusals import Conflict, InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import ExchangeRate, Line
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from services.tools.warnings import Confirmable
 from workspaces.contacts.queries import choose_contact
@@ -56,7 +57,9 @@ class ReceiveStock(Confirmable, Dated, ItemRef):
 
 class ReturnStock(Dated):
     reservation_id: UUID | None = Field(None, description="For a customer's return: what they were dispatched under.")
-    supplier_id: UUID | None = Field(None, description="Instead, the contact that goods are sent back to.")
+    supplier_id: Annotated[UUID | None, renamed("supplier_id", to="contact_id")] = Field(
+        None, description="Instead, the contact that goods are sent back to."
+    )
     lines: StockLines | None = Field(None, description="From a customer, by default all that was dispatched.")
     location: Line | None = None
 
@@ -123,7 +126,7 @@ async def receive_stock(ctx: Context, args: ReceiveStock) -> Moved:
 )
 async def return_stock(ctx: Context, args: ReturnStock) -> Moved:
     """Take back dispatched goods from a customer, at the cost that they left at, or send goods back to a supplier.
-    reservation_id or supplier_id MUST be set. This moves no money: for that use creditInvoice.
+    reservation_id or contact_id MUST be set. This moves no money: for that use creditInvoice.
 
     Example: returnStock({"reservation_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "lines": [{"sku": "MUG-01",
     "quantity": 2}]})

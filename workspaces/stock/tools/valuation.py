@@ -2,6 +2,7 @@
 
 import datetime as dt
 from decimal import Decimal
+from typing import Annotated
 from uuid import UUID
 
 from pydantic import Field
@@ -13,6 +14,7 @@ from services.db.transaction import Transaction
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Day, NoArgs, Page, Paging, View
+from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from workspaces.ledger.chart import load_chart
 from workspaces.ledger.terms import SystemAccount
@@ -27,7 +29,9 @@ _HELD = """items i CROSS JOIN LATERAL (
 
 
 class GetStockValuation(Paging):
-    as_at: Day | None = Field(None, description="The end of this day. By default today.")
+    as_at: Annotated[Day | None, renamed("as_at", to="date")] = Field(
+        None, description="The end of this day. By default today."
+    )
     limit: int = Field(100, ge=1, le=1000)
 
 
@@ -57,7 +61,7 @@ async def get_stock_valuation(ctx: Context, args: GetStockValuation) -> Valuatio
     """Report what the stock (inventory) is worth: each item's quantity and value at moving-average cost, as at any
     date, by SKU.
 
-    Example: getStockValuation({"as_at": "2026-12-31"})
+    Example: getStockValuation({"date": "2026-12-31"})
     """
     day, currency = args.as_at or ctx.workspace.today(), ctx.workspace.currency
     # Only stock moves post to this account, and `tradehall check` holds the two together day by day.

@@ -78,12 +78,23 @@ async def discard_recurring_invoice(ctx: Context, args: RecurringId) -> Discarde
     return Discarded(recurring_id=schedule.id)
 
 
+@tool(Permission.INVOICES_READ, Kind.READ, synonyms="repeating subscription retainer show view")
+async def get_recurring_invoice(ctx: Context, args: RecurringId) -> RecurringView:
+    """Read one invoice or bill that repeats, with its lines and its next dates.
+
+    Example: getRecurringInvoice({"recurring_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
+    """
+    if (row := await ctx.db.fetchrow(_ONE, args.recurring_id)) is None:
+        raise not_found("recurring invoice", args.recurring_id)
+    return await _in_full(ctx, row)
+
+
 @tool(Permission.INVOICES_READ, Kind.READ, synonyms="repeating subscriptions retainers scheduled monthly")
 async def search_recurring_invoices(ctx: Context, args: SearchRecurring) -> ListPage[RecurringView]:
     """List the invoices and bills that repeat, newest first, with their next dates and any problem that has stopped
     one. To change one use saveRecurringInvoice.
 
-    Example: searchRecurringInvoices({"running": true})
+    Example: searchRecurringInvoices({"active": true})
     """
     selection = await select_records(
         ctx, RECURRING_INVOICE, args, ("recurring_id", "eq", args.recurring_id), ("contact_id", "eq", args.contact_id)
