@@ -26,9 +26,8 @@ class Generator:
             arguments = await self._make(schema, "")
         else:
             arguments = await self.made_real(example_of(self.tool))
-        for name in ("content_base64", "image_base64"):
-            if name in arguments:
-                arguments[name] = encoded(good_file(self.dice, self.tool.name, arguments.get("kind")))
+        if "content_base64" in arguments:
+            arguments["content_base64"] = encoded(good_file(self.dice, self.tool.name, arguments.get("type")))
         if "confirm" in schema["properties"] and self.dice.random() < 0.6:
             arguments["confirm"] = True
         if "limit" in schema["properties"] and self.dice.random() < 0.6:

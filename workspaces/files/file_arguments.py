@@ -18,6 +18,7 @@ from services.records.types import RecordType
 from services.tools.context import Context
 from services.tools.definition import Tool
 from services.tools.fields import Bulky, View
+from services.tools.spelling import spellings_of
 from services.tools.tool import CoreTool
 from workspaces.files.uploads import mark_used, read_upload
 
@@ -36,11 +37,15 @@ def taking_uploads(tools: Mapping[str, Tool], _: Sequence[RecordType]) -> dict[s
 
 def _with_file_id(args: Any, content: str) -> Any:
     fields: dict[str, Any] = {
-        name: (Annotated[(field.annotation | None, *field.metadata, Field(description=field.description))], None)
+        name: (
+            Annotated[(field.annotation | None, *field.metadata, Field(description=field.description))],
+            Field(None, validation_alias=field.validation_alias),
+        )
         for name, field in args.model_fields.items()
         if name in (content, "filename")
     }
-    file_id = Field(None, description=f"From createUploadLink, in place of {' and '.join(fields)}.")
+    listed = [spellings_of(name, args.model_fields[name])[0] for name in fields]
+    file_id = Field(None, description=f"From createUploadLink, in place of {' and '.join(listed)}.")
     return create_model(args.__name__, __base__=args, **fields, file_id=(UUID | None, file_id))
 
 
@@ -53,7 +58,7 @@ async def _run(tool: AnyTool, content: str, ctx: Context, args: Any) -> View:
             raise InvalidInput.at("filename", "Give the file's name.")
         return await tool.run(ctx, tool.args.model_construct(**given))
     if content in given:
-        raise InvalidInput.at("file_id", "Give the file only once.", next_step=f"Leave out either this or {content}.")
+        raise InvalidInput.at("file_id", "Give the file only once.", next_step="Leave out this or content_base64.")
     filename, data = await read_upload(ctx, args.file_id)
     uploaded = {content: base64.b64encode(data).decode()} | ({"filename": filename} if "filename" in declared else {})
     try:

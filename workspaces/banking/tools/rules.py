@@ -101,8 +101,9 @@ async def list_bank_rules(ctx: Context, args: NoArgs) -> Page[RuleView]:
     synonyms="create automatic categorise categorize transactions always",
 )
 async def save_bank_rule(ctx: Context, args: SaveBankRule) -> RuleView:
-    """Add or change a bank rule. It MUST have a condition (words, counterparty or an amount) and give a contact, the lines to book or both. A rule books nothing by itself: examineBankAccount suggests it for the lines that meet all its conditions,
-    after any entry or unpaid invoice that fits. See listBankRules first.
+    """Add or change a bank rule. It MUST have a condition (words, counterparty or an amount) and give a contact,
+    the lines to book, or both. A rule books nothing by itself: examineBankAccount suggests it for the statement lines
+    that meet all its conditions, after any entry or unpaid invoice that fits. See listBankRules first.
 
     Example: saveBankRule({"name": "Rent", "words": "Mill Estates", "direction": "out", "lines": [{"account": "6100",
     "tax_type": "standard"}]})

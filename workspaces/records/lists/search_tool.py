@@ -41,7 +41,7 @@ def view_of_fields(name: str, fields: Iterable[RecordField]) -> Any:
 def search_tool(record_type: RecordType) -> CoreTool[Search, Any]:
     """For the feature's `Module`. It has the name that the record type gives it, and an item has every field."""
     assert record_type.search_tool, f"Name the search tool of {record_type.plural} in their declaration."
-    item = view_of_fields(f"Found{to_pascal(record_type.name)}", declared_fields(record_type))
+    item: Any = view_of_fields(f"Found{to_pascal(record_type.name)}", declared_fields(record_type))
 
     async def run(ctx: Context, args: Search) -> Any:
         selection = await select_records(ctx, record_type, args)
