@@ -93,6 +93,7 @@ async def use_visits(agent, browser, kept, duplicate):
     extras = {"tags": ["roof"], "custom": {"miles": 12}, "external_id": "crm-1"}
     visit = await call("createVisit", contact_id=duplicate, report="The roof leaks.", **extras)
     assert {"number": "VIS-0001", "version": 1, **extras}.items() <= visit.items()
+    assert (await call("getVisit", visit_id="VIS-0001"))["report"] == "The roof leaks."
     await call("addNote", record_id="VIS-0001", text="Bring a ladder.")
     await call(
         "attachFile", record_id=visit["visit_id"], filename="a.txt", content_base64=base64.b64encode(b"a").decode()
