@@ -10,7 +10,7 @@ from tests.support.registry import example_of
 _ADDRESSES = ("url", "webhook_url", "client_id")
 _ALWAYS_REAL = (*_ADDRESSES, "member", "slug", "app", "version")
 # An example names these as a new workspace has them, so some of the time another is taken.
-_IN_THE_CHART = ("account", "code", "tax_type", "sales_tax_type", "from_account", "to_account")
+_IN_THE_CHART = ("account", "tax_type", "sales_tax_type", "from_account", "to_account")
 _WORDS = ("Alder", "Brook", "Copse", "Delta", "Ember")
 
 

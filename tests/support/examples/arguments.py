@@ -240,7 +240,8 @@ PREPARED = {
     "setTwoStepRule": _two_step,
     "leaveWorkspace": _second_owner,
     "updateRole deleteRole": _after("createRole", name="credit_control", permissions=["contacts.read"]),
-    "installApp": _giving(slug=_published_app),
+    "installApp": _giving(app=_published_app),
+    "getBankTransaction": _giving(entry_id=records.bank_transaction),
     "upgradeApp": _later_version,
     "rollBackApp": _upgraded_app,
 }
