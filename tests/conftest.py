@@ -9,13 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import asyncpg
-import httpx2
 import pytest
 import structlog
 
 from services.base.settings import Settings
 from tests.support.background import let_midnight_pass, rest_slow_schedules
 from tests.support.business import open_business
+from tests.support.http_clients import http_client
 from tests.support.processes import Launcher
 from tradehall.collector import end_loading
 from tradehall.home import open_home
@@ -110,7 +110,7 @@ async def launch(runtime):
 
 @pytest.fixture
 async def http(server):
-    async with httpx2.AsyncClient(base_url=server, trust_env=False, timeout=60) as client:
+    async with http_client(base_url=server) as client:
         yield client
 
 

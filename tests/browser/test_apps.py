@@ -1,6 +1,5 @@
 """An app's whole life in Chromium. Every name is hostile, and every page is checked."""
 
-import httpx2
 from playwright.async_api import expect
 
 from tests.marketplace.sample import Sample
@@ -9,6 +8,7 @@ from tests.support.browser import DESKTOP, PHONE, check_page
 from tests.support.business import eventually
 from tests.support.credits import grant
 from tests.support.gestures import press
+from tests.support.http_clients import http_client
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'{{7*7}}" + "W" * 22
 INJECTED = "img[src=x], main script"
@@ -87,7 +87,7 @@ async def become_publisher(tab, server):
     await checked(tab, "profile")
 
     async def publish(manifest):
-        async with httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, trust_env=False) as http:
+        async with http_client(headers={"Authorization": f"Bearer {token}"}) as http:
             response = await http.post(f"{server}/api/apps/versions", json={"manifest": manifest}, timeout=60)
         assert response.is_success, response.text
 

@@ -17,7 +17,8 @@ from starlette.responses import PlainTextResponse, RedirectResponse
 from tests.support.accounts import PASSWORD, sign_up, stranger
 from tests.support.books import approved, draft, untaxed
 from tests.support.browser import check_page
-from tests.support.oauth import HOST_FORM, Storage, ToLoopback, call_with, open_site, register, second_installation
+from tests.support.http_clients import ToLoopback
+from tests.support.oauth import HOST_FORM, Storage, call_with, open_site, register, second_installation
 from tradehall.enrol import enrol
 
 ACTIVITY = re.compile(r"/activity\?connection_id=[0-9a-f-]{36}$")

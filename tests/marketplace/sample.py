@@ -4,7 +4,6 @@ import asyncio
 import json
 from typing import Annotated
 
-import httpx2
 import mcp_types as types
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -12,6 +11,7 @@ from pydantic import BaseModel, Field
 from starlette.responses import PlainTextResponse
 
 from tests.support.apps import manifest_for
+from tests.support.http_clients import http_client
 
 
 class Line(BaseModel):
@@ -29,7 +29,7 @@ class Agreement(BaseModel):
 
 
 async def call_back(headers, address, tool, arguments):
-    async with httpx2.AsyncClient(trust_env=False, timeout=60) as http:
+    async with http_client() as http:
         bearer = {"Authorization": f"Bearer {headers['tradehall-callback-token']}"}
         response = await http.post(f"{address}/api/tools/{tool}", json=arguments, headers=bearer)
     return {"status": response.status_code, "body": response.json()}

@@ -4,7 +4,6 @@ import asyncio
 from contextlib import asynccontextmanager
 from uuid import UUID
 
-import httpx2
 import pytest
 
 from marketplace.calling.callbacks import background_token, caller_for_app
@@ -20,6 +19,7 @@ from tests.support.apps import install_app, publish_app
 from tests.support.browser import signed_in
 from tests.support.business import Member, eventually
 from tests.support.credits import grant
+from tests.support.http_clients import http_client
 from tests.support.oauth import register
 
 
@@ -227,6 +227,6 @@ async def test_pages_call_the_app_that_acted_by_its_name(server, business, sampl
         for path, wanted in pages.items():
             page = (await client.get(path)).text
             assert [each for each in wanted if each not in page] == [], path
-        async with httpx2.AsyncClient(base_url=server, trust_env=False) as http:
+        async with http_client(base_url=server) as http:
             request = (await register(http)).request(business.workspace)
         assert "Use the app Time Keeper" in (await client.get(f"{server}/oauth/authorize", params=request)).text

@@ -6,13 +6,12 @@ import re
 import secrets
 from contextlib import asynccontextmanager
 
-import httpx2
-
 from services.calls.jobs import run_job
 from services.db.database import PLATFORM
 from services.identity.authenticate import find_workspace
 from tests.support.browser import signed_in, submit
 from tests.support.business import Business, Member, eventually, open_business
+from tests.support.http_clients import http_client
 from tradehall.enrol import enrol
 
 PASSWORD = "lantern gravel oboe"
@@ -26,8 +25,7 @@ def new_address():
 async def stranger(server):
     """Each comes from an address of its own, as a proxy on this host reports it, so limits do not add up."""
     headers = {"X-Forwarded-For": "10.{}.{}.{}".format(*secrets.token_bytes(3))}
-    async with httpx2.AsyncClient(base_url=server, headers=headers, follow_redirects=True, trust_env=False) as client:
-        client.timeout = 60
+    async with http_client(base_url=server, headers=headers, follow_redirects=True) as client:
         yield client
 
 

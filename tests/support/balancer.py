@@ -7,9 +7,8 @@ from contextlib import asynccontextmanager
 from itertools import pairwise
 from pathlib import Path
 
-import httpx2
-
 from tests.support.business import eventually
+from tests.support.http_clients import http_client
 
 NGINX = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
 _SHIPPED = Path(__file__).parents[2] / "infra/nginx.conf"
@@ -55,7 +54,7 @@ class Traffic:
             self.answers.append(response)
 
         hooks = {"response": [note]}
-        return httpx2.AsyncClient(base_url=self.url, event_hooks=hooks, trust_env=False, timeout=60, **options)
+        return http_client(base_url=self.url, event_hooks=hooks, **options)
 
     def instances(self, mcp_method=None):
         """In order, for every request or for those of one MCP method."""

@@ -7,10 +7,10 @@ from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import httpx2
 from axe_playwright_python.base import AXE_SCRIPT
 
 from services.accounts.sessions import start_session
+from tests.support.http_clients import http_client
 from tests.support.offline import network_block
 from tests.support.plain_errors import require_plain_errors
 from web.pages.kit.site import Site
@@ -44,7 +44,7 @@ async def session_of(member):
 async def signed_in(member):
     """An HTTP client that follows redirects and passes the CSRF check. Paths are from the workspace's address."""
     name, value, token = await session_of(member)
-    options = {"headers": {"X-CSRF-Token": token}, "follow_redirects": True, "trust_env": False, "timeout": 60}
+    options = {"headers": {"X-CSRF-Token": token}, "follow_redirects": True}
 
     async def check(response):
         if response.headers.get("content-type", "").startswith("text/html"):
@@ -52,7 +52,7 @@ async def signed_in(member):
             require_plain_errors(member.runtime, response.url, response.text)
 
     hooks = {"response": [check]}
-    async with httpx2.AsyncClient(base_url=member.workspace.address, event_hooks=hooks, **options) as client:
+    async with http_client(base_url=member.workspace.address, event_hooks=hooks, **options) as client:
         client.cookies.set(name, value, urlsplit(member.runtime.settings.url).hostname)
         yield client
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cache
 
-import httpx2
 import jsonschema_rs
 import orjson
 from mcp import Client
@@ -23,6 +22,7 @@ from services.calls.provisioning import NewWorkspace
 from services.identity.authenticate import caller_for_person
 from services.identity.caller import Channel, Tenant
 from services.tools.runtime import Runtime
+from tests.support.http_clients import http_client
 from tradehall.enrol import enrol, found_workspace
 
 D = Decimal
@@ -80,7 +80,7 @@ class Member:
     @asynccontextmanager
     async def mcp(self, url=None, headers=None, **options):
         """The official SDK's client. It needs the `server` fixture, or the URL of a launched one."""
-        async with httpx2.AsyncClient(headers=self.headers | (headers or {}), trust_env=False, timeout=60) as http:
+        async with http_client(headers=self.headers | (headers or {})) as http:
             transport = streamable_http_client(url or self.workspace.mcp_url, http_client=http)
             async with Client(transport, **options) as client:
                 yield client

@@ -131,16 +131,6 @@ async def second_installation(runtime, workspace_url="", **changes):
             yield other
 
 
-class ToLoopback(httpx2.AsyncHTTPTransport):
-    """Not every system resolves `*.localhost`. The Host header stays as it was."""
-
-    async def handle_async_request(self, request):
-        url = request.url.copy_with(host="127.0.0.1")
-        return await super().handle_async_request(
-            httpx2.Request(request.method, url, headers=request.headers, stream=request.stream)
-        )
-
-
 @asynccontextmanager
 async def serving(app, listener, **options):
     server = uvicorn.Server(config_for(app, timeout_graceful_shutdown=1, ws="none", **options))

@@ -9,7 +9,6 @@ import time
 from contextlib import closing
 from urllib.parse import urlsplit
 
-import httpx2
 import psutil
 import pytest
 
@@ -18,6 +17,7 @@ from services.db.pool import unreachable
 from services.tools.module import modules_of
 from services.tools.runtime import open_runtime
 from tests.support.browser import session_of, signed_in, submit
+from tests.support.http_clients import http_client
 from tests.support.oauth import call_with, serving
 from tradehall import supervisor, waiting
 from tradehall.embedded.programs import programs_folder
@@ -49,7 +49,7 @@ async def test_every_way_in_says_to_retry_while_postgres_recovers(recovering, ru
         async with (
             open_runtime(recovering, modules_of(runtime)) as cut_off,
             serving(create_app(cut_off), listener),
-            httpx2.AsyncClient(base_url=url, trust_env=False, timeout=60) as http,
+            http_client(base_url=url) as http,
         ):
             rest, mcp, oauth, page = answers = [
                 await http.post(f"{path}/api/tools/searchContacts", headers=owner.headers),

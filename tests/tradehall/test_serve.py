@@ -10,13 +10,13 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import httpx2
 import psutil
 import pytest
 
 from services.identity.authenticate import find_workspace
 from tests.support.books import approved, draft, line, untaxed
 from tests.support.business import Member, eventually
+from tests.support.http_clients import http_client
 from tests.support.processes import Served, environment_for, tradehall, unused_port
 
 ROOT = Path(__file__).parents[2]
@@ -79,7 +79,7 @@ async def test_the_demo_serves_survives_kill_9_and_stops_on_ctrl_c(command, tmp_
 
     served, welcome = await serve()
     try:
-        async with httpx2.AsyncClient(trust_env=False, timeout=60) as http:
+        async with http_client() as http:
             assert f"http://localhost:{port}/w/demo/api/mcp" in welcome
             [token] = set(re.findall(r"thp_[\w-]+", welcome))
             assert [(await http.get(served.url + path)).status_code for path in ("/readyz", "/")] == [200, 200]

@@ -9,6 +9,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from tests.marketplace.sample import call_back
 from tests.support.apps import install_app, manifest_for, serving
 from tests.support.business import eventually
+from tests.support.http_clients import http_client
 from tests.support.processes import COMMAND, environment_for
 
 
@@ -38,7 +39,7 @@ async def test_streams_end_and_a_call_under_way_is_answered_though_its_app_calls
 
     async with (
         serving(runtime, app.streamable_http_app()) as origin,
-        httpx2.AsyncClient(headers=owner.headers, trust_env=False, timeout=60) as http,
+        http_client(headers=owner.headers) as http,
     ):
         manifest = manifest_for(f"{origin}/mcp", {"look": "read"}, permissions=["contacts.read"])
         slug = await install_app(business, manifest)

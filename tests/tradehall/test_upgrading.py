@@ -2,11 +2,11 @@
 
 import asyncio
 
-import httpx2
 import pytest
 
 from services.base.settings import Settings
 from tests.support.business import eventually, open_business
+from tests.support.http_clients import http_client
 from tests.support.installations import migrate_to
 from tests.support.processes import Launcher, environment_for, tradehall
 from tradehall import migrate as migrating
@@ -44,7 +44,7 @@ async def test_instances_that_start_at_once_on_an_empty_database_all_come_up(own
         finally:
             await db.execute(f"SELECT pg_advisory_unlock({TURNS})")
         migrated, *served = await starting
-        async with httpx2.AsyncClient(trust_env=False, timeout=60) as http:
+        async with http_client() as http:
             keys = [(await http.get(f"{each.url}/.well-known/jwks.json")).json()["keys"] for each in served]
     finally:
         await launcher.stop_all()

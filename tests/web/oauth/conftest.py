@@ -1,13 +1,14 @@
 import httpx2
 import pytest
 
-from tests.support.oauth import HOST_FORM, Program, ToLoopback, open_site, register, second_installation
+from tests.support.http_clients import ToLoopback, http_client
+from tests.support.oauth import HOST_FORM, Program, open_site, register, second_installation
 
 
 @pytest.fixture(scope="package")
 async def client_id(server):
     """Registered once, since registration is rate limited."""
-    async with httpx2.AsyncClient(base_url=server, trust_env=False, timeout=60) as http:
+    async with http_client(base_url=server) as http:
         return (await register(http)).client_id
 
 

@@ -10,7 +10,8 @@ from joserfc.jwk import ECKey, OctKey, RSAKey
 from starlette.responses import JSONResponse, RedirectResponse
 
 from services.oauth import redirects
-from tests.support.oauth import CALLBACK, Program, ToLoopback, error_of, granted, second_installation
+from tests.support.http_clients import ToLoopback
+from tests.support.oauth import CALLBACK, Program, error_of, granted, second_installation
 
 
 @pytest.mark.parametrize(

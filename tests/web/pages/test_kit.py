@@ -11,6 +11,7 @@ from services.base.discovery import modules_in
 from services.base.refusals import InvalidInput
 from tests.support.accounts import sign_in
 from tests.support.browser import signed_in, submit
+from tests.support.http_clients import ToLoopback
 from tests.support.processes import unused_port
 from web.pages.kit.arguments import clearable, nest
 from web.pages.kit.charts import Series, plot
@@ -140,16 +141,6 @@ async def test_refusals_are_pages_and_another_workspace_looks_like_none(server, 
         assert "may not use “Invite member”" in (await client.post("/settings/team/invite", data=INVITE)).text
         toast = await client.get("/settings/roles", headers={"HX-Request": "true"})
         assert toast.headers["hx-retarget"] == "#toasts"
-
-
-class ToLoopback(httpx2.AsyncHTTPTransport):
-    """Every host name is the server under test."""
-
-    async def handle_async_request(self, request):
-        url = request.url.copy_with(host="127.0.0.1")
-        return await super().handle_async_request(
-            httpx2.Request(request.method, url, headers=request.headers, stream=request.stream)
-        )
 
 
 async def test_a_session_is_handed_to_a_workspaces_own_host_and_ends_everywhere(launch, runtime, owner):

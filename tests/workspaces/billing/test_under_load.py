@@ -13,6 +13,7 @@ from tests.marketplace.sample import Sample
 from tests.support.apps import install_app, serving
 from tests.support.business import eventually
 from tests.support.credits import balance, move_clock, sell, spend_key
+from tests.support.http_clients import http_client
 from tests.support.processes import Launcher, environment_for, tradehall
 from workspaces.billing.jobs import expire_credits
 
@@ -43,9 +44,7 @@ async def served(runtime, app_server):
 
 @pytest.fixture
 async def crowd():
-    async with httpx2.AsyncClient(
-        trust_env=False, timeout=120, limits=httpx2.Limits(max_keepalive_connections=0)
-    ) as http:
+    async with http_client(timeout=120, limits=httpx2.Limits(max_keepalive_connections=0)) as http:
         yield http
 
 
