@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The tests start the product dozens of times, and it would be compiled anew for each.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install run test quick check check-infra format lock docs screenshots bench chaos fuzz conformance eval
 
