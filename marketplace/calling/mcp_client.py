@@ -13,7 +13,6 @@ from typing import Any
 
 import httpx2
 import pydantic_core
-from mcp.shared.inbound import encode_header_value
 from mcp_types import CLIENT_CAPABILITIES_META_KEY, CLIENT_INFO_META_KEY, METHOD_NOT_FOUND, PROTOCOL_VERSION_META_KEY
 from mcp_types.version import (
     HANDSHAKE_PROTOCOL_VERSIONS,
@@ -139,6 +138,8 @@ async def request(
 async def _exchange(
     peer: Peer, method: str, params: Json, listener: Listener | None, request_id: str
 ) -> tuple[Json, str | None]:
+    from mcp.shared.inbound import encode_header_value
+
     body = pydantic_core.to_json({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
     headers = _headers(peer)
     if method == "initialize":

@@ -6,7 +6,6 @@ from typing import Any
 from uuid import UUID
 
 import pydantic_core
-from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 from opentelemetry.trace import SpanKind
 
 from marketplace.calling.accounts import Account
@@ -141,6 +140,8 @@ class AppTool(OutsideTool):
         return await clients.sessions.call(owner, peer, params, conversation.listen)
 
     async def _headers(self, runtime: Runtime, conversation: Conversation) -> dict[str, str]:
+        from mcp.shared.inbound import mcp_param_headers
+
         call, installed, seconds = conversation.call, self.installed, self.terms.timeout_seconds
         workspace = call.caller.workspace
         claims = {
@@ -224,6 +225,8 @@ def tools_of(release: Release) -> list[AppTool]:
 
 
 def _tool(release: Release, frozen: FrozenTool) -> AppTool:
+    from mcp.shared.inbound import x_mcp_header_map
+
     manifest = release.manifest
     terms = manifest.tools[frozen.name]
     price = f" Each successful call costs {show_credits(to_millicredits(terms.credits))}." if terms.credits else ""

@@ -7,7 +7,6 @@ from typing import Any
 
 import mcp_types
 import pydantic_core
-from mcp.shared.inbound import find_invalid_x_mcp_header
 from pydantic import ValidationError
 
 from marketplace.calling.mcp_client import MAX_REPLY_BYTES, BadReply, Json, hang_up, negotiate, request
@@ -153,6 +152,8 @@ def _admits_changes(tool: mcp_types.Tool) -> bool:
 
 
 def _freeze(tool: mcp_types.Tool, notes: list[str]) -> FrozenTool:
+    from mcp.shared.inbound import find_invalid_x_mcp_header
+
     if tool.execution and tool.execution.task_support == "required":
         raise Unportable(
             "execution.taskSupport",

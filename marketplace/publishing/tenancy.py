@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import httpx2
-from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
 from mcp_types import INVALID_PARAMS
 
 from marketplace.calling.checking import ToolFailed, check_result
@@ -141,6 +140,8 @@ async def _require_refused(peer: Peer, manifest: Manifest, tool: FrozenTool, how
 
 
 async def _call(peer: Peer, tool: FrozenTool, arguments: dict[str, object]) -> None:
+    from mcp.shared.inbound import mcp_param_headers, x_mcp_header_map
+
     mirrored = mcp_param_headers(x_mcp_header_map(tool.accepts), arguments)
     peer = replace(peer, headers={**peer.headers, **mirrored})
     if not peer.modern:

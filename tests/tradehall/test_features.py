@@ -7,13 +7,17 @@ from tests.support.agent_controls import on_preset
 from tradehall.features import all_tables
 
 
-def test_loading_the_features_loads_every_table():
+def test_loading_the_features_loads_every_table_and_no_slow_library():
+    """Each of these libraries would slow every command, so it is imported by the function that uses it."""
+    slow = {"mcp", "fastapi", "stripe", "pydantic_ai"}
     code = (
         "from sqlmodel import SQLModel; from tradehall.features import all_modules; all_modules();"
-        "print(*SQLModel.metadata.tables)"
+        "import sys; print(*SQLModel.metadata.tables); print(*sys.modules)"
     )
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert set(all_tables().tables) - set(loaded) == set()
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    tables, modules = (set(line.split()) for line in printed.splitlines())
+    assert set(all_tables().tables) - tables == set()
+    assert slow & modules == set()
 
 
 async def test_an_agent_with_limits_attaches_a_file_on_a_new_worker(launch, owner):
