@@ -5,7 +5,8 @@ import gc
 
 
 def begin_loading() -> None:
-    gc.set_threshold(100_000)
+    # Somewhat more than loading makes, since nearly none of that is garbage.
+    gc.set_threshold(750_000)
     atexit.register(gc.freeze)
 
 
