@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import structlog
@@ -11,7 +12,7 @@ from services.base.refusals import Conflict, Unavailable
 from services.billing.settings import billing_settings
 
 if TYPE_CHECKING:
-    from stripe import RequestOptions, StripeClient, V1Services
+    from stripe import HTTPXClient, RequestOptions, StripeClient, V1Services
 
 log = structlog.get_logger()
 PAGE_SECONDS = 8.0
@@ -25,6 +26,14 @@ def require_stripe() -> None:
         )
 
 
+@lru_cache(maxsize=1)
+def _http_client(_: asyncio.AbstractEventLoop) -> "HTTPXClient":
+    """Kept for as long as its loop, since making one reads every trusted certificate while other calls wait."""
+    import stripe
+
+    return stripe.HTTPXClient(timeout=20)
+
+
 @asynccontextmanager
 async def open_client() -> AsyncIterator["StripeClient"]:
     """Stripe's own words go to the log and stay on as the cause: they are for the operator, not for a customer."""
@@ -32,19 +41,16 @@ async def open_client() -> AsyncIterator["StripeClient"]:
     import stripe
 
     settings = billing_settings()
-    http = stripe.HTTPXClient(timeout=20)
     try:
         yield stripe.StripeClient(
             settings.stripe_secret_key,
             base_addresses={"api": settings.stripe_api_url} if settings.stripe_api_url else None,
             max_network_retries=2,
-            http_client=http,
+            http_client=_http_client(asyncio.get_running_loop()),
         )
     except stripe.StripeError as error:
         log.warning("A request to Stripe failed", error=str(error))
         raise Unavailable("Stripe could not be reached, or refused the request. Try again shortly.") from error
-    finally:
-        await http.close_async()  # type: ignore[no-untyped-call]
 
 
 @asynccontextmanager
