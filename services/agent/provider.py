@@ -7,8 +7,6 @@ from collections.abc import Callable
 
 import httpx2
 import structlog
-from anthropic import AsyncAnthropic
-from openai import AsyncOpenAI
 from pydantic_ai import exceptions as errors
 from pydantic_ai.direct import model_request_stream
 from pydantic_ai.messages import (
@@ -25,12 +23,6 @@ from pydantic_ai.messages import (
     UserPromptPart,
 )
 from pydantic_ai.models import Model, ModelRequestParameters
-from pydantic_ai.models.anthropic import AnthropicModel, AnthropicModelSettings
-from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel, OpenAIResponsesModelSettings
-from pydantic_ai.profiles.anthropic import ANTHROPIC_THINKING_BUDGET_MAP
-from pydantic_ai.profiles.openai import OpenAIModelProfile
-from pydantic_ai.providers.anthropic import AnthropicProvider
-from pydantic_ai.providers.openai import OpenAIProvider
 from pydantic_ai.settings import ModelSettings
 from pydantic_ai.tools import ToolDefinition
 
@@ -47,8 +39,7 @@ _FAILED = "A model request failed"
 _LASTING = (errors.ModelQuotaExceededError, errors.ModelRequestRejectedError)
 _KEY = re.compile(r"\bsk-[\w*.-]+")
 _LOGGED_CHARACTERS = 1000
-_LEAST_THINKING_BUDGET = 1024
-_OPENAIS_OWN = re.compile(r"(gpt-|o)\d")
+ModelMaker = Callable[[AgentSettings, httpx2.AsyncClient, int], tuple[Model, ModelSettings]]
 
 
 def _http_client(_: Runtime) -> httpx2.AsyncClient:
@@ -58,7 +49,7 @@ def _http_client(_: Runtime) -> httpx2.AsyncClient:
 async def ask_model(
     runtime: Runtime, settings: AgentSettings, prompt: Prompt, output_tokens: int, on_text: Callable[[str], None]
 ) -> Reply:
-    model, options = _model(settings, runtime.part(_http_client), output_tokens)
+    model, options = model_maker(settings)(settings, runtime.part(_http_client), output_tokens)
     tools = ModelRequestParameters(function_tools=[ToolDefinition(**each, strict=False) for each in prompt.tools])
     try:
         async with (
@@ -84,40 +75,16 @@ async def ask_model(
     return _reply(response)
 
 
-def _model(settings: AgentSettings, http: httpx2.AsyncClient, most: int) -> tuple[Model, ModelSettings]:
-    # The clients do not retry: the run does, without holding a worker or credits while it waits.
-    key, url, name = settings.model_api_key or "none", settings.model_url or None, settings.model_name
+def model_maker(settings: AgentSettings) -> ModelMaker:
+    """Each provider's library takes seconds to import, so only the one in use is loaded.
+
+    Their clients do not retry: the run does, without holding a worker or credits while it waits.
+    """
     if settings.provider == "anthropic":
-        anthropic = AsyncAnthropic(api_key=key, base_url=url, http_client=http, max_retries=0)
-        claude = AnthropicModel(name, provider=AnthropicProvider(anthropic_client=anthropic))
-        return claude, _anthropic_options(claude, settings, most)
-    provider = OpenAIProvider(openai_client=AsyncOpenAI(api_key=key, base_url=url, http_client=http, max_retries=0))
-    options = OpenAIResponsesModelSettings(max_tokens=most)
-    if settings.model_effort:
-        # Not the library's general setting, which it drops for a model whose name it does not know.
-        options["openai_reasoning_effort"] = settings.model_effort
-    if settings.speaks_chat:
-        profile = OpenAIModelProfile(
-            # By default a stream that breaks off passes for a whole reply.
-            openai_chat_streaming_requires_finish_reason=True,
-            # Ollama and others ignore this name for the cap, and OpenAI's reasoning models refuse the older one.
-            openai_chat_supports_max_completion_tokens=bool(_OPENAIS_OWN.match(name)),
-        )
-        return OpenAIChatModel(name, provider=provider, profile=profile), options
-    options["openai_store"] = False
-    return OpenAIResponsesModel(name, provider=provider), options
-
-
-def _anthropic_options(model: AnthropicModel, settings: AgentSettings, most: int) -> AnthropicModelSettings:
-    options = AnthropicModelSettings(max_tokens=most, anthropic_cache_instructions=True, anthropic_cache=True)
-    if not (effort := settings.model_effort):
-        return options
-    if model.profile.get("anthropic_supports_adaptive_thinking"):
-        options["thinking"] = effort
-    elif (budget := min(ANTHROPIC_THINKING_BUDGET_MAP[effort], most // 2)) >= _LEAST_THINKING_BUDGET:
-        # Older models take a budget instead, and refuse one that is not below the limit on the whole reply.
-        options["anthropic_thinking"] = {"type": "enabled", "budget_tokens": budget}
-    return options
+        from services.agent.anthropic_model import make_model
+    else:
+        from services.agent.openai_model import make_model
+    return make_model
 
 
 def _loggable(error: Exception, settings: AgentSettings) -> str:

@@ -65,6 +65,7 @@ async def think(lease: Lease, asker: Caller) -> None:
     runtime, settings, agent = lease.runtime, agent_settings(), as_agent(asker, lease.run_id)
     # In a thread, so that other jobs and the lease go on meanwhile.
     provider = await asyncio.to_thread(importlib.import_module, "services.agent.provider")
+    await asyncio.to_thread(provider.model_maker, settings)
     tools = await runtime.tools_for(agent)
     async with lease.locked() as (db, run):
         if run.status != Status.WORKING:

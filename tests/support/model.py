@@ -200,8 +200,6 @@ async def _end_earlier_work(settings):
 async def scripted_model(settings, monkeypatch, provider="openai"):
     """Serves one, and makes it this process's model."""
     await _end_earlier_work(settings)
-    # Now, so that no test's wait for a run has to cover it.
-    importlib.import_module("services.agent.provider")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         model = ScriptedModel(f"http://127.0.0.1:{listener.getsockname()[1]}")
@@ -212,6 +210,8 @@ async def scripted_model(settings, monkeypatch, provider="openai"):
         server.lifespan = server.config.lifespan_class(server.config)
         await server.startup([listener])
         configure(monkeypatch, **model.variables(provider))
+        # Now, so that no test's wait for a run has to cover it.
+        importlib.import_module("services.agent.provider").model_maker(agent_settings())
         try:
             yield model
         finally:
