@@ -1,6 +1,7 @@
 """One real Postgres and Valkey for the run, reached as the serving role. Each test makes its own workspace."""
 
 import asyncio
+import gc
 import os
 import socket
 import sys
@@ -17,7 +18,6 @@ from tests.support.background import let_midnight_pass, rest_slow_schedules
 from tests.support.business import open_business
 from tests.support.http_clients import http_client
 from tests.support.processes import Launcher
-from tradehall.collector import end_loading
 from tradehall.home import open_home
 from tradehall.jobs import work
 from tradehall.migrate import migrate
@@ -38,6 +38,8 @@ def _note_slip(_logger, method, line):
 structlog.configure([_note_slip, structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback)])
 for name in [name for name in os.environ if name.startswith("TRADEHALL_")]:
     del os.environ[name]
+# A test process can spare the memory, and would otherwise spend a tenth of its time looking for garbage.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(autouse=True)
@@ -80,7 +82,7 @@ async def runtime(settings):
     await migrate(settings)
     async with running(settings) as runtime:
         await rest_slow_schedules(runtime)
-        end_loading()
+        gc.freeze()
         yield runtime
 
 
