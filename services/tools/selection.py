@@ -8,6 +8,7 @@ from services.base.refusals import InvalidInput
 from services.base.suggestions import suggest_or_list
 from services.tools.fields import Args
 from services.tools.schema import Schema
+from services.tools.spelling import own_name
 from services.tools.validation import validate
 
 FIELDS = "fields"
@@ -33,6 +34,7 @@ def read_fields(given: Any, result: Schema) -> Wanted | None:
     item = _inside(top[_ITEMS]).get("properties", {}) if _ITEMS in top else {}
     for place, name in enumerate(validate(_Fields, {FIELDS: given}).fields):
         path = name.replace("[]", "").split(".")
+        path[0] = own_name(path[0], item | top)
         # In a list, a bare name is a field of its items.
         if path[0] not in item and path[0] not in top:
             raise _unknown(place, path[0], item | top)

@@ -4,7 +4,7 @@ A schema lists only the common spelling, and both are accepted. The field keeps 
 and its result, so stored calls, undo steps and idempotency keys from before the change still mean the same.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, TypeVar
@@ -17,6 +17,19 @@ from pydantic_core import CoreSchema, core_schema
 T = TypeVar("T")
 # An argument whose job a common one now does, as `order_by` does that of `sort`. It still works.
 Unlisted = Annotated[T, SkipJsonSchema()]
+# By an argument's common spelling, the names that records have for it in their results.
+_IN_RESULTS = {
+    "date": ("invoice_date", "order_date", "quote_date", "as_at"),
+    "expected_date": ("expected_close",),
+    "notes": ("note", "memo"),
+    "reason": ("loss_reason", "decline_reason"),
+}
+
+
+def own_name(name: str, fields: Container[str]) -> str:
+    """What a record calls the field, so that whoever gave it a `date` can also filter or sort by `date`."""
+    own = [] if name in fields else [each for each in _IN_RESULTS.get(name, ()) if each in fields]
+    return own[0] if len(own) == 1 else name
 
 
 def renamed(name: str, *, to: str) -> Any:

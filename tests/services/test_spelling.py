@@ -145,6 +145,10 @@ async def test_both_spellings_make_the_same_call_and_a_refusal_uses_the_callers(
         "2026-03-04",
         made,
     )
+    of_that_day = [{"field": "date", "op": "eq", "value": "2026-03-04"}]
+    for filters in ([], of_that_day):
+        found = await owner.call("searchInvoices", filters=filters, order_by=["-date"], fields=["date"])
+        assert found["items"] == [{"invoice_date": "2026-03-04"}]
     twice = await owner.refused(
         "invalid_input", "createInvoice", **invoice, date="2026-03-04", invoice_date="2026-03-05"
     )

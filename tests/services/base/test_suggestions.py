@@ -63,3 +63,8 @@ async def test_arguments_values_and_tools_are_suggested_alike(owner):
             raised.value.next_step
             == f"{meant and f'Did you mean {meant}? '}To find one, describe the task to findTools."
         )
+    for executor, arguments in (
+        ("runTool", {"name": "listContacts"}),
+        ("runPlan", {"steps": [{"tool": "listContacts"}]}),
+    ):
+        assert "Did you mean searchContacts?" in (await owner.refused("not_found", executor, **arguments)).message

@@ -6,6 +6,7 @@ from uuid import UUID
 import pytest
 
 from tests.support.agent_controls import approve, held, on_preset, reject, undo
+from tests.support.books import approved, untaxed
 
 IBAN = "GB33BUKB20201555555555"
 SUPPLIER = {"name": "Potter", "email": "a@potter.example", "bank_account": IBAN, "tags": ["clay"]}
@@ -33,6 +34,7 @@ async def test_the_contact_is_there_at_once_and_a_repeat_holds_nothing_more(busi
     assert (len(await business.sql("SELECT FROM held_calls")), await accounts(business)) == (1, [None])
     assert IBAN in str(await owner.in_person.call("getApproval", approval_id=approval_id))
 
+    await approved(owner, untaxed(40), type="purchase_invoice", contact_id=added["contact_id"])
     assert (await approve(business, approval_id))["outcome"] == "ok"
     assert await agent.call("createContact", **SUPPLIER, idempotency_key="k") == added
     assert (await accounts(business), await business.breaches()) == ([IBAN], [])

@@ -11,6 +11,7 @@ from services.base.refusals import InvalidInput, NotFound, NotPermitted, Refusal
 from services.calls.access import explain_refusal, may_call
 from services.calls.guard import effects_of
 from services.calls.idempotency import split_key
+from services.calls.pipeline import unknown_tool
 from services.calls.steps import run_step, tentatively
 from services.identity.authenticate import tenant_of
 from services.identity.permissions import Permission
@@ -170,7 +171,8 @@ def _by_rows(rows_warned: dict[str, list[int]]) -> list[str]:
 async def _tool_of(ctx: Context, step: PlanStep) -> CoreTool[Any, Any]:
     found = await ctx.runtime.find_tool(ctx.workspace, step.tool)
     if found is None:
-        raise NotFound("There is no such tool.")
+        unknown = await unknown_tool(ctx.runtime, ctx.caller, step.tool)
+        raise NotFound("There is no such tool.", next_step=unknown.next_step)
     if found.people_only:
         raise NotPermitted("This tool is for people only, so it cannot be a step of a plan.")
     # One that borrows its permission and reports progress runs many calls of its own.

@@ -40,6 +40,7 @@ _INDEXED: dict[str, Literal["date", "due_date", "total"]] = {
     "invoice_date": "date",
     "due_date": "due_date",
     "total": "total",
+    "date": "date",
 }
 _COLUMNS = {
     "settled_later": LATER_TODAY,

@@ -13,6 +13,7 @@ from services.records.fields import TODAY, RecordField
 from services.records.types import RecordType
 from services.tools.context import Context
 from services.tools.fields import View
+from services.tools.spelling import own_name
 from workspaces.records.extra_fields import extra_fields, standard_fields
 
 
@@ -46,6 +47,7 @@ class Fields(Mapping[str, RecordField]):
 
     def named(self, key: str, path: str, verb: str) -> RecordField:
         """The field that the argument at `path` names, in order to filter or sort, as `verb` says."""
+        key = own_name(key, self._fields)
         if (withheld := self._withheld.get(key)) and withheld.needs:
             self._ctx.require(withheld.needs, f"{verb} by {withheld.label}")
         if key not in self._fields and key.startswith("custom."):
@@ -55,7 +57,7 @@ class Fields(Mapping[str, RecordField]):
                 path,
                 f"{self._type.plural.capitalize()} have no custom field “{name}” to {verb} "
                 "by. It may have been archived.",
-                next_step=f"The custom fields in use are: {in_use}.",
+                next_step=f"{did_you_mean(key, self._fields)}The custom fields in use are: {in_use}.",
             )
         if key not in self._fields:
             raise InvalidInput.at(

@@ -46,10 +46,10 @@ def sort_keys(fields: Fields, order_by: Sequence[str], filled: Collection[str] =
     for index, each in enumerate(order_by):
         name, path = each.strip().removeprefix("-"), f"order_by[{index}]"
         field = fields.named(name, path, "sort")
-        if name in keys:
+        if field.key in keys:
             raise InvalidInput.at(path, f"The list is sorted by {field.label} twice. Leave one out.")
         key = _sort_key(field, fields.table)
-        keys[name] = key._replace(downward=each.strip() != name, nullable=key.nullable and name not in filled)
+        keys[field.key] = key._replace(downward=each.strip() != name, nullable=key.nullable and field.key not in filled)
     return list(keys.values())
 
 
