@@ -82,3 +82,22 @@ async def test_answers_about_a_statement_are_kept_until_it_is_imported(browse, b
     await tab.get_by_role("button", name="Import 2 statement lines").click()
     await tab.get_by_text("The file is imported.").wait_for()
     assert [line["amount"] for line in await business.sql("SELECT * FROM statement_lines ORDER BY id")] == [-6, -6, -8]
+
+
+async def test_a_price_list_shows_its_differences_and_updates_only_what_was_shown(browse, business, owner):
+    await owner.call("createItem", sku="MUG", name="<b>Mug</b>", sales_price=9, unit="box")
+    tab = await browse(owner, "/settings/import?kind=items")
+    file = {"name": "a.csv", "mimeType": "text/csv", "buffer": b"SKU,Name,Price,Unit\nMUG,Big mug,9.50,\nCUP,Cup,2,\n"}
+    await tab.locator("input[type=file]").set_input_files(file)
+    await tab.get_by_label("Update contacts and items").check()
+    await tab.get_by_role("button", name="Preview").click()
+    await tab.get_by_role("group", name="What will change").get_by_text("<b>Mug</b>").wait_for()
+    await check_page(tab, "import-differences")
+    await owner.call("updateItem", item_id="MUG", sales_price=8)
+    await tab.get_by_role("button", name="Import 1 item and update 1").click()
+    await tab.get_by_text("changed since the preview").wait_for()
+    await tab.get_by_role("button", name="Preview again").click()
+    await tab.get_by_role("button", name="Import 1 item and update 1").click()
+    await tab.get_by_text("The file is imported.").wait_for()
+    items = await business.sql("SELECT name, sales_price::float, unit FROM items ORDER BY sku")
+    assert [*map(tuple, items)] == [("Cup", 2, None), ("Big mug", 9.5, "box")]

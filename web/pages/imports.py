@@ -7,7 +7,7 @@ from fastapi import Response
 from web.pages.kit import Link, Section, WorkspacePage, workspace_router
 from workspaces.imports.bank.signs import WAYS
 from workspaces.imports.files import MAX_BYTES
-from workspaces.imports.flow import ROWS_LISTED, counted
+from workspaces.imports.flow import ROWS_LISTED, counted, outcome_of
 from workspaces.imports.headings import IGNORE
 from workspaces.imports.schemas import FileKind
 from workspaces.imports.tools.uploads import PERMISSIONS, get_import, list_imports, run_import, upload_import
@@ -55,7 +55,9 @@ _ENCODINGS = [
 async def start(page: WorkspacePage) -> Response:
     kinds = [(kind.value, *words) for kind, words in _KINDS.items() if page.may(PERMISSIONS[kind])]
     past = await page.run(list_imports)
-    return page.render("imports/start.html", kinds=kinds, past=past.items, counted=counted, most=MAX_BYTES // 10**6)
+    return page.render(
+        "imports/start.html", kinds=kinds, past=past.items, outcome_of=outcome_of, most=MAX_BYTES // 10**6
+    )
 
 
 @router.post(HERE)

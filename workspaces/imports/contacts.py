@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -17,12 +18,14 @@ from workspaces.contacts.bank_details import bank_details_effect
 from workspaces.contacts.models import Contact
 from workspaces.contacts.records import CONTACT
 from workspaces.contacts.schemas import CreateContact
+from workspaces.imports.contact_matching import Found, match_contacts, spellings_of
 from workspaces.imports.countries import country_code
 from workspaces.imports.extra_columns import ExtraColumns, open_with_extras
 from workspaces.imports.flow import Run, fingerprint_of
 from workspaces.imports.rows import take_rows
-from workspaces.imports.schemas import ImportFigures
-from workspaces.imports.tables import Layout
+from workspaces.imports.schemas import ImportUpdates
+from workspaces.imports.tables import Layout, Row
+from workspaces.imports.updates import Match, for_updates, is_empty, update_records
 
 LAYOUT = Layout(
     fields={
@@ -60,6 +63,10 @@ LAYOUT = Layout(
 _STORED = tuple(CreateContact.model_fields)
 _STREET = ("street", "street_2", "street_3", "street_4")
 _PLACE = ("city", "region", "postal_code", "country")
+# By field, the columns that it comes from.
+_COLUMNS = {"street": _STREET, "phone": ("phone", "mobile")} | {
+    name: (name,) for name in ("email", "tax_number", "bank_account", "currency", "payment_days", "notes", *_PLACE)
+}
 _MOST_IN_A_CELL = 20
 _LISTED_BANK_DETAILS = 50
 _BATCH = 2000
@@ -71,10 +78,14 @@ class _Checked(NamedTuple):
     fingerprint: str
 
 
-async def bring_contacts(run: Run, data: bytes, args: ImportFigures) -> None:
+async def bring_contacts(run: Run, data: bytes, args: ImportUpdates) -> None:
+    if args.update_known:
+        run.layout = for_updates(run.layout, "Contact ID", "email")
     extras = await open_with_extras(run, data, args, CONTACT)
-    db, count = run.ctx.db, len(run.table.lines)
-    checked = await asyncio.to_thread(_checked, run)
+    new_rows = await _update_known(run, args, extras) if args.update_known else None
+    db, count = run.ctx.db, len(run.table.lines if new_rows is None else new_rows)
+    batches = _batches(run, new_rows)
+    checked = await asyncio.to_thread(_checked, run, batches)
     known = await _load_known(db, checked if count <= _BATCH else None)
     banked: list[dict[str, Any]] = []
     for start in range(0, count, _BATCH):
@@ -82,7 +93,7 @@ async def bring_contacts(run: Run, data: bytes, args: ImportFigures) -> None:
         fresh = _fresh(run, known, checked, extras)
         banked += [contact for contact in fresh if contact["bank_account"]]
         # Postgres stores one batch while the next is checked.
-        checking = asyncio.create_task(asyncio.to_thread(_checked, run))
+        checking = asyncio.create_task(asyncio.to_thread(_checked, run, batches))
         if args.confirm and not run.problem_count:
             await db.insert(Contact, fresh)
         checked = await checking
@@ -91,6 +102,35 @@ async def bring_contacts(run: Run, data: bytes, args: ImportFigures) -> None:
     await run.progress(count, count)
     run.left_out(known.rows, "already known")
     run.effects += _bank_effects(run, banked)
+
+
+async def _update_known(run: Run, args: ImportUpdates, extras: ExtraColumns) -> list[Row]:
+    """Returns the rows that match no contact."""
+    rows = await asyncio.to_thread(take_rows, run, len(run.table.lines))
+    read = await asyncio.to_thread(lambda: {row.number: _arguments(row.values) for row in rows})
+    found = await match_contacts(run, rows, read, extras)
+    matches = [_match(run, args, row, read[row.number], each) for row in rows if (each := found.get(row.number))]
+    await update_records(run, args, extras, matches, {"payment_days": -1})
+    return [row for row in rows if row.number not in found]
+
+
+def _match(run: Run, args: ImportUpdates, row: Row, read: dict[str, Any], found: Found) -> Match:
+    stored = dict(found.contact)
+    given = {name: value for name, value in read.items() if value and (name != "name" or found.by_id)}
+    empty = [name for name, columns in _COLUMNS.items() if is_empty(run, row, *columns)]
+    # What has no field of its own joins the notes that are here, and does not take their place.
+    if "notes" in given and "notes" not in row.values and not (args.clear_empty and "notes" in empty):
+        notes = stored["notes"] or ""
+        added = [line for line in given["notes"].splitlines() if line not in notes.splitlines()]
+        given["notes"] = "\n".join(filter(None, [notes, *added]))
+    return Match(row, stored["id"], stored["name"], stored, given, [name for name in empty if name not in given])
+
+
+def _batches(run: Run, rows: list[Row] | None) -> Iterator[list[Row]]:
+    """Of these rows, or else of the table's, which are read only as they are wanted."""
+    if rows is None:
+        return iter(lambda: take_rows(run, _BATCH), [])
+    return (rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH))
 
 
 class _Known:
@@ -114,11 +154,10 @@ async def _load_known(db: Transaction, only: list[_Checked] | None) -> _Known:
     present = "SELECT name, email FROM contacts WHERE NOT archived"
     if only is None:
         return await asyncio.to_thread(_Known, await db.fetch(earlier), await db.fetch(present))
-    # Postgres and Python do not agree on the lower case of every letter.
-    names = {spell(each.stored["name"]) for each in only for spell in (str, str.upper, str.lower, str.casefold)}
+    names = spellings_of([each.stored["name"] for each in only])
     return _Known(
         await db.fetch(f"{earlier} AND fingerprint = ANY ($1)", [each.fingerprint for each in only]),
-        await db.fetch(f"{present} AND folded_name = ANY (ARRAY(SELECT fold(unnest($1::text[]))))", list(names)),
+        await db.fetch(f"{present} AND folded_name = ANY (ARRAY(SELECT fold(unnest($1::text[]))))", names),
     )
 
 
@@ -126,9 +165,9 @@ def as_stored(contact: CreateContact) -> dict[str, Any]:
     return {name: None if (value := getattr(contact, name)) in ("", -1) else value for name in _STORED}
 
 
-def _checked(run: Run) -> list[_Checked]:
+def _checked(run: Run, batches: Iterator[list[Row]]) -> list[_Checked]:
     checked = []
-    for row in take_rows(run, _BATCH):
+    for row in next(batches, []):
         with run.trying(row):
             stored = as_stored(validate(CreateContact, _arguments(row.values)))
             checked.append(_Checked(row.number, stored, fingerprint_of(stored)))

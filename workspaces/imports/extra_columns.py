@@ -41,8 +41,8 @@ class ExtraColumns:
     record_type: RecordType
     # By row. One that has none is left out.
     of_row: dict[int, RowExtras] = field(default_factory=dict)
-    # The rows whose external id a record here has already.
-    taken: set[int] = field(default_factory=set)
+    # By row, the record here that has its external id already.
+    taken: dict[int, UUID] = field(default_factory=dict)
     _kept: list[tuple[UUID, RowExtras]] = field(default_factory=list)
 
     def keep(self, row: int, record_id: UUID) -> dict[str, object]:
@@ -82,8 +82,9 @@ async def open_with_extras(run: Run, data: bytes, args: ImportFigures, record_ty
     if rows:
         source = source_of(run.ctx.caller)
         await release_from_deleted(db, record_type, source, list(rows))
-        query = "SELECT external_id FROM external_ids WHERE (record_type, source) = ($1, $2) AND external_id = ANY ($3)"
-        columns.taken = {rows[each] for (each,) in await db.fetch(query, record_type.name, source, list(rows))}
+        query = """SELECT external_id, record_id FROM external_ids
+                   WHERE (record_type, source) = ($1, $2) AND external_id = ANY ($3)"""
+        columns.taken = {rows[each[0]]: each[1] for each in await db.fetch(query, record_type.name, source, list(rows))}
     return columns
 
 

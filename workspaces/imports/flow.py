@@ -22,7 +22,17 @@ from services.tools.validation import validate
 from workspaces.banking.statements import KnownLine
 from workspaces.imports.files import text_of
 from workspaces.imports.models import Import, ImportedRecord
-from workspaces.imports.schemas import FileKind, FileRow, Imported, ImportFile, LeftOut, Problem, RowQuestion, Total
+from workspaces.imports.schemas import (
+    Difference,
+    FileKind,
+    FileRow,
+    Imported,
+    ImportFile,
+    LeftOut,
+    Problem,
+    RowQuestion,
+    Total,
+)
 from workspaces.imports.tables import Layout, Row, Table, unread_columns
 
 T = TypeVar("T")
@@ -64,6 +74,9 @@ class Run:
     overruled: set[int] = field(default_factory=set)
     # The account that a statement is for, which remembers how its files are read.
     bank_account_id: UUID | None = None
+    # One for each known record that is changed, and the rows among them that may be about someone else.
+    differences: list[Difference] = field(default_factory=list)
+    namesakes: set[int] = field(default_factory=set)
     totals: list[Total] = field(default_factory=list)
     sample: list[dict[str, str]] = field(default_factory=list)
     # Each record's id, its row's fingerprint and what reverses it.
@@ -186,14 +199,24 @@ async def carry_out(run: Run, work: Callable[[], Awaitable[None]]) -> Imported:
             more = f" ({run.problem_count - 5:,} more problems are not shown.)" if run.problem_count > 5 else ""
             details = {"problem_count": run.problem_count, "problems": [each.model_dump() for each in run.problems]}
             raise InvalidInput(f"Nothing was imported. {' '.join(map(str, run.problems[:5]))}{more}", details=details)
+        run.differences.sort(key=lambda each: each.row)
+        digest = fingerprint_of(run.differences) if getattr(args, "update_known", False) else None
+        if args.confirm and getattr(args, "differences_digest", None) not in (None, digest):
+            raise Conflict(
+                "Some of these records have changed since the preview, so nothing was imported. Preview again."
+            )
     ctx.previewed = not args.confirm
-    kept = args.confirm and bool(run.records)
+    kept = args.confirm and bool(run.records or run.differences)
     if kept:
         await _keep(run, args.filename)
     return Imported(
         confirmed=args.confirm,
         import_id=ctx.call.id if kept else None,
         added=run.added,
+        updated=len(run.differences),
+        erased=sum(not each.now for record in run.differences for each in record.fields),
+        differences=_differences(run),
+        differences_digest=digest,
         already_known=run.known,
         problem_count=run.problem_count,
         problems=run.problems,
@@ -209,6 +232,12 @@ async def carry_out(run: Run, work: Callable[[], Awaitable[None]]) -> Imported:
         left_out=_left_out(run),
         rows=_listed(run, args.from_row) if args.from_row and not args.confirm else [],
     )
+
+
+def _differences(run: Run) -> list[Difference]:
+    """Once they are made, the caller has seen them already."""
+    listed = [] if run.args.confirm else [each for each in run.differences if each.row >= (run.args.from_row or 1)]
+    return [each.model_copy(update={"can_keep": each.row in run.namesakes}) for each in listed[:_MAX_LISTED]]
 
 
 def _left_out(run: Run) -> list[LeftOut]:
@@ -240,6 +269,7 @@ async def _keep(run: Run, filename: str) -> None:
             filename=filename,
             person_id=ctx.caller.person_id,
             added=run.added,
+            updated=len(run.differences),
             bank_account_id=run.bank_account_id,
             habits=run.table.habits.model_dump() if run.bank_account_id else None,
         )
@@ -253,13 +283,20 @@ async def _keep(run: Run, filename: str) -> None:
             for position, (record_id, fingerprint, steps) in enumerate(batch, start)
         ]
         await ctx.db.insert(ImportedRecord, rows)
-    ctx.record(Effect("import.made", import_id, f"imported {counted(run.added, run.kind)} from {filename}"))
+    ctx.record(
+        Effect("import.made", import_id, f"{outcome_of(run.added, len(run.differences), run.kind)} from {filename}")
+    )
     for (measure, currency, rate), (ours, theirs) in sorted(run.measured.items()):
         summary = f"brought in {show_money(ours, ctx.workspace.currency)} as {measure.replace('_', ' ')}"
         foreign = Foreign(currency, theirs, rate) if currency else None
         ctx.record(Effect("import.booked", import_id, summary, measure, ours, foreign=foreign))
     ctx.effects += run.effects
     ctx.undo_with(UNDO, import_id=import_id)
+
+
+def outcome_of(added: int, updated: int, kind: FileKind) -> str:
+    parts = [f"imported {counted(added, kind)}"] * bool(added or not updated)
+    return " and ".join(parts + [f"updated {counted(updated, kind)}"] * bool(updated))
 
 
 def counted(count: int, kind: FileKind) -> str:

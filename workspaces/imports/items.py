@@ -18,10 +18,11 @@ from workspaces.imports.rows import read_figures
 from workspaces.imports.schemas import ImportRecords
 from workspaces.imports.tables import Layout, Row, key_of
 from workspaces.imports.tax_names import tax_type_for
+from workspaces.imports.updates import Match, for_updates, id_in, ids_named, is_empty, update_records
 from workspaces.items.models import Item
-from workspaces.items.queries import lock_skus
+from workspaces.items.queries import lock_skus, read_items
 from workspaces.items.records import ITEM
-from workspaces.items.schemas import CreateItem
+from workspaces.items.schemas import NUMBERS, CreateItem
 from workspaces.ledger.taxes import load_tax_types
 from workspaces.ledger.terms import Side
 from workspaces.stock.booking import book_first_stock
@@ -70,9 +71,14 @@ class _New(NamedTuple):
 async def bring_items(run: Run, data: bytes, args: ImportRecords) -> None:
     ctx, currency = run.ctx, run.ctx.workspace.currency
     ctx.require(Permission.ITEMS_WRITE, "import items")
+    if args.update_known:
+        run.layout = for_updates(run.layout, "Item ID")
     extras = await open_with_extras(run, data, args, ITEM)
     rows = await read_figures(run, args, currency)
     await lock_skus(ctx.db)
+    tax_names = _TaxNames(run, await load_tax_types(ctx.db))
+    if args.update_known:
+        rows = await _update_known(run, args, rows, tax_names, extras)
     # Postgres and Python do not agree on the lower case of every letter.
     skus = await ctx.db.fetch(
         """SELECT folded, folded IN (SELECT folded_sku FROM items WHERE NOT archived)
@@ -80,7 +86,7 @@ async def bring_items(run: Run, data: bytes, args: ImportRecords) -> None:
            ORDER BY place""",
         [_sku(row) for row in rows],
     )
-    fresh = await asyncio.to_thread(_fresh, run, rows, skus, await load_tax_types(ctx.db), extras)
+    fresh = await asyncio.to_thread(_fresh, run, rows, skus, tax_names, extras)
     if any(each.stock for each in fresh):
         for permission in (Permission.STOCK_MOVE, Permission.STOCK_ADJUST):
             ctx.require(permission, "import opening stock")
@@ -100,13 +106,53 @@ async def bring_items(run: Run, data: bytes, args: ImportRecords) -> None:
         run.total("Opening stock", currency, value)
 
 
+async def _update_known(
+    run: Run, args: ImportRecords, rows: list[Row], tax_names: "_TaxNames", extras: ExtraColumns
+) -> list[Row]:
+    """Returns the rows that match no item."""
+    db = run.ctx.db
+    named = await db.fetch("SELECT id FROM items WHERE id = ANY ($1::text[]::uuid[])", ids_named(rows, extras))
+    present = {each["id"] for each in named}
+    by_sku = await db.fetch(
+        """SELECT (SELECT id FROM items WHERE NOT archived AND folded_sku = folded)
+           FROM unnest($1::text[]) WITH ORDINALITY s (sku, place), LATERAL (SELECT lower(sku) COLLATE "C" OFFSET 0) f (folded)
+           ORDER BY place""",
+        [_sku(row) for row in rows],
+    )
+    by_id = {row.number: found for row in rows if (found := id_in(row, extras, present))}
+    ids = {row.number: found for row, (found,) in zip(rows, by_sku, strict=True) if found} | by_id
+    stored, matches = await read_items(db, ids.values()), []
+    for row in (row for row in rows if row.number in ids):
+        item = stored[ids[row.number]]
+        with run.trying(row):
+            # Only a row that is found by an id may give its item another SKU.
+            fields = ("name", *_AS_GIVEN, *["sku"] * (row.number in by_id))
+            given = {name: row.values[name] for name in fields if name in row.values}
+            given |= {name: code for name, code in _tax_types(row, tax_names).items() if code}
+            given |= {"stocked": _stocked(run, row)} if "type" in row.values else {}
+            empty = [name for name in _AS_GIVEN if is_empty(run, row, name)]
+            empty += [f"{side}_tax_type" for side in Side if is_empty(run, row, f"{side}_tax")]
+            matches.append(Match(row, item.item_id, item.sku, dict(item), given, empty))
+    counted = [each.row.number for each in matches if "quantity" in each.row.values]
+    run.note(counted, "The quantity of an item that is here already is not read, since only a stock count changes it")
+    await update_records(run, args, extras, matches, dict.fromkeys(NUMBERS))
+    return [row for row in rows if row.number not in ids]
+
+
+def _tax_types(row: Row, tax_names: "_TaxNames") -> dict[str, str | None]:
+    for side in Side:
+        if key_of(row.values.get(f"{side}_includes_tax", "")) not in _NO:
+            message = "An item's prices are before tax. Take the tax out of this one, and write No."
+            raise InvalidInput.at(f"{side}_includes_tax", message)
+    return {f"{side}_tax_type": tax_names.type_for(row, f"{side}_tax") for side in Side}
+
+
 def _sku(row: Row) -> str:
     return str(row.values.get("sku") or row.values.get("name", ""))
 
 
-def _fresh(run: Run, rows: list[Row], skus: list[Stored], taxes: list[Stored], extras: ExtraColumns) -> list[_New]:
+def _fresh(run: Run, rows: list[Row], skus: list[Stored], tax_names: "_TaxNames", extras: ExtraColumns) -> list[_New]:
     fresh, known, first_rows = [], [], dict[str, int]()
-    tax_names = _TaxNames(run, taxes)
     for row, (folded, present) in zip(rows, skus, strict=True):
         values = row.values
         if present:
@@ -115,11 +161,7 @@ def _fresh(run: Run, rows: list[Row], skus: list[Stored], taxes: list[Stored], e
         with run.trying(row, unit_cost="stock_cost" if "stock_cost" in values else "purchase_price"):
             given = {"sku": _sku(row), "name": values.get("name") or _sku(row), "stocked": _stocked(run, row)}
             given |= {name: values.get(name) for name in _AS_GIVEN}
-            for side in Side:
-                given[f"{side}_tax_type"] = tax_names.type_for(row, f"{side}_tax")
-                if key_of(values.get(f"{side}_includes_tax", "")) not in _NO:
-                    message = "An item's prices are before tax. Take the tax out of this one, and write No."
-                    raise InvalidInput.at(f"{side}_includes_tax", message)
+            given |= _tax_types(row, tax_names)
             item = validate(CreateItem, given)
             if (first := first_rows.setdefault(folded, row.number)) != row.number:
                 raise InvalidInput.at("sku", f"Row {first} has this SKU too.")
@@ -134,7 +176,7 @@ def _fresh(run: Run, rows: list[Row], skus: list[Stored], taxes: list[Stored], e
             run.add(given | extras.keep(row.number, item_id))
     if any(row.values.keys() & {"sku", "name"} == {"sku"} for row in rows):
         run.warnings.append("An item without a name is called by its SKU.")
-    run.known = len(known)
+    run.known += len(known)
     run.left_out(known, "having the SKU of an item that is here already")
     return fresh
 

@@ -15,6 +15,7 @@ class Import(Record, table=True):
     filename: str
     person_id: UUID
     added: int
+    updated: int = Field(0, sa_column_kwargs={"server_default": "0"})
     undone: bool = False
     # For a statement: its account, and what the user had to say about the file, which is used for the next one.
     bank_account_id: UUID | None = None

@@ -54,12 +54,20 @@ class ImportFile(RowChanges):
     header_row: int | None = Field(None, ge=0, le=1000, description="If it was not found. 0 means there is none.")
     sheet: Line | None = Field(None, description="A workbook's sheet, by name.")
     encoding: Line | None = Field(None, description="Such as cp852, if the preview's letters are garbled.")
-    from_row: RowNumber | None = Field(None, description="Lists the file's rows, and left_out, from this row on.")
+    from_row: RowNumber | None = Field(
+        None, description="Lists the file's rows, differences and left_out from here on."
+    )
 
 
 class ImportFigures(ImportFile):
     date_order: Literal["dmy", "mdy", "ymd"] | None = Field(None, description="Only as the user answers, if asked.")
     decimal_mark: Literal["point", "comma"] | None = Field(None, description="Only as the user answers, if asked.")
+
+
+class ImportUpdates(ImportFigures):
+    update_known: bool = Field(False, description="True changes the contacts or items that rows match.")
+    clear_empty: bool = Field(False, description="With update_known: true lets an empty cell erase its field.")
+    differences_digest: Line | None = Field(None, description="The preview's. Refused if the differences have changed.")
 
 
 class ImportStatement(ImportFigures):
@@ -72,7 +80,7 @@ class ImportStatement(ImportFigures):
     )
 
 
-class ImportRecords(ImportFigures):
+class ImportRecords(ImportUpdates):
     kind: Annotated[Literal["items", "accounts", "unpaid_invoices"], renamed("kind", to="type")]
     date: Day | None = Field(None, description="The last day of the old books.")
     side: Literal["sales", "purchase"] | None = Field(None, description="For invoices whose file does not say.")
@@ -142,6 +150,20 @@ class LeftOut(View):
     matches: KnownLine | None = Field(None, description="The statement line that this row is taken to be.")
 
 
+class FieldDifference(View):
+    field: str
+    was: str
+    now: str = Field(description="Empty if it is erased.")
+
+
+class Difference(View):
+    row: int
+    record_id: UUID
+    record: str
+    fields: list[FieldDifference]
+    can_keep: bool = Field(False, description="It may be a namesake, whom keep_rows would add instead.")
+
+
 class Total(View):
     label: str
     currency: str
@@ -152,6 +174,8 @@ class Imported(View):
     confirmed: bool = Field(description="False means that nothing was changed: this is what would happen.")
     import_id: UUID | None = Field(description="The call id to give to undoCalls.")
     added: int
+    updated: int = 0
+    erased: int = Field(0, description="How many fields empty cells erase.")
     already_known: int
     problem_count: int = Field(description="Nothing can be imported until this is 0.")
     problems: list[Problem] = Field(description="The first 100.")
@@ -163,6 +187,8 @@ class Imported(View):
     sample: list[dict[str, str]] = Field(description="The first of what is added, as it was understood.")
     answers: dict[str, str] = Field(default_factory=dict, description="Given now, or remembered for this account.")
     questions: list[RowQuestion] = Field(default_factory=list, description="Ask the user, and answer in corrections.")
+    differences: list[Difference] = Field(default_factory=list, description="The first 100 records that change.")
+    differences_digest: str | None = None
     left_out_count: int = 0
     left_out: list[LeftOut] = Field(default_factory=list, description="The first 100 rows that are not imported.")
     rows: list[FileRow] = Field(default_factory=list, description="50 of the file's rows, if from_row is given.")

@@ -1,3 +1,4 @@
+import asyncio
 from decimal import ROUND_HALF_UP, localcontext
 
 from hypothesis import given, settings
@@ -7,7 +8,7 @@ from services.base.jsonio import dumps
 from tests.support.agent_controls import SALE, approve, held, on_preset
 from tests.support.books import customer, line
 from tests.support.browser import signed_in
-from tests.support.bulk import RISE, many_items, prices, repricing
+from tests.support.bulk import EVERY_ITEM, RISE, many_items, prices, repricing
 from tests.support.business import D
 from workspaces.agent_controls import undo_selection
 from workspaces.agent_controls.plans.references import References
@@ -52,7 +53,7 @@ def test_a_row_fills_text_and_formulas_and_its_own_text_stays_text():
 async def test_sixty_prices_are_previewed_raised_and_undone_as_one(business, owner, monkeypatch):
     await many_items(owner, 60)
     await owner.call("createItem", sku="UNPRICED", name="Unpriced")
-    steps = [repricing(await listed(business))]
+    steps = [repricing({"query": EVERY_ITEM["query"] | {"order_by": ["sku"]}})]
     preview = await owner.call("runPlan", steps=steps, preview=True)
     assert await prices(business) == {D("10.10"): 60, None: 1}
     done = await owner.call("runPlan", steps=steps, idempotency_key="once")
@@ -84,6 +85,7 @@ async def test_a_step_that_cannot_do_all_of_its_rows_does_none(business, owner):
     for words, steps in [
         ("1,000 rows", [repricing({"rows": every["rows"][:1] * 1001})]),
         ("only a part of its list", [page, repricing({"from": "1.items"})]),
+        ("more rows than it gave", [repricing({"query": EVERY_ITEM["query"] | {"limit": 2}})]),
         ("exactly one", [repricing(every | {"from": "1.items"})]),
         ("no exact result", [repricing(every, {"from": "row.sales_price", "divide": 3})]),
         ("6 decimal places", [repricing(every, {"from": "row.sales_price", "multiply": 1.0000001})]),
@@ -97,6 +99,17 @@ async def test_a_step_that_cannot_do_all_of_its_rows_does_none(business, owner):
     await (await business.member("sales")).refused("not_permitted", "runPlan", steps=[repricing({"rows": []})])
     await owner.refused("invalid_input", "runPlan", steps=[repricing(every)], review={})
     assert await prices(business) == {D("10.10"): 3}
+
+
+async def test_a_query_is_the_callers_own_and_is_refused_past_a_thousand_rows(business, owner):
+    await many_items(owner, 1001)
+    assert "1,000 rows" in (await owner.refused("invalid_input", "runPlan", steps=[repricing(EVERY_ITEM)])).message
+    first_two = {"query": EVERY_ITEM["query"] | {"order_by": ["sku"], "limit": 2}}
+    await asyncio.gather(*(owner.call("runPlan", steps=[repricing(first_two)]) for _ in range(2)))
+    assert await prices(business) == {D("10.10"): 999, D("10.92"): 2}
+    books = {"query": {"dataset": "journal_lines", "group_by": ["account"], "measures": ["debit"]}}
+    step = {"for_each": books, "tool": "createContact", "arguments": {"name": "{{row.account}}"}}
+    await (await business.member("sales")).refused("not_permitted", "runPlan", steps=[step])
 
 
 async def test_a_limit_counts_every_row_and_the_approver_sees_them_all(server, business, owner):
@@ -113,7 +126,7 @@ async def test_a_limit_counts_every_row_and_the_approver_sees_them_all(server, b
 
 async def test_an_approved_step_keeps_its_rows_and_refuses_if_a_value_has_moved(business, owner):
     await many_items(owner, 6)
-    agent, steps = await on_preset(owner, "cautious"), [{"tool": "searchItems"}, repricing({"from": "1.items"})]
+    agent, steps = await on_preset(owner, "cautious"), [repricing(EVERY_ITEM)]
     approval_id = await held(agent, "runPlan", steps=steps)
     await owner.in_person.call("createItem", sku="LATER", name="Added while it waited", sales_price=7)
     assert (await approve(business, approval_id))["outcome"] == "ok"

@@ -2,6 +2,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+from services.base.refusals import InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.tool import Kind, tool
@@ -9,7 +10,7 @@ from workspaces.imports import account_rows, accounts, contacts, items, unpaid, 
 from workspaces.imports.bank import columns, statements
 from workspaces.imports.files import decode
 from workspaces.imports.flow import UNDO, Run, carry_out
-from workspaces.imports.schemas import FileKind, Imported, ImportFigures, ImportFile, ImportRecords, ImportStatement
+from workspaces.imports.schemas import FileKind, Imported, ImportFile, ImportRecords, ImportStatement, ImportUpdates
 from workspaces.imports.tables import Layout
 
 A = TypeVar("A", bound=ImportFile)
@@ -27,10 +28,10 @@ _RECORDS = {
     reports_progress=True,
     synonyms="upload bulk load customers clients suppliers vendors spreadsheet Excel CSV",
 )
-async def import_contacts(ctx: Context, args: ImportFigures) -> Imported:
+async def import_contacts(ctx: Context, args: ImportUpdates) -> Imported:
     """Add contacts from a CSV or xlsx file, such as an export of Xero, QuickBooks, Google or Outlook. Without confirm
-    it only previews: show the user the columns, problems and warnings first. All rows are imported or none, and known
-    contacts are skipped, not changed. For a single one use createContact.
+    it only previews: show the user the columns, problems and warnings first. All rows are imported or none. Known
+    contacts are skipped, unless update_known is set: then show the differences. For a single one use createContact.
 
     Example: importContacts({"filename": "contacts.csv", "content_base64": "TmFtZQpBY21lIEx0ZAo="})
     """
@@ -66,12 +67,15 @@ async def import_bank_statement(ctx: Context, args: ImportStatement) -> Imported
 async def import_records(ctx: Context, args: ImportRecords) -> Imported:
     """Move in from other books with a CSV or xlsx file: items with their opening stock, accounts with the trial
     balance, or unpaid invoices and bills. Without confirm it only previews: show the user that first. All rows are
-    imported or none, and known ones are skipped. It needs the permissions of createItem and receiveStock, or of
-    saveAccount and setOpeningBalances. For balances, date MUST be set.
+    imported or none, and known ones are skipped. With update_known it changes known items, as from a new price list.
+    It needs the permissions of createItem and receiveStock, or of saveAccount and setOpeningBalances. For balances,
+    date MUST be set.
 
     Example: importRecords({"type": "items", "filename": "items.csv", "content_base64": "U0tVLE5hbWUKTS0xLE11Zwo="})
     """
     kind = FileKind(args.kind)
+    if args.update_known and kind is not FileKind.ITEMS:
+        raise InvalidInput.at("update_known", "Only contacts and items can be updated from a file.")
     return await _import(ctx, kind, *_RECORDS[kind], args)
 
 

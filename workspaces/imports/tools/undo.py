@@ -74,6 +74,8 @@ async def withdraw_import(ctx: Context, args: WithdrawImport) -> Withdrawn:
     await ctx.db.execute("DELETE FROM external_ids WHERE record_id = ANY ($1)", gone)
     left = len(records) - len(gone)
     summary = f"took back {len(gone):,} of the {len(records):,} records imported from {filename}"
+    if not records:  # It only changed known records, and each of those changes is undone by itself.
+        summary = f"took back the import of {filename}"
     ctx.record(Effect("import.undone", args.import_id, summary + ", as the rest were changed or used" * bool(left)))
     return Withdrawn(taken_back=len(gone), left=left)
 

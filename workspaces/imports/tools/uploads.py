@@ -28,6 +28,7 @@ PERMISSIONS = {
     FileKind.ACCOUNTS: Permission.LEDGER_MANAGE,
     FileKind.UNPAID: Permission.LEDGER_POST,
 }
+UPDATABLE = (FileKind.CONTACTS, FileKind.ITEMS)
 _KEPT_FOR = timedelta(days=1)
 _KEPT_AT_ONCE = 5
 
@@ -36,6 +37,7 @@ class UploadFile(Args):
     kind: Annotated[FileKind, renamed("kind", to="type")]
     filename: Name
     content_base64: Annotated[str, Bulky]
+    update_known: bool = Field(False, description="For contacts and items: whether rows change the records they match.")
     account: Line | None = Field(None, description="The code of the bank account that a statement is for.")
 
 
@@ -68,6 +70,7 @@ class PastImport(View):
     kind: FileKind
     filename: str
     added: int
+    updated: int
     undone: bool
     may_undo: bool
 
@@ -99,11 +102,12 @@ async def upload_import(ctx: Context, args: UploadFile) -> Started:
         _KEPT_AT_ONCE - 1,
     )
     account = {"account": args.account} if args.account and args.kind is FileKind.STATEMENT else {}
+    updating = {"update_known": "true"} if args.update_known and args.kind in UPDATABLE else {}
     upload = Upload(
         workspace_id=ctx.workspace.id,
         person_id=ctx.caller.person_id,
-        options={"columns": {}} | account,
-        **args.given("account"),
+        options={"columns": {}} | account | updating,
+        **args.given("account", "update_known"),
     )
     await ctx.db.add(upload)
     await enqueue(ctx.db, DISCARD_JOB, {"upload_id": upload.id}, _KEPT_FOR)
@@ -138,6 +142,8 @@ async def run_import(ctx: Context, args: RunUpload) -> Started:
     chosen = {**args.options, "columns": args.columns} | {name: value for name, value in rows.items() if value}
     previewed = upload.result is not None and upload.options | {"confirm": True} == chosen | {"confirm": True}
     upload.options = chosen | {"confirm": args.confirm and previewed}
+    if upload.options["confirm"] and upload.result and (digest := upload.result.get("differences_digest")):
+        upload.options |= {"differences_digest": digest}
     return await _start(ctx, upload)
 
 
