@@ -9,7 +9,7 @@ EVERY_ITEM = {"query": {"dataset": "items", "fields": ["item_id", "sales_price"]
 async def many_items(owner, count, price="10.10"):
     lines = "\n".join(["SKU,Name,Price,Type", *(f"S{n:04},Thing {n},{price},Service" for n in range(count))])
     content = base64.b64encode(lines.encode()).decode()
-    await owner.call("importRecords", kind="items", filename="items.csv", content_base64=content, confirm=True)
+    await owner.call("importRecords", type="items", filename="items.csv", content_base64=content, confirm=True)
 
 
 async def prices(business):

@@ -33,13 +33,14 @@ def standing_change(ctx: Context) -> str:
 
 
 async def require_unchanged(ctx: Context, past: Past, chosen: Sequence[UUID]) -> None:
-    """Refuse if a call that is not among the chosen has changed one of the same records since."""
+    """Refuse if a call that is not among the chosen, or a step of one, has changed one of the same records since."""
     # A change that is final is named before any other, so that nobody undoes the others in vain.
     later = await ctx.db.fetchrow(
         f"""SELECT e.id, l.event,
                    coalesce((SELECT undo <> '[]' FROM audit_details WHERE id = e.id), false) AS reversible
             FROM audit_links l JOIN audit_entries e ON e.id = l.call_id
-            WHERE l.record_id = ANY ($1) AND e.at > $2 AND e.id <> ALL ($3) AND e.parent_id IS DISTINCT FROM $4
+            WHERE l.record_id = ANY ($1) AND e.at > $2 AND e.parent_id IS DISTINCT FROM $4
+              AND e.id <> ALL ($3) AND coalesce(e.parent_id, e.id) <> ALL ($3)
               AND {standing_change(ctx)}
             ORDER BY reversible, e.at DESC LIMIT 1""",
         list(past.records),
@@ -75,7 +76,7 @@ async def mail_since(ctx: Context, past: Past, records: Collection[UUID], told: 
     rows = await ctx.db.fetch(
         f"""SELECT e.id, e.at, e.tool, e.person_id, d.effects FROM audit_entries e JOIN audit_details d ON d.id = e.id
             WHERE e.id IN (SELECT call_id FROM audit_links WHERE record_id = ANY ($1))
-              AND e.at > $2 AND e.tool = ANY ($3) AND e.id <> ALL ($4)
+              AND e.at > $2 AND e.tool = ANY ($3) AND e.id <> ALL ($4) AND coalesce(e.parent_id, e.id) <> ALL ($4)
             ORDER BY e.at DESC LIMIT {_MOST_MAILS}""",
         list(records),
         past.at,

@@ -233,7 +233,8 @@ def _text(name: str, value: Any, names: Names) -> str:
     if isinstance(value, bool):
         return "Yes" if value else "No"
     if isinstance(value, Decimal):
-        return f"{value:,f}"
+        is_short_price = name in ("sales_price", "purchase_price") and value.as_tuple().exponent == -1
+        return f"{value:,f}" + "0" * is_short_price
     if name == "tracking" and value:
         return in_words({names.get(category, ""): names.get(option, "") for category, option in value.items()})
     if isinstance(value, dict | list):

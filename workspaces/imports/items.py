@@ -115,8 +115,8 @@ async def _update_known(
     present = {each["id"] for each in named}
     by_sku = await db.fetch(
         """SELECT (SELECT id FROM items WHERE NOT archived AND folded_sku = folded)
-           FROM unnest($1::text[]) WITH ORDINALITY s (sku, place), LATERAL (SELECT lower(sku) COLLATE "C" OFFSET 0) f (folded)
-           ORDER BY place""",
+           FROM unnest($1::text[]) WITH ORDINALITY s (sku, place),
+                LATERAL (SELECT lower(sku) COLLATE "C" OFFSET 0) f (folded) ORDER BY place""",
         [_sku(row) for row in rows],
     )
     by_id = {row.number: found for row in rows if (found := id_in(row, extras, present))}

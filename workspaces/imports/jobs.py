@@ -38,7 +38,7 @@ async def run_upload(runtime: Runtime, job: Job) -> None:
     except Unavailable:
         raise
     except Refusal as refusal:
-        outcome, column = refusal.describe(), "refusal"
+        outcome, column = refusal.describe() | {"sentence": refusal.sentence}, "refusal"
     async with runtime.database.transaction(job.workspace_id) as db:
         await db.execute(
             f"""UPDATE import_uploads SET {column} = $3::text::jsonb,

@@ -84,7 +84,7 @@ async def update_records(
                     now |= dict.fromkeys(lost)
                 else:
                     spared.append(match.row.number)
-            if changed := {name: new for name, new in now.items() if new != was.get(name)}:
+            if changed := {name: new for name, new in sorted(now.items()) if new != was.get(name)}:
                 changes.append((match, was, changed))
             else:
                 same.append(match.row.number)

@@ -120,7 +120,7 @@ async def test_a_limit_counts_every_row_and_the_approver_sees_them_all(server, b
         first, last = [(await client.get(f"/approvals/{approval_id}?part={part}")).text for part in (1, 2)]
     assert "this adds 205" in first
     assert [n for n in range(205) if f"Item S{n:04}" not in first + last] == []
-    assert ("Records 201 to 205 of 205" in last, last.count("10.5<")) == (True, 5)
+    assert ("Records 201 to 205 of 205" in last, last.count("10.50<")) == (True, 5)
     assert await prices(business) == {D("10.10"): 205}
 
 

@@ -1,4 +1,5 @@
 from tests.support.agent_controls import approve, held, on_preset
+from tests.support.browser import signed_in
 from tests.support.bulk import many_items, prices
 from tests.support.business import D
 from tests.support.imports import file_of, undo
@@ -73,21 +74,21 @@ async def test_a_row_that_may_be_someone_else_is_pointed_out_or_asked_about(owne
 async def test_a_price_list_counts_against_the_limit_and_leaves_the_stock_alone(business, owner):
     await many_items(owner, 7)
     rows = [f"s{n:04},{'' if n == 6 else 11},5" for n in range(7)]
-    file = file_of("\n".join(["SKU,Price,Quantity", *rows])) | UPDATE | {"kind": "items", "confirm": True}
+    file = file_of("\n".join(["SKU,Price,Quantity", *rows])) | UPDATE | {"type": "items", "confirm": True}
     done = await approve(business, await held(await on_preset(owner, "cautious"), "importRecords", **file))
-    assert (done["outcome"], done["reasons"][0][-12:]) == ("ok", "this adds 6.")
+    assert (done["outcome"], done["reasons"][0][-13:]) == ("ok", "adds 6 items.")
     assert await prices(business) == {11: 6, D("10.10"): 1}
     assert await business.sql("SELECT FROM stock_moves") == []
     await undo(owner, {"import_id": done["run_call_id"]})
     assert await prices(business) == {D("10.10"): 7}
 
 
-async def test_our_own_exports_come_back_without_a_difference(owner):
+async def test_our_own_exports_come_back_without_a_difference(server, owner):
     more = {"tags": ["b", "a"], "external_id": "x1"}
     await owner.call("createContact", name="=Ash", phone="+44 1", notes="a\nb", country="DE", payment_days=0, **more)
-    await owner.call("createItem", sku="M", name="Mug", sales_price=1.125, sales_tax_type="standard", **more)
-    for name, tool, kind in [("contacts", "importContacts", {}), ("items", "importRecords", {"kind": "items"})]:
-        exported = await owner.in_person.call("exportList", name=name, format="csv")
-        file = {"filename": "x.csv", "content_base64": exported["content_base64"]}
+    await owner.call("createItem", sku="M", name="Mug", sales_price=1.1255, sales_tax_type="standard", **more)
+    for name, tool, kind in [("contacts", "importContacts", {}), ("items", "importRecords", {"type": "items"})]:
+        async with signed_in(owner) as client:
+            file = file_of((await client.get(f"/export/{name}.csv")).content)
         preview = await owner.call(tool, **file, **kind, **UPDATE, clear_empty=True)
         assert [preview[name] for name in ("added", "differences", "problems", "already_known")] == [0, [], [], 1]

@@ -104,7 +104,7 @@ def _new_prices(page: WorkspacePage) -> list[dict[str, Any]]:
 _APPROVE, _SEND = ("approveInvoice", {"invoice_id": ID}), ("sendInvoice", {"invoice_id": ID})
 _BY_TYPE: dict[str, list[Action]] = {
     "contact": _archiving(
-        ("archiveContact", {"contact_id": ID}), ("archiveContact", {"contact_id": ID, "restore": True})
+        ("archiveContact", {"contact_id": ID}), ("archiveContact", {"contact_id": ID, "archived": False})
     ),
     "item": [
         Action(

@@ -87,7 +87,9 @@ async def undo_calls(ctx: Context, args: UndoCalls) -> UndoResult:
     """
     await ctx.db.lock("undo")
     calls = await select_calls(ctx, args)
-    progress = _Progress(chosen=[past.id for past in calls], told={past.id for past in calls})
+    # A long plan stands for its rows, or a thousand ids would be sent with each of a thousand statements.
+    chosen = {past.part_of or past.id for past in calls}
+    progress = _Progress(chosen=list(chosen), told=chosen)
     result = UndoResult(confirmed=args.confirm, reversed=[], not_reversed=[], needs_approval=[])
     async with tentatively(ctx, keep=args.confirm):
         for number, past in enumerate(calls):
