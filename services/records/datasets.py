@@ -62,8 +62,8 @@ class LeftOut:
 class SavedReport:
     """A query that every workspace has among its reports."""
 
-    key: str
     name: str
+    about: str
     # Arguments of `queryData`, without the dataset and the dates.
     query: Mapping[str, Any]
 

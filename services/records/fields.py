@@ -71,7 +71,7 @@ class RecordField:
 
     @property
     def is_added_by_users(self) -> bool:
-        return self.key == "tags" or self.key.startswith("custom.")
+        return self.key == "tags" or "custom." in self.key or self.key.startswith("tracking.")
 
     def calling(self, **choice_labels: str) -> "RecordField":
         return replace(self, choice_labels=choice_labels)

@@ -1,15 +1,14 @@
 """The financial reports."""
 
-import datetime as dt
-
-from dateutil.relativedelta import relativedelta
 from fastapi import Response
 
 from services.identity.permissions import Permission
 from web.pages.kit import Link, Section, WorkspacePage, workspace_router
+from web.pages.report_builder.addresses import address_of
 from web.pages.shared import InnerPage
 from workspaces.ledger.tools.tracking import list_tracking_categories
-from workspaces.ledger.totals import DAY
+from workspaces.records.queries.periods import named_periods
+from workspaces.records.queries.saved_reports import list_saved_reports
 from workspaces.reports.tools.ageing import get_aged_balances
 from workspaces.reports.tools.profit_and_loss import by_account, get_profit_and_loss
 from workspaces.reports.tools.statements import get_balance_sheet, get_trial_balance
@@ -46,7 +45,8 @@ PAGES = [
 @router.get("/reports")
 async def index(page: WorkspacePage) -> Response:
     page.require(Permission.REPORTS_READ)
-    return page.render("reports/index.html")
+    saved = (await page.run(list_saved_reports, {})).items
+    return page.render("reports/index.html", saved=[(each, address_of(page, each)) for each in saved])
 
 
 @router.get("/reports/profit-and-loss")
@@ -57,7 +57,7 @@ async def profit_and_loss(page: WorkspacePage) -> Response:
     return page.render(
         "reports/profit_and_loss.html",
         report=report,
-        periods=_periods(page),
+        periods=named_periods(page.workspace.today()),
         categories=categories,
         by_account=by_account,
     )
@@ -81,7 +81,7 @@ async def aged(page: WorkspacePage) -> Response:
 
 @router.get("/reports/tax")
 async def tax(page: WorkspacePage) -> Response:
-    periods = _periods(page)
+    periods = named_periods(page.workspace.today())
     report = await page.run(get_tax_report, page.query("date_from", "date_to") or periods["Last quarter"])
     return page.render("reports/tax.html", report=report, periods=periods)
 
@@ -90,17 +90,3 @@ async def tax(page: WorkspacePage) -> Response:
 async def tax_lines(page: WorkspacePage) -> Response:
     asked = page.query("side", "tax_type", "date_from", "date_to", "cursor") | {"limit": 50}
     return page.render("reports/tax_lines.html", found=await page.run(search_tax_lines, asked))
-
-
-def _periods(page: WorkspacePage) -> dict[str, dict[str, dt.date]]:
-    today = page.workspace.today()
-    month = today.replace(day=1)
-    quarter = month - relativedelta(months=(month.month - 1) % 3)
-    spans = {
-        "This month": (month, today),
-        "Last month": (month - relativedelta(months=1), month - DAY),
-        "This quarter": (quarter, today),
-        "Last quarter": (quarter - relativedelta(months=3), quarter - DAY),
-        "Last 12 months": (month - relativedelta(months=12), month - DAY),
-    }
-    return {name: {"date_from": first, "date_to": last} for name, (first, last) in spans.items()}

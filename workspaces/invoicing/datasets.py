@@ -119,7 +119,9 @@ PURCHASE_LINES = replace(
     lines_of(Side.PURCHASE, "purchase_lines", "A row for each line of a bill.", SystemAccount.PURCHASES, "Supplier"),
     reports=[
         SavedReport(
-            key="spend-by-supplier", name="Spend by supplier", query={"group_by": ["contact"], "measures": ["net"]}
+            name="Spend by supplier",
+            about="What each supplier has billed you, before tax.",
+            query={"group_by": ["contact"], "measures": ["net"]},
         )
     ],
 )

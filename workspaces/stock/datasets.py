@@ -51,13 +51,13 @@ SALES_LINES = replace(
     ],
     reports=[
         SavedReport(
-            key="sales-by-item",
             name="Sales and margin by item",
+            about="What sells, and what it earns after its cost.",
             query={"group_by": ["item", "sku"], "measures": ["net", "quantity", *_MARGINS[1:]]},
         ),
         SavedReport(
-            key="sales-by-customer",
             name="Sales and margin by customer",
+            about="Who buys most, and what you earn from each.",
             query={"group_by": ["contact"], "measures": _MARGINS},
         ),
     ],

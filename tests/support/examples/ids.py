@@ -163,6 +163,10 @@ async def saved_view(scene):
     return (await scene.do("saveView", record_type="contact", page="/contacts", name=scene.name()))["view_id"]
 
 
+async def saved_report(scene):
+    return (await scene.do("saveReport", name=scene.name(), query={"dataset": "items"}))["report_id"]
+
+
 # By the argument's name. A list, such as `line_ids`, goes by the singular. Each record type's own argument is added.
 IDS = {
     each.id_argument: records.RECORDS[each.name] for each in RECORD_TYPES.values() if each.name in records.RECORDS
@@ -189,6 +193,7 @@ IDS = {
     "parent_call_id": call,
     "purchase_order_id": records.purchase_order,
     "record_id": records.invoice,
+    "report_id": saved_report,
     "rule_id": bank_rule,
     "run_id": run,
     "schedule_id": schedule,

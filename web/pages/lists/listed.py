@@ -1,17 +1,11 @@
 """Running a record type's search for a page, and what the macros in `lists/parts.html` show of it."""
 
-import datetime as dt
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, cast
+from typing import Any, cast
 from urllib.parse import urlencode
 
-import orjson
-
-from services.base.dates import show_day
 from services.base.jsonio import dumps
 from services.base.refusals import Refusal
 from services.records.fields import FieldType
@@ -19,12 +13,11 @@ from services.records.types import RecordType
 from services.tools.tool import CoreTool
 from web.pages.kit import WorkspacePage
 from web.pages.kit.entry import Detour
-from web.pages.kit.templates import words
 from web.pages.kit.visit import mark_refused
 from web.pages.lists.actions import Action, actions_for, fields_for_actions
 from web.pages.lists.addresses import as_parameter, filters_in, order_in, rest_of
+from web.pages.lists.filtered import Filtered, Sorting
 from workspaces.records.lists.describing import ListDescription, ListField, describe_list
-from workspaces.records.lists.operators import SYMBOLS
 from workspaces.records.lists.saved_views import KeptView
 
 # A longer list is added up only when someone asks, since that reads all of it.
@@ -36,15 +29,8 @@ CHANGED_COOKIE, CHANGED_SECONDS = "changed", 30
 _LARGEST_FIRST = (FieldType.MONEY, FieldType.NUMBER, FieldType.DATE, FieldType.MOMENT)
 
 
-class Sorting(NamedTuple):
-    """Where a column's heading leads, and how the list is sorted by it now, as `aria-sort` says that."""
-
-    address: str
-    now: str | None
-
-
 @dataclass
-class Listed:
+class Listed(Filtered):
     page: WorkspacePage
     record_type: RecordType
     # The search tool's own arguments, as the page's tabs and search box gave them.
@@ -57,26 +43,6 @@ class Listed:
 
     def __post_init__(self) -> None:
         self.fields = {each.key: each for each in self.description.fields}
-
-    @property
-    def offered(self) -> list[ListField]:
-        """The fields to filter and sort by. Nobody can type an id, and each has a name beside it."""
-        return [each for each in self.description.fields if each.type is not FieldType.REFERENCE]
-
-    @property
-    def offered_json(self) -> str:
-        return orjson.dumps(
-            [
-                [
-                    each.key,
-                    each.label,
-                    each.type,
-                    list(each.operators.items()),
-                    list(each.choices.items()),
-                ]
-                for each in self.offered
-            ]
-        ).decode()
 
     @property
     def export(self) -> tuple[str, dict[str, Any]]:
@@ -128,26 +94,6 @@ class Listed:
 
     def values_of(self, item: object) -> dict[str, Any]:
         return self.description.values.get(str(getattr(item, self.record_type.id_argument)), {})
-
-    @property
-    def chips(self) -> list[tuple[str, str]]:
-        """Each filter in words, and this page's address without it."""
-        every = [*map(as_parameter, self.filters)]
-        return [
-            (self._in_words(**each), self.page.here(filter=every[:place] + every[place + 1 :]))
-            for place, each in enumerate(self.filters)
-        ]
-
-    def _in_words(self, field: str, op: str, value: str) -> str:
-        if (known := self.fields.get(field)) is None:
-            return words(field.removeprefix("custom."))
-        comparison = known.operators.get(SYMBOLS.get(op, op), op.replace("_", " "))
-        if known.type is FieldType.REFERENCE and value:
-            return f"{known.label} {comparison} {'those' if op.endswith('in') else 'the one'} chosen"
-        values: list[object] = [*value.split(",")] if op.endswith("in") else [value]
-        with suppress(orjson.JSONDecodeError):
-            values = orjson.loads(value) if op.endswith("in") and value.startswith("[") else values
-        return f"{known.label} {comparison} {', '.join(_value_in_words(known, str(each)) for each in values)}".strip()
 
     def address_of(self, view: KeptView) -> str:
         narrowed = {"filter": [*map(as_parameter, view.filters)], "order_by": view.order_by}
@@ -201,15 +147,3 @@ def name_in(record_type: RecordType, value_of: Callable[[str], object]) -> str:
 
 def _keys_in(filters: Sequence[Mapping[str, str]], order_by: Sequence[str]) -> list[str]:
     return [*(each["field"] for each in filters), *(key.removeprefix("-") for key in order_by)]
-
-
-def _value_in_words(field: ListField, value: str) -> str:
-    if field.type is FieldType.YES_NO:
-        return {"true": "yes", "false": "no"}.get(value, value)
-    if field.type in (FieldType.DATE, FieldType.MOMENT):
-        if relative := re.fullmatch(r"today([+-])([0-9]+)", value):
-            days = f"{relative[2]} day{'s' * (relative[2] != '1')}"
-            return f"{days} ago" if relative[1] == "-" else f"{days} from today"
-        with suppress(ValueError):
-            return show_day(dt.date.fromisoformat(value))
-    return field.choices.get(value, value)

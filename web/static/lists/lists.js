@@ -46,9 +46,7 @@
     location.assign(address);
   };
 
-  for (const form of [filter, sort]) form.elements.field.append(...options([...fields].map(([key, { label }]) => [key, label])));
-  const [, way, sortedBy] = sort.dataset.now.match(/^(-?)(.*)/);
-  if (fields.has(sortedBy)) [sort.elements.field.value, sort.elements.way.value] = [sortedBy, way];
+  for (const form of [filter, sort]) form?.elements.field.append(...options([...fields].map(([key, { label }]) => [key, label])));
   showOperators();
   filter.elements.field.addEventListener("change", showOperators);
   filter.elements.op.addEventListener("change", showValue);
@@ -58,6 +56,10 @@
     const hasComma = data.get("op").endsWith("in") && fields.get(data.get("field")).choices.length && values.some((value) => value.includes(","));
     go(filter, [data.get("field"), data.get("op"), hasComma ? JSON.stringify(values) : values.join(",")].filter(Boolean).join(":"));
   });
+  // A report is sorted only by its headings.
+  if (!sort) return;
+  const [, way, sortedBy] = sort.dataset.now.match(/^(-?)(.*)/);
+  if (fields.has(sortedBy)) [sort.elements.field.value, sort.elements.way.value] = [sortedBy, way];
   sort.addEventListener("submit", (event) => {
     event.preventDefault();
     go(sort, sort.elements.way.value + sort.elements.field.value);

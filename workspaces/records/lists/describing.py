@@ -52,20 +52,21 @@ async def describe_list(ctx: Context, args: DescribeList) -> ListDescription:
     wanted += [fields[each.currency] for each in wanted if each.currency]
     values = await read_values(ctx, record_type, wanted, args.record_ids)
     return ListDescription(
-        fields=[
-            ListField(
-                key=each.key,
-                label=each.label,
-                type=each.type,
-                choices={value: _label(each, value) for value in each.choices},
-                currency=each.currency,
-                summed=each.summed,
-                operators={op.value: words for op, words in operators_of(each).items()},
-            )
-            for each in fields.values()
-        ],
+        fields=[list_field(each) for each in fields.values()],
         views=await views_on(ctx, record_type, fields, args.page),
         values={str(record_id): row for record_id, row in values.items()},
+    )
+
+
+def list_field(field: RecordField) -> ListField:
+    return ListField(
+        key=field.key,
+        label=field.label,
+        type=field.type,
+        choices={value: _label(field, value) for value in field.choices},
+        currency=field.currency,
+        summed=field.summed,
+        operators={op.value: words for op, words in operators_of(field).items()},
     )
 
 

@@ -5,7 +5,7 @@ from services.db.tables import JSON, TEXTS, Record, column, indexed, refers
 
 
 class SavedView(Record, table=True):
-    """A list's page as someone had narrowed and sorted it."""
+    """A list's page as someone had narrowed and sorted it, or a query that they saved as a report."""
 
     __tablename__ = "saved_views"
     __table_args__ = (refers("person_id", "memberships", "person_id"), indexed("page"))
@@ -19,4 +19,4 @@ class SavedView(Record, table=True):
     filters: list[dict[str, Any]] = column(JSON)
     order_by: list[str] = column(TEXTS)
     # The rest of the page's address, such as its tab and its search.
-    parameters: dict[str, str] = column(JSON)
+    parameters: dict[str, Any] = column(JSON)

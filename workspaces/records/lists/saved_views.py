@@ -64,8 +64,7 @@ async def save_view(ctx: Context, args: SaveView) -> KeptView:
     fields = await load_fields(ctx, record_type)
     await read_filters(ctx, fields, args.filters)
     sort_keys(fields, args.order_by)
-    await ctx.db.lock("saved views")
-    await _free_name(ctx, args)
+    await free_name(ctx, args.page, args.name, shared=args.shared)
     view = SavedView(workspace_id=ctx.workspace.id, person_id=ctx.caller.person_id, **args.model_dump(mode="json"))
     await ctx.db.add(view)
     ctx.record(Effect("view.saved", view.id, f"saved the view {view.name} of {record_type.plural}"))
@@ -117,20 +116,21 @@ async def erase_naming_views(db: Transaction, mentions: Mentions, stretch: IdRan
     return 0
 
 
-async def _free_name(ctx: Context, args: SaveView) -> None:
+async def free_name(ctx: Context, page: str, name: str, *, shared: bool, noun: str = "view") -> None:
     """Make room for the view, by deleting the caller's own with that name."""
+    await ctx.db.lock("saved views")
     seen = await ctx.db.fetch(
         """SELECT id, shared, person_id = $2 AS is_own, fold(name) = fold($3) AS is_namesake
            FROM saved_views WHERE page = $1 AND (shared OR person_id = $2)""",
-        args.page,
+        page,
         ctx.caller.person_id,
-        args.name,
+        name,
     )
-    if args.shared and any(row["is_namesake"] and not row["is_own"] for row in seen):
-        raise InvalidInput.at("name", "Someone else has shared a view with this name. Choose another.")
+    if shared and any(row["is_namesake"] and not row["is_own"] for row in seen):
+        raise InvalidInput.at("name", f"Someone else has shared a {noun} with this name. Choose another.")
     replaced = next((row["id"] for row in seen if row["is_namesake"] and row["is_own"]), None)
-    if sum(row["shared"] == args.shared and row["id"] != replaced for row in seen) >= MAX_VIEWS:
-        whose = "shared views" if args.shared else "views of your own"
+    if sum(row["shared"] == shared and row["id"] != replaced for row in seen) >= MAX_VIEWS:
+        whose = f"shared {noun}s" if shared else f"{noun}s of your own"
         raise Conflict(f"This list has {MAX_VIEWS} {whose}, which is the most. Delete one first.")
     await ctx.db.execute("DELETE FROM saved_views WHERE id = $1", replaced)
 

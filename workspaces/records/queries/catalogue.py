@@ -94,7 +94,7 @@ def _through(
             sql=sql,
             currency=each.currency and f"{prefix}.{each.currency}",
             summed=False,
-            needs=each.needs if ctx.caller.may(kind.read) else kind.read,
+            needs=each.needs if each.needs and ctx.caller.may(kind.read) else kind.read,
             sorts_by=None,
             elsewhere=each.elsewhere._replace(key=key) if each.elsewhere and each.elsewhere.key == "r.id" else kept,
             follows=key,

@@ -89,6 +89,11 @@ class _Statement:
         currency = figure.currency and row[f"{name}_min_0"]
         return figure.shown(row[name], currency or self.scope.ctx.workspace.currency)
 
+    def currency(self, whole: Row, figure: Figure) -> str | None:
+        """The one that all its rows are in, for a figure that is not in the workspace's."""
+        is_one = figure.currency and figure.currency not in self.mixed(whole, figure, "total_")
+        return whole[f"total_{self.name(figure)}_min_0"] if is_one else None
+
     def mixed(self, row: Row, figure: Figure, prefix: str = "") -> list[RecordField]:
         name = prefix + self.name(figure)
         return [each for at, each in enumerate(figure.apart_by) if row[f"{name}_min_{at}"] != row[f"{name}_max_{at}"]]
@@ -147,6 +152,10 @@ async def measure_groups(scope: Scope, query: Query, most: int) -> Table:
     for figure in statement.figures.values():
         if found and (mixed := statement.mixed(found[0], figure)):
             raise _would_mix(figure, mixed)
+        # Each group may have one currency, but nothing would say which.
+        unsaid = figure.currency if figure.currency and statement.place_of(figure.currency.key) is None else None
+        if unsaid and unsaid in statement.mixed(whole, figure, "total_"):
+            raise _would_mix(figure, [unsaid])
     if any(each.field.type is FieldType.TAGS for each in groupings):
         scope.notes.append("A row with several tags counts under each of them.")
     own = scope.ctx.workspace.currency
@@ -155,7 +164,15 @@ async def measure_groups(scope: Scope, query: Query, most: int) -> Table:
         for name, each in zip(query.group_by, groupings, strict=True)
     ]
     columns += [
-        Column(name, each.measure.label, each.type, each.of, is_measure=True, is_percent=bool(each.percent_of))
+        Column(
+            name,
+            each.measure.label,
+            each.type,
+            each.of,
+            is_measure=True,
+            is_percent=bool(each.percent_of),
+            currency=statement.currency(whole, each),
+        )
         for name, each in zip(names, asked, strict=True)
     ]
     cells = [
@@ -233,6 +250,9 @@ def _totals(statement: _Statement, whole: Row, asked: dict[str, Figure]) -> dict
         name: None if overlap or statement.mixed(whole, each, "total_") else statement.value(whole, each, "total_")
         for name, each in (asked | caveats).items()
     }
+    for each in asked.values():
+        if (currency := statement.currency(whole, each)) not in (None, scope.ctx.workspace.currency):
+            scope.notes.append(f"{each.measure.label} is in {currency}.")
     for name, each in caveats.items():
         if each.measure.warning and isinstance(total := totals[name], Decimal) and total:
             figure = show_money(total, scope.ctx.workspace.currency) if each.type is FieldType.MONEY else f"{total}%"

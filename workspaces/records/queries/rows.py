@@ -37,6 +37,9 @@ async def list_rows(scope: Scope, query: Query, most: int) -> Table:
     found = found if query.limit_per else found[: query.limit]
     sums = {name: f"{each.key}:{Aggregate.SUM}" for name, each in zip(names, fields, strict=True) if each.summed}
     totals = await add_up(scope, {"count": "count"} | sums)
+    for each in fields:
+        if each.currency and scope.fields[each.currency] not in fields:
+            scope.notes.append(f"{each.label} is in each row's own currency.")
     own = scope.ctx.workspace.currency
     return Table(
         [Column(name, each.label, each.type, each) for name, each in zip(names, fields, strict=True)],

@@ -36,6 +36,8 @@ class Scope:
     where: Conditions = field(default_factory=Conditions)
     first_day: dt.date | None = None
     last_day: dt.date | None = None
+    # The permissions for the dataset and for the fields that have been named.
+    needs: set[str] = field(default_factory=set)
     # What the reader must know to take the result rightly.
     notes: list[str] = field(default_factory=list)
 
@@ -47,6 +49,7 @@ class Scope:
         # Noted, so that whoever approves a plan with this query, or reads it in the trail, needs them too.
         for needed in filter(None, (found.needs, *self.dataset.restricted.get(found.key, ()))):
             self.ctx.require(needed, f"see {found.label}")
+            self.needs.add(needed)
         return found
 
     def source(self, *read: str) -> str:
@@ -81,7 +84,7 @@ async def open_scope(ctx: Context, query: Query) -> Scope:
     keys = [*query.fields, *query.measures, *query.group_by, *query.order_by, *query.limit_per, *filtered]
     prefixes = {key.strip().removeprefix("-").partition(".")[0].lower() for key in keys}
     fields = await dataset_fields(ctx, dataset, prefixes)
-    scope = Scope(ctx, dataset, fields, first_day=query.date_from, last_day=query.date_to)
+    scope = Scope(ctx, dataset, fields, first_day=query.date_from, last_day=query.date_to, needs={dataset.read})
     if query.date_from and query.date_to and query.date_from > query.date_to:
         raise InvalidInput.at("date_to", "The period ends before it begins.")
     given = {f"filters[{index}]": each for index, each in enumerate(query.filters)}

@@ -16,6 +16,8 @@ class Column(NamedTuple):
     is_measure: bool = False
     is_percent: bool = False
     span: str | None = None
+    # For money that has a currency of its own: the one that all the rows have, if they do.
+    currency: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
