@@ -69,7 +69,7 @@ async def test_a_shipped_report_is_changed_exported_and_saved(browse, business, 
     await tab.get_by_role("button", name="Delete report").click()
     await expect(tab.get_by_role("heading", level=1)).to_have_text("Report builder")
 
-    await tab.get_by_label("Data").select_option(label="Invoices")
+    await tab.locator("select[name=dataset]").select_option(label="Invoices")
     await expect(tab.get_by_role("link", name="Customer contains")).to_have_count(0)
     await tab.get_by_role("link", name="Rows", exact=True).click()
     await table.get_by_role("link", name="Total", exact=True).click()

@@ -1,10 +1,6 @@
 """Short ways to ask queryData."""
 
 
-def where(field, op, value=None):
-    return {"field": field, "op": op, "value": value}
-
-
 async def figures(member, dataset, group, *measures, **more):
     """By the value of the one grouping: its measure, or a list of several."""
     found = await member.call(

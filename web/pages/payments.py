@@ -21,7 +21,7 @@ _TABS = {"in": {"direction": "in"}, "out": {"direction": "out"}, "unallocated": 
 
 @router.get("/payments")
 async def payments(page: WorkspacePage) -> Response:
-    filters = page.query("contact_id", "date_from", "date_to") | _TABS.get(page.text("show"), {})
+    filters = page.query("query", "contact_id", "date_from", "date_to") | _TABS.get(page.text("show"), {})
     listed = await open_list(page, PAYMENT, filters)
     contact = None
     if "contact_id" in filters and page.may(Permission.CONTACTS_READ):

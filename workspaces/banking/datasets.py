@@ -30,5 +30,5 @@ BANK_LINES = Dataset(
     ],
     date="date",
     columns=("line_id", "date", "account", "description", "counterparty", "currency", "amount", "reconciled"),
-    searched=("description", "counterparty", "reference", "amount"),
+    searched=("description", "counterparty", "reference", "amount", "date"),
 )

@@ -9,6 +9,7 @@ from services.records.fields import RecordField
 from workspaces.contacts.records import contact_fields
 from workspaces.invoicing.future_dated import DUE_TODAY, LATER_TODAY
 from workspaces.invoicing.records import INVOICE
+from workspaces.invoicing.searching import LINES, NOTES, SEARCHED
 from workspaces.invoicing.terms import InvoiceType
 from workspaces.ledger.datasets import account_fields, tracking_fields
 from workspaces.ledger.terms import Side, SystemAccount
@@ -28,6 +29,8 @@ _IN_BASE |= {"amount_due": ("Amount due", _DUE)}
 
 INVOICES = dataset_of(
     INVOICE,
+    NOTES,
+    LINES,
     fields.choice("side", "Side", Side, "split_part(r.type, '_', 1)").calling(purchase="Purchases"),
     *(fields.money(f"base_{key}", f"{label} in your currency", sql) for key, (label, sql) in _IN_BASE.items()),
     name="invoices",
@@ -39,7 +42,7 @@ INVOICES = dataset_of(
         *("invoice_id", "number", "type", "status", "contact_name", "invoice_date", "due_date", "reference"),
         *("currency", "total", "amount_due"),
     ),
-    searched=("number", "reference", "contact_name", "total", "net_total", "amount_due"),
+    searched=(*SEARCHED, NOTES.key, LINES.key),
     apart_by=("type",),
     left_out=LeftOut("status", "r.status NOT IN ('draft', 'void')", "The measures leave out drafts and voids."),
 )

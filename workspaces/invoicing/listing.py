@@ -12,6 +12,7 @@ from uuid import UUID
 
 from dateutil.relativedelta import relativedelta
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from services.db.conditions import Conditions
 from services.db.paging import cut_page, read_cursor
@@ -45,7 +46,9 @@ _SORTS: dict[str, tuple[str, str, Any]] = {
 
 
 class SearchInvoices(ListArgs):
-    query: Line | None = Field(None, description="A number, a reference or a contact's name.")
+    query: Line | None = Field(None, description="A number, a name, an amount, or words on it.")
+    # For Ctrl-K, which searches at every key and must not read every invoice.
+    by_index_only: SkipJsonSchema[bool] = False
     type: InvoiceType | None = None
     status: Literal["draft", "approved", "overdue", "paid", "void"] | None = Field(
         None, description="approved means not yet paid in full, overdue ones included."
@@ -108,6 +111,13 @@ class Changing(NamedTuple):
 
     stored: Row
     today: StandingToday
+
+
+async def finds_any(db: Transaction, search: Search) -> bool:
+    """Whether the query is a number, a reference, a total or a name on an invoice that meets the other arguments."""
+    where = search.where()
+    where.include("$1::date IS NOT NULL")
+    return bool(await db.fetchval(f"SELECT EXISTS (SELECT FROM invoices WHERE {where} OFFSET 0)", *where.values))
 
 
 async def changing_later(db: Transaction, search: Search) -> list[Changing]:

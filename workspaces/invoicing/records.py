@@ -70,7 +70,7 @@ INVOICE = RecordType(
     ],
     page="/invoices/{}",
     icon="file-text",
-    quick_search=QuickSearch("number", ("contact_name", "total"), {"totals": False}),
+    quick_search=QuickSearch("number", ("contact_name", "total"), {"totals": False, "by_index_only": True}),
     listing=ListRule(sorted_by=("-invoice_date",), totals_by=("type", "status")),
 )
 RECURRING_INVOICE = RecordType(

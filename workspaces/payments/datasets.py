@@ -13,7 +13,7 @@ PAYMENTS = dataset_of(
         Measure("unallocated", "Unallocated", "base_unallocated", apart_by=["direction"]),
         COUNT,
     ],
-    searched=("contact_name", "reference", "amount"),
+    searched=("contact_name", "reference", "amount", "date"),
     apart_by=("direction",),
     left_out=LeftOut("status", "o.cancelled_on IS NULL", "The measures leave out reversed payments."),
 )

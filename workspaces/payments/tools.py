@@ -30,6 +30,7 @@ from workspaces.invoicing.settling import (
 from workspaces.ledger import journal
 from workspaces.ledger.terms import Side
 from workspaces.payments import records
+from workspaces.payments.datasets import PAYMENTS
 from workspaces.payments.models import Payment
 from workspaces.payments.recording import PAYMENT, MoneyMoved, Payer, book
 from workspaces.payments.views import PaymentSummary, PaymentView, payment_view
@@ -69,6 +70,7 @@ _BY_OPEN_ITEM = replace(
 
 
 class SearchPayments(ListArgs):
+    query: Line | None = Field(None, description="Words from the contact's name or the reference, or an amount.")
     contact_id: UUID | None = None
     direction: Literal["in", "out"] | None = None
     unallocated: bool = Field(False, description="True finds only those with an amount left over as credit.")
@@ -217,7 +219,8 @@ async def get_payment(ctx: Context, args: PaymentId) -> PaymentInFull:
 
 @tool(Permission.PAYMENTS_READ, Kind.READ, synonyms="receipts money received paid refunds history")
 async def search_payments(ctx: Context, args: SearchPayments) -> ListPage[PaymentSummary]:
-    """Find payments and refunds, latest date first. For what one settled use getPayment.
+    """Find payments and refunds, latest date first. For what one settled use getPayment. Card and bank spending with
+    no bill is in queryData's bank_lines.
 
     Example: searchPayments({"direction": "in", "date_from": "2027-01-01"})
     """
@@ -232,6 +235,7 @@ async def search_payments(ctx: Context, args: SearchPayments) -> ListPage[Paymen
         ("date", "gte", args.date_from),
         ("date", "lte", args.date_to),
     )
+    selection.search(args.query, PAYMENTS.searched)
     if args.unallocated:
         selection.where.add("o.remaining <> 0 AND o.source = 'payment'")
     return (await selection.find(PaymentSummary)).page(PaymentSummary)

@@ -71,7 +71,7 @@ async def change_account(page: WorkspacePage, code: str) -> Response:
 
 @router.get("/ledger/journal")
 async def journal(page: WorkspacePage) -> Response:
-    listed = await open_list(page, JOURNAL, page.query("source", "source_id", "date_from", "date_to"))
+    listed = await open_list(page, JOURNAL, page.query("query", "source", "source_id", "date_from", "date_to"))
     return page.render("accounting/journal.html", listed=listed)
 
 

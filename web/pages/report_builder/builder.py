@@ -51,7 +51,7 @@ class Builder(Filtered):
     @property
     def groupings(self) -> dict[str, str]:
         """By key, with those of a saved report that the page would not offer."""
-        offered = {}
+        offered: dict[str, str] = {}
         for each in self.fields.values():
             if each.key == self.choices.date:
                 offered |= {f"{each.key}:{span}": span.capitalize() for span in SPANS}

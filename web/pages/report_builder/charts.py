@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from services.base.dates import show_day
+from services.base.money import ZERO
 from services.records.fields import FieldType
 from web.pages.kit.charts import Series
 from workspaces.records.queries.report_tools import Report, ReportColumn
@@ -70,10 +71,10 @@ def _named(report: Report, row: Sequence[Any], groups: Sequence[int]) -> str:
 def _largest(report: Report, groups: Sequence[int], figure: int) -> Chart:
     rows, measure = report.rows[:_MOST_BARS], report.columns[figure]
     values = [Decimal(row[figure] or 0) for row in rows]
-    lowest = min(0, *values)
-    scale = 100 / float(max(0, *values) - lowest or 1)
+    lowest = min(ZERO, *values)
+    scale = 100 / float(max(ZERO, *values) - lowest or 1)
     bars = [
-        Bar(_named(report, row, groups), value, float(min(value, 0) - lowest) * scale, float(abs(value)) * scale)
+        Bar(_named(report, row, groups), value, float(min(value, ZERO) - lowest) * scale, float(abs(value)) * scale)
         for row, value in zip(rows, values, strict=True)
     ]
     return Chart(measure.label + f", first {_MOST_BARS} rows" * (len(report.rows) > _MOST_BARS), measure, bars=bars)
@@ -94,8 +95,8 @@ def _over_time(report: Report, time: int, others: Sequence[int], figures: Sequen
     for row in rows:
         for at in figures[:1] if others else alike:
             values = points.setdefault(_named(report, row, others) or report.columns[at].label, {})
-            values[start] = values.get(start := _start_of(row[time]), Decimal(0)) + (row[at] or 0)
-    names = sorted(points, key=lambda name: -abs(sum(points[name].values()))) if others else list(points)
+            values[_start_of(row[time])] = values.get(_start_of(row[time]), ZERO) + (row[at] or 0)
+    names = sorted(points, key=lambda name: -abs(sum(points[name].values(), ZERO))) if others else list(points)
     series = [Series(name, [points[name].get(start, 0) for start in periods]) for name in names[:_MOST_SERIES]]
     title = measure.label + f", largest {_MOST_SERIES}" * (len(names) > _MOST_SERIES) if others else "Over time"
     return Chart(title, measure, [_short(column, start) for start in periods], series)
@@ -107,7 +108,7 @@ def _start_of(period: str) -> dt.date:
 
 
 def _periods(column: ReportColumn, starts: Sequence[dt.date]) -> list[dt.date]:
-    """With those between that have no rows, so that time runs evenly. None if there are too many to draw."""
+    """With those between that have no rows, so that time runs evenly. Empty if there are too many to draw."""
     size = _STEPS[column.span or "day"]
     step = relativedelta(days=size) if column.span in ("day", "week") else relativedelta(months=size)
     periods, last = [min(starts)], max(starts)

@@ -15,6 +15,7 @@ from services.tools.context import Context, not_found
 from services.tools.fields import Args, Day, Line, NoArgs, Page, Paging, View
 from services.tools.tool import Kind, tool
 from workspaces.banking.candidates import DEBTS, DESCRIBED, MOVEMENTS
+from workspaces.banking.datasets import BANK_LINES
 from workspaces.banking.position import Position, in_own_currency, position_of
 from workspaces.banking.statements import currency_of
 from workspaces.banking.suggesting import Suggestion, suggest
@@ -23,6 +24,7 @@ from workspaces.ledger.chart import Chart, ChartAccount, load_chart
 from workspaces.ledger.move_in import WAITING, move_in_day
 from workspaces.ledger.terms import Side, SystemAccount
 from workspaces.ledger.totals import balances_at
+from workspaces.records.lists.searching import add_search
 
 _LISTED = 25
 _MOST_TERMS = 30
@@ -33,6 +35,7 @@ class ExamineBankAccount(Paging):
     account: Line | None = Field(None, description="The bank account's code, if not the main one.")
     date: Day | None = Field(None, description="For position. By default the day of the latest closing balance.")
     reconciled: bool = Field(False, description="True lists the reconciled lines instead, latest first.")
+    query: Line | None = Field(None, description="Only lines with these words or this amount.")
 
 
 class FindMatches(Args):
@@ -119,7 +122,7 @@ async def examine_bank_account(ctx: Context, args: ExamineBankAccount) -> Examin
     chart = await load_chart(ctx.db)
     bank = chart.bank(args.account, "account")
     accounts, position = await _accounts(ctx, chart), await position_of(ctx, bank, args.date)
-    page = await _lines(ctx, chart, bank, args, reconciled=args.reconciled)
+    page = await _lines(ctx, chart, bank, args)
     return ExaminedBankAccount(
         **dict(accounts.pop(bank.id)),
         **dict(page),
@@ -208,7 +211,8 @@ async def _accounts(ctx: Context, chart: Chart) -> dict[UUID, BankAccount]:
     }
 
 
-async def _lines(ctx: Context, chart: Chart, bank: ChartAccount, paging: Paging, *, reconciled: bool) -> Page[LineView]:
+async def _lines(ctx: Context, chart: Chart, bank: ChartAccount, paging: ExamineBankAccount) -> Page[LineView]:
+    reconciled, searched = paging.reconciled, [each for each in BANK_LINES.fields if each.key in BANK_LINES.searched]
     state, after, order = ("reconciled", "<", "DESC") if reconciled else ("NOT reconciled", ">", "ASC")
     moved_in, last = await move_in_day(ctx.db), read_cursor(paging.cursor, tuple[dt.date, UUID])
 
@@ -217,8 +221,9 @@ async def _lines(ctx: Context, chart: Chart, bank: ChartAccount, paging: Paging,
         where.add("account_id = {}", bank.id)
         where.add(f"date {dated} {{}}", moved_in if dated else None)
         where.add(f"(date, id) {after} ({{}}, {{}})", *start or [None])
+        add_search(where, searched, paging.query)
         return await ctx.db.fetch(
-            f"SELECT * FROM statement_lines WHERE {state} AND {where} ORDER BY date {order}, id {order} LIMIT $1",
+            f"SELECT * FROM statement_lines r WHERE {state} AND {where} ORDER BY date {order}, id {order} LIMIT $1",
             *where.values,
         )
 

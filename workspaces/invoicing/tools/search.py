@@ -24,6 +24,7 @@ from workspaces.invoicing.listing import (
     StatusCounts,
     StatusTotal,
     changing_later,
+    finds_any,
     page_of,
     split_by_status,
     sums_of,
@@ -31,6 +32,7 @@ from workspaces.invoicing.listing import (
 from workspaces.invoicing.origins import OriginRef, origins_of
 from workspaces.invoicing.records import INVOICE
 from workspaces.invoicing.schemas import InvoiceId, InvoiceView
+from workspaces.invoicing.searching import LINES, NOTES, SEARCHED, numbers_with_total
 from workspaces.invoicing.stock_hooks import InvoiceGoods, stock_of
 from workspaces.invoicing.terms import Status
 from workspaces.mail.deliveries import Deliveries, deliveries_of
@@ -128,7 +130,10 @@ async def search_invoices(ctx: Context, args: SearchInvoices) -> InvoicePage:
     args.contact_id = await surviving_id(ctx.db, args.contact_id)
     named = await contacts_named(ctx.db, args.query) if args.query else []
     numbers = await numbers_meant(ctx.db, args.query, INVOICE) if args.query else []
+    numbers += await numbers_with_total(ctx.db, args.query) if args.query else []
     search = Search(args, named, numbers, ctx.workspace.today())
+    if args.query and not (args.by_index_only or await finds_any(ctx.db, search)):
+        return await _from_the_one_list(ctx, search, in_all_text=True)
     is_tuned = _sort_by_index(args)
     changing = [] if args.filters else await changing_later(ctx.db, search)
     if is_tuned and not args.filters:
@@ -152,7 +157,7 @@ def _sort_by_index(args: SearchInvoices) -> bool:
     return False
 
 
-async def _from_the_one_list(ctx: Context, search: Search) -> InvoicePage:
+async def _from_the_one_list(ctx: Context, search: Search, *, in_all_text: bool = False) -> InvoicePage:
     args, page = search.args, InvoicePage(items=[], totals=[], counts=None)
     selection = await select_records(
         ctx,
@@ -163,10 +168,12 @@ async def _from_the_one_list(ctx: Context, search: Search) -> InvoicePage:
         ("invoice_date", "gte", args.date_from),
         ("invoice_date", "lte", args.date_to),
     )
-    if args.query:
+    if in_all_text:
+        selection.search(args.query, SEARCHED, NOTES, LINES)
+    elif args.query:
         clause = "number = ANY ({0}) OR reference = ANY ({0}) OR contact_id = ANY ({1})"
         selection.where.add(clause, search.numbers, search.named)
-    if args.totals and args.filters:
+    if args.totals and (args.filters or in_all_text):
         sums = await selection.add_up(args.totals_up_to, ("type", "status", "overdue"))
         if sums is not None:
             page.totals, page.counts = split_by_status(map(dict, sums), args.status)

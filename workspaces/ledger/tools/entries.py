@@ -22,6 +22,7 @@ from workspaces.records.lists.schemas import ListArgs, ListPage
 
 
 class SearchJournal(ListArgs):
+    query: Line | None = Field(None, description="Words from the description, or an amount.")
     entry_id: UUID | None = None
     source: Line | None = Field(None, description="Such as invoice, payment, manual_journal or bank_transaction.")
     source_id: UUID | None = Field(None, description="The invoice, payment or other record behind the entries.")
@@ -71,6 +72,7 @@ async def search_journal(ctx: Context, args: SearchJournal) -> ListPage[EntryVie
         ("date", "gte", args.date_from),
         ("date", "lte", args.date_to),
     )
+    selection.search(args.query, ("memo", "amount", "date"))
     selection.where.add("r.source_id = {}", args.source_id)
     found = await selection.find(EntryView, _UNDECLARED, order_by=["date"] if args.oldest_first else ())
     return found.page(EntryView, await _with_lines(ctx.db, found.rows))

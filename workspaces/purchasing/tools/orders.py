@@ -49,6 +49,7 @@ from workspaces.purchasing.records import PURCHASE_ORDER
 from workspaces.purchasing.terms import ORDER_LIFECYCLE, Billing, OrderStatus
 from workspaces.records.lists.queries import select_records
 from workspaces.records.lists.schemas import ListArgs, ListPage
+from workspaces.records.lists.searching import amount_is
 
 SERIES = "purchase_order"
 # Like its lines, these stay once it has been received or billed.
@@ -88,7 +89,7 @@ class OrderBill(InvoiceView):
 
 
 class SearchPurchaseOrders(ListArgs):
-    query: Line | None = Field(None, description="A number or a supplier's name.")
+    query: Line | None = Field(None, description="A number, a supplier's name or a total.")
     order_id: UUID | None = None
     status: Annotated[Literal["open", "late", "received", "closed"], RenamedValues({"late": "overdue"})] | None = None
 
@@ -213,7 +214,8 @@ async def search_purchase_orders(ctx: Context, args: SearchPurchaseOrders) -> Li
     if args.query:
         named = await contacts_named(ctx.db, args.query)
         numbers = await numbers_meant(ctx.db, args.query, PURCHASE_ORDER)
-        selection.where.add("number = ANY ({}) OR contact_id = ANY ({})", numbers, named)
+        by_total = amount_is(selection.where, args.query, "r.total")
+        selection.where.add("number = ANY ({}) OR contact_id = ANY ({}) OR " + by_total, numbers, named)
     found = await selection.find(OrderView, COLUMNS)
     return found.page(OrderView, await order_views(ctx, found.rows))
 

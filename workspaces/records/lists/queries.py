@@ -9,7 +9,7 @@ import asyncpg
 from services.db.conditions import Conditions
 from services.db.paging import MOST_RANKED, Skip, cut_page, cut_ranked, lost_page, read_cursor
 from services.db.transaction import Row
-from services.records.fields import FieldType
+from services.records.fields import FieldType, RecordField
 from services.records.types import RecordType
 from services.tools.context import Context
 from services.tools.fields import View
@@ -18,6 +18,7 @@ from workspaces.records.lists.filters import Comparison, add_comparison, read_fi
 from workspaces.records.lists.operators import Op
 from workspaces.records.lists.ordering import SortKey, add_cursor, key_columns, order_clause, place_of, sort_keys
 from workspaces.records.lists.schemas import Filter, ListArgs, ListPage, Total
+from workspaces.records.lists.searching import add_search
 
 V = TypeVar("V", bound=View)
 # A tool's own argument as a filter: a field, an operator and a value. It is left out if the value is None or "".
@@ -61,6 +62,10 @@ class Selection:
             if value is not None and value != "":
                 given = Filter.model_construct(field=key, op=op, value=value)
                 self.add(await read_filter(self.ctx, self.fields, given, key))
+
+    def search(self, query: str | None, keys: Iterable[str], *more: RecordField) -> None:
+        """By words, amounts and dates in these fields. No index serves it."""
+        add_search(self.where, [*(self.fields[key] for key in keys if key in self.fields), *more], query)
 
     def filters_by(self, *keys: str) -> bool:
         """A list that hides some records unasked, such as the archived, leaves that to a filter on their field.

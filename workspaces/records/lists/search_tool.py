@@ -9,7 +9,7 @@ from uuid import UUID
 from pydantic import Field, create_model
 from pydantic.alias_generators import to_pascal, to_snake
 
-from services.records.fields import FieldType, RecordField
+from services.records.fields import FieldType, RecordField, text
 from services.records.types import RecordType
 from services.tools.context import Context
 from services.tools.fields import Line, View
@@ -30,7 +30,7 @@ _TYPES: dict[FieldType, Any] = {
 
 
 class Search(ListArgs):
-    query: Line | None = Field(None, description="Part of any of its texts.")
+    query: Line | None = Field(None, description="Words from any of its texts, or an amount.")
 
 
 def view_of_fields(name: str, fields: Iterable[RecordField]) -> Any:
@@ -45,11 +45,8 @@ def search_tool(record_type: RecordType) -> CoreTool[Search, Any]:
 
     async def run(ctx: Context, args: Search) -> Any:
         selection = await select_records(ctx, record_type, args)
-        if args.query:
-            keys = [each.key for each in record_type.fields if each.type is FieldType.TEXT]
-            texts = [record_type.label, *(selection.fields[key].expression for key in keys if key in selection.fields)]
-            wanted = selection.where.bind(args.query)
-            selection.where.include(f"strpos(fold(concat_ws(' ', {', '.join(texts)})), (SELECT fold({wanted}))) > 0")
+        keys = [each.key for each in record_type.fields if each.type in (FieldType.TEXT, FieldType.MONEY)]
+        selection.search(args.query, keys, text("label", "Label", record_type.label))
         return (await selection.find(item)).page(item)
 
     run.__name__ = to_snake(record_type.search_tool)

@@ -19,6 +19,7 @@ from workspaces.invoicing.sources import InvoiceRef
 from workspaces.ledger.terms import Side
 from workspaces.records.lists.queries import Selection, select_records
 from workspaces.records.lists.schemas import ListArgs
+from workspaces.records.lists.searching import amount_is
 from workspaces.sales.models import QUOTE_KIND
 from workspaces.sales.quote_view import QuoteLineView, QuoteView, quote_view
 from workspaces.sales.reading import QuoteState, QuoteSummary
@@ -32,7 +33,7 @@ _KEPT = """SELECT CASE WHEN expires_after < $1 THEN 'expired' ELSE status END AS
 
 
 class SearchQuotes(ListArgs):
-    query: Line | None = Field(None, description="A number, a reference or a contact's name.")
+    query: Line | None = Field(None, description="A number, a reference, a contact's name or a total.")
     quote_id: UUID | None = None
     status: QuoteState | None = Field(None, description="sent leaves out the expired.")
     contact_id: UUID | None = None
@@ -85,7 +86,8 @@ async def search_quotes(ctx: Context, args: SearchQuotes) -> QuotePage:
     )
     if args.query:
         selection.where.add(
-            "r.number = ANY ({0}) OR r.reference = ANY ({0}) OR r.contact_id = ANY ({1})",
+            "r.number = ANY ({0}) OR r.reference = ANY ({0}) OR r.contact_id = ANY ({1}) OR "
+            + amount_is(selection.where, args.query, "r.total"),
             await numbers_meant(ctx.db, args.query, QUOTE),
             await contacts_named(ctx.db, args.query),
         )

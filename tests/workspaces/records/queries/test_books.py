@@ -4,7 +4,8 @@ import random
 
 from tests.support.books import approved, customer, draft, line, untaxed
 from tests.support.business import D
-from tests.support.queries import figures, totals, where
+from tests.support.lists import where
+from tests.support.queries import figures, totals
 from tests.support.stock import receive
 
 YEAR = {"date_from": "2020-01-01", "date_to": "2020-12-31"}

@@ -13,7 +13,8 @@ from services.identity.permissions import Permission
 from services.tools.call import Call
 from services.tools.context import Context
 from tests.support.books import approved, customer, untaxed
-from tests.support.queries import figures, where
+from tests.support.lists import where
+from tests.support.queries import figures
 from workspaces.records.queries import scope
 from workspaces.records.queries.catalogue import all_datasets
 from workspaces.records.queries.schemas import Query
