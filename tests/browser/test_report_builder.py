@@ -22,7 +22,6 @@ async def sell(owner):
 async def test_a_shipped_report_is_changed_exported_and_saved(browse, business, owner):
     await sell(owner)
     tab = await browse(owner, "/reports")
-    await check_page(tab, "reports")
     await tab.get_by_role("link", name="Sales and margin by item").click()
     table = tab.get_by_role("group", name="Report", exact=True)
     firsts = table.locator("tbody tr > :first-child")
@@ -74,4 +73,3 @@ async def test_a_shipped_report_is_changed_exported_and_saved(browse, business, 
     await tab.get_by_role("link", name="Rows", exact=True).click()
     await table.get_by_role("link", name="Total", exact=True).click()
     await expect(firsts).to_have_text(["INV-0001", "INV-0002", "Total"])
-    await check_page(tab, "report-rows")

@@ -7,7 +7,7 @@ PAYMENTS = dataset_of(
     fields.money("base_value", "Value in your currency", "abs(o.base_amount)"),
     fields.money("base_unallocated", "Unallocated in your currency", "abs(o.base_remaining)"),
     about="A row for each payment or refund to or from a contact. The measures are in the workspace's currency. For "
-    "spending with no bill see bank_lines and bank_transactions.",
+    "spending with no bill see the bank lines.",
     measures=[
         Measure("amount", "Amount", "base_value", apart_by=["direction"]),
         Measure("unallocated", "Unallocated", "base_unallocated", apart_by=["direction"]),

@@ -13,11 +13,11 @@ async def test_every_dataset_has_a_report_and_a_refused_one_keeps_its_controls(s
             return await client.get("/reports/builder", params=asked)
 
         for name, dataset in all_datasets(runtime).items():
-            for asked in ({"show": "rows"}, {"measures": "count", "group_by": f"{dataset.date}:quarter"}):
+            for asked in ({"show": "rows"}, {}, {"measures": "count", "group_by": f"{dataset.date}:quarter"}):
                 assert (await shown(dataset=name, **asked)).status_code == 200, name
         assert "€15.00" in (await shown(dataset="invoices", show="rows", fields="total")).text
         assert "£12.00" in (await shown(dataset="invoices", group_by="side")).text
-        mixed = await shown(dataset="invoices")
+        mixed = await shown(dataset="invoices", group_by="")
         assert [words in mixed.text for words in ("Group or filter by Side", "Group by")] == [True, True]
 
         monkeypatch.setattr(report_tools, "MAX_EXPORTED", 1)

@@ -96,6 +96,8 @@ async def _open(page: WorkspacePage, parameters: QueryParams) -> Builder:
         query["fields"] = list(dict.fromkeys([*columns, *currencies]))
     else:
         query.pop("fields", None)
+        if not ("measures" in parameters or "group_by" in parameters):
+            query["group_by"] = choices.group_by
         query.setdefault("measures", list(choices.measures)[:2])
         # The form keeps these while the groupings and figures that they name are being changed.
         named = {key.partition(":")[0] for key in (*query.get("group_by", ()), *choices.measures, *query["measures"])}

@@ -16,7 +16,7 @@ from workspaces.records.lists.describing import ListField, list_field
 from workspaces.records.lists.schemas import Key
 from workspaces.records.queries.answering import run_query
 from workspaces.records.queries.catalogue import dataset_fields, find_dataset, readable_datasets
-from workspaces.records.queries.measures import usable_measures
+from workspaces.records.queries.measures import figure_of, usable_measures
 from workspaces.records.queries.schemas import MAX_ROWS, Cell, Query
 from workspaces.records.queries.scope import Scope
 from workspaces.records.queries.table import Column
@@ -35,6 +35,7 @@ class ReportChoices(View):
     fields: list[ListField]
     measures: dict[str, str]
     columns: list[str]
+    group_by: list[str] = Field(description="For a first summary: by month, and by what must be kept apart.")
 
 
 class RunReport(Args):
@@ -73,12 +74,15 @@ async def describe_report(ctx: Context, args: DescribeReport) -> ReportChoices:
     usual = max(readable, key=lambda each: len(each.reports)).name if readable else "sales_lines"
     dataset = find_dataset(ctx, args.dataset or usual)
     scope = Scope(ctx, dataset, await dataset_fields(ctx, dataset))
+    measures = usable_measures(scope)
+    apart = [each.key for measure in measures[:2] for each in figure_of(scope, measure, "dataset").apart_by]
     return ReportChoices(
         datasets={each.name: each.plural.capitalize() for each in readable},
         dataset=dataset.name,
         date=dataset.date,
         fields=[list_field(each) for each in scope.fields.values()],
-        measures={each.key: each.label for each in usable_measures(scope)},
+        measures={each.key: each.label for each in measures},
+        group_by=[f"{dataset.date}:month", *dict.fromkeys(apart)],
         columns=[key for key in dataset.columns if key in scope.fields],
     )
 

@@ -77,7 +77,7 @@ async def list_saved_reports(ctx: Context, args: NoArgs) -> KeptReports:
 @tool(
     Permission.WORKSPACE_READ,
     Kind.CREATE,
-    undo=NoUndo("A report that it replaced is not kept. Delete this one with deleteReport."),
+    undo=NoUndo("A report that it replaced is not kept. Delete this one if you do not want it."),
     synonyms="keep store custom query builder",
 )
 async def save_report(ctx: Context, args: SaveReport) -> KeptReport:

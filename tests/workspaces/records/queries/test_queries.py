@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from datetime import timedelta
 from decimal import Decimal as D
 
 import pytest
@@ -13,6 +14,7 @@ from services.identity.permissions import Permission
 from services.tools.call import Call
 from services.tools.context import Context
 from tests.support.books import approved, customer, untaxed
+from tests.support.extras import as_app
 from tests.support.lists import where
 from tests.support.queries import figures
 from workspaces.records.queries import scope
@@ -160,3 +162,37 @@ async def test_a_slow_query_is_stopped_and_its_settings_end_with_it(business, ow
         with pytest.raises(Refusal, match="Choose a shorter period"):
             await opened.fetch("SELECT pg_sleep(30)", [])
         assert await db.fetch(settings) == before
+
+
+async def test_the_trail_notes_the_contacts_that_an_app_is_given_and_keeps_no_rows(business, owner):
+    contact_id = await customer(owner, "Wanda Quill")
+    with pytest.raises(Refusal, match="Add contact_id"):
+        await as_app(owner, "crm", "queryData", dataset="contacts", group_by=["email"])
+    await as_app(owner, "crm", "queryData", dataset="contacts", fields=["contact_id", "name"])
+    assert [each["app"] for each in (await owner.call("listContactRecipients", contact_id=contact_id))["apps"]] == [
+        "crm"
+    ]
+    entries = "SELECT result FROM audit_details JOIN audit_entries USING (id) WHERE tool = 'queryData'"
+    kept = " ".join(result for (result,) in await business.sql(entries))
+    assert ("sha256" in kept, "Wanda" in kept) == (True, False)
+
+
+async def test_a_saved_report_is_its_authors_unless_shared_and_goes_with_an_erased_contact(business, owner):
+    contact_id, viewer = await customer(owner, "Wanda Quill"), await business.member("viewer")
+    query = {"dataset": "sales_lines", "measures": ["net"]}
+
+    async def seen(member):
+        return [each["name"] for each in (await member.call("listSavedReports"))["items"] if each["report_id"]]
+
+    own = await owner.call("saveReport", name="Mine", query=query)
+    theirs = query | {"filters": [where("contact", "eq", "Wanda Quill")]}
+    for period in ("This month", "Last month"):
+        shared = await owner.call("saveReport", name="Hers", query=theirs, period=period, shared=True)
+    assert shared["query"]["date_to"] == str(owner.workspace.today().replace(day=1) - timedelta(days=1))
+    assert (await seen(owner), await seen(viewer)) == (["Hers", "Mine"], ["Hers"])
+    await viewer.refused("not_found", "deleteReport", report_id=own["report_id"])
+    await viewer.refused("not_permitted", "deleteReport", report_id=shared["report_id"])
+    await owner.refused("invalid_input", "saveReport", name="Mine", query=query | {"measures": ["nett"]})
+    await owner.in_person.call("eraseContact", contact_id=contact_id)
+    await business.run_jobs()
+    assert await seen(owner) == ["Mine"]
