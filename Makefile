@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The tests start the product dozens of times, and it would be compiled anew for each.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install run test quick check check-infra format lock docs screenshots bench chaos fuzz conformance eval
+.PHONY: install run test quick check check-infra format lock docs screenshots bench chaos fuzz conformance clients eval
 
 install: .venv/installed
 
@@ -59,6 +59,9 @@ eval: install
 
 conformance: install
 	$(BIN)/pytest -q tests/conformance/check_*.py $(ARGS)
+
+clients: install
+	$(BIN)/python -m tests.clients $(ARGS)
 
 docs: install
 	$(BIN)/python -m tradehall.reference > docs/tools.md

@@ -88,7 +88,7 @@ class ScriptedModel:
             turn = await turn if inspect.isawaitable(turn) else turn
         if isinstance(turn, Response):
             return turn
-        events = _FORMATS[request.url.path]
+        events = FORMATS[request.url.path]
         return StreamingResponse(events(Turn(turn) if isinstance(turn, str) else turn, body["model"]), 200, _STREAM)
 
     async def hear(self, request):
@@ -183,7 +183,7 @@ async def _responses(turn, model):
     yield event(f"response.{response['status']}", response=response)
 
 
-_FORMATS = {"/v1/messages": _anthropic, "/v1/chat/completions": _openai, "/v1/responses": _responses}
+FORMATS = {"/v1/messages": _anthropic, "/v1/chat/completions": _openai, "/v1/responses": _responses}
 
 
 async def _end_earlier_work(settings):
@@ -203,7 +203,7 @@ async def scripted_model(settings, monkeypatch, provider="openai"):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         model = ScriptedModel(f"http://127.0.0.1:{listener.getsockname()[1]}")
-        handlers = dict.fromkeys(_FORMATS, model.answer) | {"/hook": model.hear}
+        handlers = dict.fromkeys(FORMATS, model.answer) | {"/hook": model.hear}
         app = Starlette(routes=[Route(path, handler, methods=["POST"]) for path, handler in handlers.items()])
         server = uvicorn.Server(config_for(app, lifespan="off"))
         server.config.load()
