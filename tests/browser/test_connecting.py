@@ -104,7 +104,9 @@ async def test_the_pages_on_the_way_to_consent(runtime, http, server, browse, ow
 async def test_tokens_are_made_and_agents_revoked_on_the_connections_page(http, browse, owner):
     tokens = await (await register(http, client_name="<b>x</b>")).connect(owner, modules=["contacts", "invoices"])
     await call_with(http, tokens, owner.workspace.mcp_url)
-    tab = await browse(owner, "/settings/connections?client=cursor")
+    tab = await browse(owner, "/settings/connections?client=codex")
+    await tab.get_by_text("Use a personal token instead").click()
+    await expect(tab.get_by_text(f'"{owner.workspace.mcp_url}?tools=all" --bearer-token-env-var')).to_be_visible()
     row = tab.get_by_role("row").filter(has_text="<b>x</b>")
     await expect(row).to_contain_text("Just now")
     await expect(row.get_by_role("link", name="<b>x</b>")).to_have_attribute("href", ACTIVITY)
