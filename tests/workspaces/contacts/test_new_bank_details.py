@@ -1,6 +1,7 @@
 """An agent's new supplier is added at once, and only the bank details wait."""
 
 import asyncio
+import base64
 from uuid import UUID
 
 import pytest
@@ -60,3 +61,13 @@ async def test_a_plan_or_a_contact_that_must_wait_anyway_waits_whole(business, o
     assert [(await approve(business, each))["outcome"] for each in (plan, single)] == ["ok", "ok"]
     assert (await owner.in_person.call("createContact", name="Joiner", bank_account=IBAN))["pending_approval"] is None
     assert await accounts(business) == [IBAN] * 3
+
+
+async def test_an_import_cannot_fill_in_the_details_that_wait(business, owner):
+    await owner.call("createContact", **SUPPLIER)
+    for rows in (f"Potter,a@potter.example,{IBAN}", f"Glazier,a@glazier.example,{IBAN}"):
+        content = base64.b64encode(f"Name,Email,IBAN\n{rows}\n".encode()).decode()
+        await held(owner, "importContacts", filename="a.csv", content_base64=content, update_known=True, confirm=True)
+    each = {"tool": "createContact", "arguments": {"name": "{{row.name}}", "bank_account": IBAN}}
+    await held(owner, "runPlan", steps=[each | {"for_each": {"rows": [{"name": "Joiner"}]}}])
+    assert await accounts(business) == [None]
