@@ -9,7 +9,7 @@ from uuid import UUID
 from pydantic import Field
 
 from services.base.jsonio import dumps
-from services.base.refusals import InvalidInput
+from services.base.refusals import InvalidInput, NotPermitted
 from services.base.sheets import SHEETS
 from services.tools.context import Context, not_found
 from services.tools.fields import Args, Line
@@ -19,7 +19,7 @@ from services.tools.validation import validate
 from workspaces.attachments.tools import GetAttachments, get_attachments
 from workspaces.einvoices.document import Format
 from workspaces.einvoices.tools.exporting import file_of, make_einvoice
-from workspaces.exports.tools.lists import Export, ExportList, allow_export, write_sheet
+from workspaces.exports.tools.lists import Export, ExportList, allow_export, export_list, write_sheet
 from workspaces.records.lookup import FoundRecord, record_for
 
 Write = Callable[[IO[bytes]], Awaitable[None]]
@@ -118,6 +118,12 @@ async def _export(ctx: Context, name: str, wanted: Wanted) -> Downloadable:
     if ctx.caller.app:
         # The trail notes each contact that an app is given, which it can do only for a call's result.
         raise InvalidInput("An app cannot export a list.", next_step="Read it with its search tool.")
+    if ctx.caller.is_agent and export_list.name in ctx.workspace.held_tools:
+        # A read cannot wait for approval, and a link must not be a way round one.
+        raise NotPermitted(
+            "This workspace does not let agents export without asking.",
+            next_step="Ask the user to choose Export on the list's page.",
+        )
     if (ending := wanted.format or "csv") not in SHEETS:
         raise InvalidInput.at("format", f"A list can be exported as {' or '.join(SHEETS)}.")
     filters = {

@@ -84,6 +84,8 @@ async def test_no_link_is_made_for_what_the_caller_cannot_have(business, owner):
     storekeeper = await business.member("warehouse")
     for withheld in (record, {"record_id": invoice["contact_id"]}, {"export": "trial-balance"}):
         await storekeeper.refused("not_permitted", "getDownloadLink", **withheld)
+    await owner.in_person.call("setHeldTools", tools=["exportList"])
+    await owner.refused("not_permitted", "getDownloadLink", export="contacts")
     assert await business.sql("SELECT FROM download_links") == []
 
 
