@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from services.base.jsonio import dumps
 from tests.support.agent_controls import SALE, approve, held, on_preset
-from tests.support.books import customer, line
+from tests.support.books import approved, customer, draft, line
 from tests.support.browser import signed_in
 from tests.support.bulk import EVERY_ITEM, RISE, many_items, prices, repricing
 from tests.support.business import D
@@ -151,9 +151,19 @@ async def test_one_step_can_repeat_for_what_another_made_even_if_it_is_held(busi
             "arguments": {"invoice_id": "{{row.invoice_id}}"},
         },
     ]
-    approval_id = await held(await on_preset(owner, "cautious"), "runPlan", steps=steps)
-    assert (await approve(business, approval_id))["outcome"] == "ok"
+    agent = await on_preset(owner, "cautious")
+    assert (await approve(business, await held(agent, "runPlan", steps=steps)))["outcome"] == "ok"
     assert [each["total"] for each in (await owner.call("searchInvoices", status="approved"))["items"]] == [1080] * 2
+
+    rows = [{"id": (await draft(owner, line(5, 20), contact_id=rows[0]["contact"]))["invoice_id"]}]
+    steps = [
+        {"for_each": {"rows": rows}, "tool": "approveInvoice", "arguments": {"invoice_id": "{{row.id}}"}},
+        {"for_each": {"from": "1.results"}, "tool": "sendInvoice", "arguments": {"invoice_id": "{{row.number}}"}},
+    ]
+    approval_id = await held(agent, "runPlan", steps=steps)
+    await approved(owner.in_person, line(1, 20))  # It takes the number that the held plan had.
+    assert (await approve(business, approval_id))["outcome"] == "ok"
+    assert len((await owner.call("getInvoice", invoice_id="INV-0004"))["deliveries"]) == 1
 
 
 async def test_ids_only_gives_what_is_new_while_references_reach_everything(owner):

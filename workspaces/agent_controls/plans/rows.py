@@ -32,7 +32,9 @@ async def rows_for(ctx: Context, number: int, each: ForEach, tool_name: str, ref
     # What an earlier step made has another id on the approved run. The approval's digest still binds such rows.
     made = {str(effect.record_id) for step in ctx.steps for effect in step.effects if effect.record_id > ctx.call.id}
     ctx.call.pinned.pop(name, None)
-    if made.isdisjoint(re.findall(ID_PATTERN, text)):
+    # A repeated step's results follow from its own rows, and hold numbers that are only given out when it runs.
+    is_a_result = (path_in(each.source) or "").endswith(".results")
+    if not is_a_result and made.isdisjoint(re.findall(ID_PATTERN, text)):
         ctx.call.pinned[name] = text
     return rows
 
