@@ -46,6 +46,7 @@ class ShownRecord(View):
     change: Literal["added", "changed", "removed"]
     fields: list[ShownField]
     tables: list[ShownTable]
+    png_base64: str | None = Field(None, description="A picture that the call sets, such as a logo.")
 
 
 class Proposal(View):

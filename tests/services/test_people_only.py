@@ -1,9 +1,11 @@
 """A tool is kept from agents only for a reason of security. Every other tool comes under the limits and approvals."""
 
+import re
+
 from tests.support.agent_controls import approve, held, limit, on_preset, undo
-from tests.support.books import line
+from tests.support.books import approved, line, untaxed
 from tests.support.browser import signed_in
-from tests.support.registry import TOOLS
+from tests.support.registry import TOOLS, example_of
 
 REASONS = {
     "An agent could approve its own call": "searchApprovals decideApproval liftRejection",
@@ -58,6 +60,26 @@ async def test_a_limited_agent_waits_to_change_a_setting(business, owner):
     await held(agent, "updateEinvoiceSettings", electronic_address="9930:DE123456789")
     await approve(business, await held(agent, "saveLocation", name="Shop"))
     assert "Shop" in [each["name"] for each in (await agent.call("listLocations"))["items"]]
+
+
+async def test_an_approver_sees_a_new_logo(server, business, owner):
+    agent, picture = await on_preset(owner, "standard"), example_of(TOOLS["setLogo"])
+    approval_id = await held(agent, "setLogo", **picture)
+    async with signed_in(owner) as browser:
+        [shown] = re.findall(
+            'src="data:image/png;base64,([^"]+)"', (await browser.get(f"/approvals/{approval_id}")).text
+        )
+    await approve(business, approval_id)
+    assert (await owner.call("getLogo"))["png_base64"] == shown
+    await held(agent, "removeLogo")
+
+
+async def test_a_link_to_a_file_is_not_mailed_unseen(owner):
+    agent, invoice = await on_preset(owner, "standard"), await approved(owner, untaxed(100))
+    url = (await agent.call("getDownloadLink", record_id=invoice["invoice_id"]))["url"]
+    mail = {"invoice_id": invoice["invoice_id"], "to": ["a@acme.example"]}
+    await held(agent, "sendInvoice", message=f"See {url}", **mail)
+    await agent.call("sendInvoice", message=f"See {owner.workspace.address}/invoices", **mail)
 
 
 async def test_a_new_default_location_is_undone(owner):

@@ -86,7 +86,9 @@ async def add_definition(page: WorkspacePage) -> Response:
         each.key for each in (await page.run(list_custom_fields)).items if each.record_type == page.text("record_type")
     }
     plain = unicodedata.normalize("NFKD", page.text("label").casefold()).encode("ascii", "ignore").decode()
-    stem = "_".join(re.findall(r"[a-z0-9]+", plain)).lstrip("_0123456789")[:32] or "field"
+    words = re.findall(r"[a-z0-9]+", plain)
+    # A key begins with a letter.
+    stem = "_".join(words if words and words[0][0].isalpha() else ["field", *words])[:32]
     keys = (stem if number == 1 else f"{stem}_{number}" for number in range(1, len(taken) + 2))
     return await _save(page, {"key": next(key for key in keys if key not in taken)})
 

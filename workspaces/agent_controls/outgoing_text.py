@@ -5,7 +5,9 @@ description has become a line.
 """
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
+from urllib.parse import unquote
 from uuid import UUID
 
 from services.calls.idempotency import split_key
@@ -117,13 +119,22 @@ async def _doubtful(ctx: Context, outgoing: dict[str, set[str]]) -> list[tuple[s
         return []
     [company] = await ctx.db.fetch(_OWN)
     own = _found([*company, ctx.workspace.address]) | {company["email"].rpartition("@")[2].lower()}
+    # These pages are the workspace's own, but they give a stranger its files or take a stranger's.
+    private = _found([f"{ctx.workspace.address}/{path}" for path in ("download", "upload")])
     return [
         (each, UUID(record_id))
         for record_id, destinations in outgoing.items()
         for each in destinations
         if (_digest(each), NOBODY) in known and (_digest(each), UUID(record_id)) not in known
-        if not any(is_under(each, ours) or (each.isdigit() and ours.isalnum() and each in ours) for ours in own if ours)
+        if not _is_own(each, own) or _is_own(re.sub("/+", "/", unquote(each)), private)
     ]
+
+
+def _is_own(destination: str, own: set[str]) -> bool:
+    is_number = destination.isdigit()
+    return any(
+        is_under(destination, ours) or (is_number and ours.isalnum() and destination in ours) for ours in own if ours
+    )
 
 
 async def _note(ctx: Context, pairs: Iterable[tuple[str, UUID]]) -> None:

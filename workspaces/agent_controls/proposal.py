@@ -1,5 +1,6 @@
 """Putting the rows that a call wrote into words, for the person who decides."""
 
+import base64
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -29,6 +30,7 @@ Edits = dict[tuple[str, str], list[Change]]
 MOST_RECORDS = 10_000
 # The record that passes this is still shown whole.
 _MOST_CHARACTERS = 16_000_000
+_LOGO = "logo_png"
 _ID = re.compile(ID_PATTERN)
 _NAMES = """
     WITH wanted AS (SELECT unnest($1::text[]::uuid[]) AS id)
@@ -137,11 +139,21 @@ def _record(rules: Rules, change: Change, lines: tuple[list[Values], list[Values
     title = " ".join([_capital(noun), *(str(change.row[name]) for name in rule.named_by)])
     before, after = (_flat(_visible(rules, change.table, row or {})) for row in (change.before, change.after))
     record = _card(title, before, after, names)
+    if _LOGO in change.changed_columns:
+        _show_logo(record, change)
     if rule.lines:
         table, column, heading = rule.lines
         present, earlier = ([_visible(rules, table, row, column) for row in rows] for rows in lines)
         record.tables += _tables(heading, present, earlier, names)
     return record
+
+
+def _show_logo(record: ShownRecord, change: Change) -> None:
+    """A picture can hold a bank account that no check reads, so the person has to see it."""
+    was, now = ((row or {}).get(_LOGO) for row in (change.before, change.after))
+    record.fields.insert(0, ShownField(label="Logo", value="A new picture" * bool(now), was="A picture" * bool(was)))
+    if now:
+        record.png_base64 = base64.b64encode(bytes.fromhex(now.removeprefix("\\x"))).decode()
 
 
 def _mail(rules: Rules, change: Change, recipients: list[Values], names: Names) -> list[ShownRecord]:

@@ -24,7 +24,7 @@ MODULE = Module(
             hidden=("slug",),
             archive=Treatment.LEFT_OUT,
         ),
-        TableRule("companies", noun="company details", loading=Loading(required=True)),
+        TableRule("companies", noun="company details", hidden=("logo_png",), loading=Loading(required=True)),
         TableRule("number_series", Role.RUNNING),
     ],
 )

@@ -26,7 +26,7 @@ class SetLogo(Args):
 
 
 class Logo(View):
-    png_base64: Annotated[str | None, Bulky]
+    png_base64: Annotated[str | None, Bulky] = Field(description="After a change, only a person is given it.")
 
 
 async def read_logo(db: Transaction) -> str:
@@ -74,6 +74,9 @@ async def remove_logo(ctx: Context, args: NoArgs) -> Logo:
 
 
 async def _store(ctx: Context, png: bytes | None, verb: str) -> Logo:
-    await ctx.db.execute("UPDATE companies SET logo_png = $1", png)
-    ctx.record(Effect("company.updated", ctx.workspace.id, f"{verb} the company's logo"))
-    return await get_logo.run(ctx, NoArgs())
+    if await ctx.db.fetchval(
+        "UPDATE companies SET logo_png = $1 WHERE logo_png IS DISTINCT FROM $1 RETURNING true", png
+    ):
+        ctx.record(Effect("company.updated", ctx.workspace.id, f"{verb} the company's logo"))
+    # A model cannot look at base64, and would pay for each character.
+    return await get_logo.run(ctx, NoArgs()) if ctx.caller.is_person else Logo(png_base64=None)

@@ -1,2 +1,0 @@
--- The logo is too large to copy.
-CALL watch('companies', 'logo_png');
