@@ -42,7 +42,8 @@ class Figure:
             return f"coalesce({parts.of('count', '*')}, 0)"
         aggregate, value = self.measure.aggregate, self.of.expression
         if self.percent_of:
-            return f"100 * {self._sum(self.of, parts)} / nullif({self._sum(self.percent_of, parts)}, 0)"
+            # Shares that cancel out may leave a trace in their last decimal.
+            return f"100 * {self._sum(self.of, parts)} / nullif(round({self._sum(self.percent_of, parts)}, 6), 0)"
         if aggregate is Aggregate.AVERAGE:
             return f"{self._sum(self.of, parts)} / nullif({parts.of('count', value)}, 0)"
         return self._sum(self.of, parts) if aggregate is Aggregate.SUM else parts.of(aggregate, value)

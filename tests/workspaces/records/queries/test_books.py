@@ -142,6 +142,21 @@ async def test_a_line_costs_what_its_goods_did_and_says_what_is_estimated(busine
         "MUG": [stock["on_hand"], stock["value"]]
     }
 
+    await owner.call("saveCustomField", record_type="contact", key="tier", label="Tier", type="text")
+    await owner.call("updateContact", contact_id=contact_id, custom={"tier": "Gold"})
+    china = [where("item.tags", "contains", "China"), where("contact.city", "eq", "leeds")]
+    assert await figures(owner, "sales_lines", "contact.custom.tier", "quantity", filters=china) == {"Gold": 9}
+
+    # Goods leave for a draft, which is then given another quantity and date.
+    mugs = [{"sku": "MUG", "quantity": 1, "tax_type": "zero_rated"}]
+    early = (await draft(owner, *mugs, contact_id=contact_id, invoice_date="2020-07-01"))["invoice_id"]
+    held = (await owner.call("reserveStock", invoice_id=early))["reservation_id"]
+    await owner.call("dispatchStock", reservation_id=held, date="2020-07-01")
+    await owner.call("updateInvoice", invoice_id=early, invoice_date="2020-08-01", lines=[mugs[0] | {"quantity": 3}])
+    await owner.call("approveInvoice", invoice_id=early)
+    august = await totals(owner, "sales_lines", "cost", date_from="2020-08-01")
+    assert (august["cost"], august["estimated_cost"]) == (21, 14)
+
     assert await business.breaches() == []
     await business.sql("UPDATE dispatched_costs SET cost = cost + 1 WHERE invoice_id = $1", second)
     assert "the cost of the goods of INV-0002" in " ".join(await business.breaches())

@@ -69,6 +69,16 @@ async def test_rows_and_groups_of_a_record_type(owner):
     assert (await ask(group_by=["sku"], query="nothing"))["rows"] == []
 
 
+async def test_a_moment_is_grouped_and_narrowed_by_the_workspaces_own_days(new_business):
+    business = await new_business(timezone="Pacific/Auckland")
+    await customer(business.owner)
+    await business.sql("UPDATE contacts SET created_at = '2020-03-31 20:00Z'")
+    for span, expected in (("day", "2020-04-01"), ("week", "2020-03-30"), ("quarter", "2020-Q2")):
+        assert await figures(business.owner, "contacts", f"date:{span}", "count", date_from="2020-04-01") == {
+            expected: 1
+        }
+
+
 async def test_every_field_and_measure_of_every_dataset_can_be_asked_for(owner):
     await add_items(owner)
     for dataset in (await owner.call("describeData"))["datasets"]:
