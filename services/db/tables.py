@@ -1,8 +1,11 @@
 """The shape that tables share. `workspace_id` leads every key, so tables can be distributed on it."""
 
+from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
-from typing import Annotated, Any
+from functools import partial
+from inspect import Signature
+from typing import Annotated, Any, cast
 from uuid import UUID
 
 from sqlalchemy import ARRAY, BigInteger, DateTime, ForeignKeyConstraint, Index, Numeric, Text, Uuid, text
@@ -21,7 +24,16 @@ SQLModel.metadata.naming_convention = {
 }
 
 
+def _with_signature(factory: Callable[[], Any]) -> Callable[[], Any]:
+    """Pydantic asks for a factory's signature for each new row, and working it out costs more than the row."""
+    signed: Any = partial(factory)
+    signed.__signature__ = Signature()
+    return cast(Callable[[], Any], signed)
+
+
 def column(sql_type: Any, **options: Any) -> Any:
+    if "default_factory" in options:
+        options["default_factory"] = _with_signature(options["default_factory"])
     return Field(sa_type=sql_type, **options)
 
 
@@ -47,7 +59,7 @@ class InWorkspace(SQLModel):
 class Record(InWorkspace):
     """A tenant's table whose rows have an id."""
 
-    id: UUID = Field(default_factory=new_id, primary_key=True)
+    id: UUID = Field(default_factory=_with_signature(new_id), primary_key=True)
     created_at: datetime = created()
 
 
