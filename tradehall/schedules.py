@@ -7,6 +7,7 @@ short by a crash or an outage is made again within seconds, and not tomorrow.
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import compress
 
 import structlog
 from arq import ArqRedis
@@ -26,9 +27,12 @@ def schedules_of(runtime: Runtime) -> dict[str, Schedule]:
 
 
 async def offer_schedules(queue: ArqRedis, schedules: dict[str, Schedule]) -> None:
-    for name, schedule in schedules.items():
-        if await queue.set(_key(name), 1, nx=True, ex=min(schedule.seconds, LEASE_SECONDS)):
-            await queue.enqueue_job(SCHEDULED, name)
+    async with queue.pipeline(transaction=False) as claims:
+        for name, schedule in schedules.items():
+            claims.set(_key(name), 1, nx=True, ex=min(schedule.seconds, LEASE_SECONDS))
+        claimed = await claims.execute()
+    for name in compress(schedules, claimed):
+        await queue.enqueue_job(SCHEDULED, name)
     await asyncio.sleep(0.8)
 
 
