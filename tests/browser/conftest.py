@@ -3,7 +3,7 @@ import os
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from tests.support.browser import CHROMIUM, OFFLINE, open_tab
+from tests.support.browser import CHROMIUM, OFFLINE, THRIFTY, open_tab
 
 
 @pytest.fixture(scope="session")
@@ -13,7 +13,7 @@ async def chromium():
         pytest.fail(missing) if os.environ.get("CI") else pytest.skip(missing)
     expect.set_options(timeout=30_000)
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=OFFLINE)
+        browser = await playwright.chromium.launch(executable_path=CHROMIUM, args=[*OFFLINE, *THRIFTY])
         yield browser
         await browser.close()
 

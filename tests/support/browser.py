@@ -3,7 +3,6 @@
 import os
 import shutil
 from contextlib import asynccontextmanager, suppress
-from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,6 +10,7 @@ from axe_playwright_python.base import AXE_SCRIPT
 
 from services.accounts.sessions import start_session
 from tests.support.http_clients import http_client
+from tests.support.markup import select
 from tests.support.offline import network_block
 from tests.support.plain_errors import require_plain_errors
 from web.pages.kit.site import Site
@@ -24,6 +24,16 @@ OFFLINE = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE ::1, EXCLUDE localhost, EXCLUDE *.localhost",
 ]
+# No page lives long enough to repay an optimising compiler or a collector's threads.
+THRIFTY = ["--js-flags=--no-maglev --no-turbofan --single-threaded-gc --min-semi-space-size=32"]
+# A fault has its rule's impact, so the lesser rules could find none that counts. Only the faults cross to Python:
+# the whole report takes longer to pass than to make.
+_FIND_FAULTS = """axe.run({
+    resultTypes: ["violations"],
+    rules: Object.fromEntries(axe._audit.rules
+        .filter((rule) => ["minor", "moderate"].includes(rule.impact))
+        .map((rule) => [rule.id, {enabled: false}])),
+}).then((report) => report.violations)"""
 # Playwright would type into a page that has not been drawn yet, which no person can.
 _DISABLED_UNTIL_DRAWN = """new MutationObserver((_, observer) => {
     observer.disconnect();
@@ -57,25 +67,22 @@ async def signed_in(member):
         yield client
 
 
-class _Forms(HTMLParser):
-    def __init__(self):
-        super().__init__()
-        self.found = []
-
-    def handle_starttag(self, tag, attrs):
-        attrs = dict(attrs)
-        if tag == "form":
-            self.found.append((attrs.get("action", ""), {}))
-        elif tag == "input" and attrs.get("type") == "hidden":
-            self.found[-1][1][attrs["name"]] = attrs["value"]
+def _forms(html):
+    """Each form's action and hidden fields."""
+    found = []
+    for element in select(html, "//form | //input[@type='hidden']"):
+        if element.tag == "form":
+            found.append((element.get("action", ""), {}))
+        else:
+            found[-1][1][element.attrib["name"]] = element.attrib["value"]
+    return found
 
 
 async def submit(client, response, action, fields=None, *, last=False, **options):
     """Post the page's first (or last) form whose action ends with `action`, with its hidden fields and these."""
-    forms = _Forms()
-    forms.feed(response.text)
-    matching = [form for form in forms.found if form[0].partition("?")[0].endswith(action)]
-    assert matching, f"No form for {action} among {[form[0] for form in forms.found]}"
+    forms = _forms(response.text)
+    matching = [form for form in forms if form[0].partition("?")[0].endswith(action)]
+    assert matching, f"No form for {action} among {[form[0] for form in forms]}"
     path, hidden = matching[-1 if last else 0]
     return await client.post(response.url.join(path), data=hidden | (fields or {}), **options)
 
@@ -115,8 +122,7 @@ async def check_page(tab, name=None):
     if name and (folder := os.environ.get("SCREENSHOTS")):
         await screenshots(tab, Path(folder) / name)
     await tab.evaluate(AXE_SCRIPT + ";0")
-    # Only the faults cross to Python: the whole report takes longer to pass than to make.
-    violations = await tab.evaluate("axe.run({resultTypes: ['violations']}).then((report) => report.violations)")
+    violations = await tab.evaluate(_FIND_FAULTS)
     serious = [
         f"{fault['id']}: {node['html'][:200]} {node['failureSummary']}"
         for fault in violations
