@@ -127,13 +127,14 @@ def _demo_surroundings(settings: Settings) -> AbstractContextManager[Settings]:
 
 async def _prepare(settings: Settings, demo: bool) -> str:
     from tradehall.demo.opening import open_demo
-    from tradehall.migrate import migrate
     from tradehall.schema import find_drift
     from tradehall.waiting import wait_for_postgres
     from tradehall.wiring import running
 
     await wait_for_postgres(settings)
     if settings.database_owner_url:
+        from tradehall.migrate import migrate
+
         print("Migrating...", file=sys.stderr)
         await migrate(settings)
     # A year of the demo's calls is made in seconds.
