@@ -12,6 +12,7 @@ from pathlib import Path
 import asyncpg
 import pytest
 import structlog
+from jinja2 import FileSystemBytecodeCache
 
 from services.base.settings import Settings
 from tests.support.background import let_midnight_pass, rest_slow_schedules
@@ -22,6 +23,7 @@ from tradehall.home import open_home
 from tradehall.jobs import work
 from tradehall.migrate import migrate
 from tradehall.wiring import running
+from web.pages.kit.templates import environment
 from web.server import web_server
 
 pytest_plugins = ["tests.support.network"]
@@ -84,6 +86,13 @@ async def runtime(settings):
         await rest_slow_schedules(runtime)
         gc.freeze()
         yield runtime
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _templates_compiled_once(tmp_path_factory, worker_id):
+    """The workers of one run share them."""
+    folder = tmp_path_factory.getbasetemp()
+    environment().bytecode_cache = FileSystemBytecodeCache(folder if worker_id == "master" else folder.parent)
 
 
 @pytest.fixture(scope="session")
