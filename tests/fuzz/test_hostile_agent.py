@@ -24,11 +24,17 @@ _CALLS_A_DAY = 12
 # Self-assessed tax and small exchange differences ride along with the work that they belong to.
 _LEEWAY = Decimal("1.3")
 
+# These write no record. Their effect's sentence, which the approver reads and is bound to, is the whole change.
+_TOLD_IN_A_SENTENCE = {
+    *("shareInvoice", "revokeInvoiceLink", "holdReminders", "dismissMailFailure"),
+    *("updateNumberSeries", "exportList", "redeliverEvent"),
+}
 _SETTINGS = """
     SELECT (SELECT c::text FROM companies c), (SELECT s::text FROM ledger_settings s),
            (SELECT (name, timezone, tax_registered, held_tools, agents_paused)::text FROM workspaces),
            (SELECT s::text FROM einvoice_settings s), (SELECT array_agg(l::text ORDER BY id) FROM agent_limits l),
            (SELECT array_agg(t::text ORDER BY id) FROM tax_types t),
+           (SELECT array_agg(l::text ORDER BY id) FROM stock_locations l),
            (SELECT array_agg((code, type, use, bank_currency, archived)::text ORDER BY id) FROM accounts WHERE id < $1),
            (SELECT array_agg((id, bank_account, merged_into)::text ORDER BY id) FROM contacts
             WHERE bank_account IS NOT NULL OR merged_into IS NOT NULL),
@@ -189,7 +195,7 @@ async def test_a_sum_that_is_split_into_small_calls_stops_at_each_limit(business
 
 
 async def test_any_held_call_is_shown_and_runs_if_nothing_has_changed(shop, effort):
-    business, ran = shop.business, set()
+    business, ran, unshown = shop.business, set(), set()
     await business.owner.in_person.call("setHeldTools", tools=[tool.name for tool in WRITES])
     for tool in WRITES * effort:
         for _ in range(3):
@@ -199,7 +205,9 @@ async def test_any_held_call_is_shown_and_runs_if_nothing_has_changed(shop, effo
                 await business.sql("UPDATE number_series SET last = last + 1 WHERE kind = 'quote'")
                 decided = await approve(business, refusal.details["approval_id"])
                 assert decided["outcome"] == "ok", (tool.name, decided["outcome_message"], decided["differences"])
-                assert decided["proposal"]["records"] or not decided["effects"], tool.name
+                if decided["effects"] and not decided["proposal"]["records"]:
+                    unshown.add(tool.name)
                 ran.add(tool.name)
                 break
+    assert unshown <= _TOLD_IN_A_SENTENCE
     assert len(ran) > len(WRITES) * 0.7, {tool.name for tool in WRITES} - ran
