@@ -53,7 +53,8 @@ class KeptReports(View):
 
 @tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True, synonyms="custom my favourite queries")
 async def list_saved_reports(ctx: Context, args: NoArgs) -> KeptReports:
-    """List the saved reports, such as sales and margin by item or spend by supplier. Run one with queryData.
+    """List the saved reports, such as sales and margin by item or spend by supplier. Run one with queryData,
+    keep another with saveReport, and remove one with deleteReport.
 
     Example: listSavedReports({})
     """
@@ -78,7 +79,7 @@ async def list_saved_reports(ctx: Context, args: NoArgs) -> KeptReports:
     Permission.WORKSPACE_READ,
     Kind.CREATE,
     undo=NoUndo("A report that it replaced is not kept. Delete this one if you do not want it."),
-    synonyms="keep store custom query builder",
+    pages_only=True,
 )
 async def save_report(ctx: Context, args: SaveReport) -> KeptReport:
     """Save a query as a report that people can open in the browser, in place of any of yours with that name. To share
@@ -118,7 +119,7 @@ async def save_report(ctx: Context, args: SaveReport) -> KeptReport:
     Permission.WORKSPACE_READ,
     Kind.DESTROY,
     undo=NoUndo("The report is not kept. Save it again."),
-    synonyms="remove custom query",
+    pages_only=True,
 )
 async def delete_report(ctx: Context, args: ReportId) -> KeptReport:
     """Delete a saved report: your own or, if you may change the company's details, one that someone else shared.
