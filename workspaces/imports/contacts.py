@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -118,6 +118,13 @@ def _match(run: Run, args: ImportUpdates, row: Row, read: dict[str, Any], found:
     stored = dict(found.contact)
     given = {name: value for name, value in read.items() if value and (name != "name" or found.by_id)}
     empty = [name for name, columns in _COLUMNS.items() if is_empty(run, row, *columns)]
+    # A file's street is read as one line, which is no reason to rewrite the same street.
+    if given.get("street") == _one_line([stored["street"] or ""]):
+        given["street"] = stored["street"]
+    # A mobile number stands in for a missing phone number, but does not push one out.
+    keeps_phone = stored["phone"] and not (args.clear_empty and is_empty(run, row, "phone"))
+    if keeps_phone and "phone" not in row.values and given.get("phone", stored["phone"]) != stored["phone"]:
+        given["notes"] = "\n".join(filter(None, [given.get("notes"), f"Other phone: {given.pop('phone')}"]))
     # What has no field of its own joins the notes that are here, and does not take their place.
     if "notes" in given and "notes" not in row.values and not (args.clear_empty and "notes" in empty):
         notes = stored["notes"] or ""
@@ -232,13 +239,17 @@ def _addresses(values: dict[str, str]) -> list[dict[str, str]]:
     addresses = []
     for cells in zip_longest(*(_several(values[name]) for name in names), fillvalue=""):
         parts = dict(zip(names, cells, strict=True))
-        lines = (line.strip() for name in _STREET for line in parts.get(name, "").splitlines())
-        address = {"street": ", ".join(filter(None, lines))} | {name: parts[name] for name in _PLACE if parts.get(name)}
+        street = _one_line(parts.get(name, "") for name in _STREET)
+        address = {"street": street} | {name: parts[name] for name in _PLACE if parts.get(name)}
         if country := address.get("country"):
             address["country"] = country_code(country) or country
         if any(address.values()):
             addresses.append(address)
     return addresses or [{"street": ""}]
+
+
+def _one_line(texts: Iterable[str]) -> str:
+    return ", ".join(filter(None, (line.strip() for text in texts for line in text.splitlines())))
 
 
 def _bank_effects(run: Run, banked: list[dict[str, Any]]) -> list[Effect]:

@@ -13,6 +13,7 @@ from services.tools.validation import validate
 from workspaces.documents.arithmetic import convert
 from workspaces.imports.extra_columns import ExtraColumns, open_with_extras
 from workspaces.imports.flow import Run
+from workspaces.imports.item_matching import doubt_lost_zeros, match_by_name
 from workspaces.imports.questions import answers_by_text, ask_about
 from workspaces.imports.rows import read_figures
 from workspaces.imports.schemas import ImportRecords
@@ -121,6 +122,8 @@ async def _update_known(
     )
     by_id = {row.number: found for row in rows if (found := id_in(row, extras, present))}
     ids = {row.number: found for row, (found,) in zip(rows, by_sku, strict=True) if found} | by_id
+    ids |= await match_by_name(run, [row for row in rows if row.number not in ids])
+    await doubt_lost_zeros(run, [row for row in rows if row.number not in ids], set(ids.values()))
     stored, matches = await read_items(db, ids.values()), []
     for row in (row for row in rows if row.number in ids):
         item = stored[ids[row.number]]

@@ -77,7 +77,8 @@ async def update_records(
     for match in matches:
         with run.trying(match.row, sales_tax_type="sales_tax", purchase_tax_type="purchase_tax"):
             if (first := first_rows.setdefault(match.record_id, match.row.number)) != match.row.number:
-                raise InvalidInput(f"Row {first} is about {match.label} too. Skip one of them.")
+                copied = " If this row is a new record, empty its ID." * (ID_FIELD in match.row.values)
+                raise InvalidInput(f"Row {first} is about {match.label} too. Skip one of them.{copied}")
             was, now, empty = _compared(run, tool, extras, match, stored_extras[match.record_id])
             if lost := [name for name in empty if was.get(name) not in (None, "", [])]:
                 if args.clear_empty:

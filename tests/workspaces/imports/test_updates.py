@@ -83,9 +83,34 @@ async def test_a_price_list_counts_against_the_limit_and_leaves_the_stock_alone(
     assert await prices(business) == {D("10.10"): 7}
 
 
+async def test_a_price_list_without_the_right_skus_adds_no_item_twice(owner):
+    for sku, name in [("G", "Grinder"), ("007", "Bond"), ("M1", "Mug"), ("M2", "Mug")]:
+        await owner.call("createItem", sku=sku, name=name, sales_price=1)
+    file = file_of("SKU,Name,Price\n,Grinder,70\n7,Bond,8\n,mug,9\n") | UPDATE | {"type": "items"}
+    preview = await owner.call("importRecords", **file)
+    assert differences(preview) == {"G": {"sales_price": ("1", "70")}}
+    assert [(each["row"], each["message"][:21]) for each in preview["problems"]] == [
+        (3, "This may be 007 witho"),
+        (4, "This could be 2 items"),
+    ]
+    done = await owner.call("importRecords", **file, keep_rows=[3], skip_rows=[4], confirm=True)
+    assert (done["added"], done["updated"]) == (1, 1)
+
+
+async def test_a_mobile_number_does_not_push_out_a_phone_number(owner):
+    for name, phone in [("Ash", "0161"), ("Birch", None), ("Cedar", "079")]:
+        await owner.call("createContact", name=name, phone=phone, notes="Ring first")
+    file = file_of("Name,Phone,Mobile\nAsh,,077\nBirch,,078\nCedar,,079\n")
+    assert differences(await owner.call("importContacts", **file, **UPDATE)) == {
+        "Ash": {"notes": ("Ring first", "Ring first\nOther phone: 077")},
+        "Birch": {"phone": ("", "078")},
+    }
+
+
 async def test_our_own_exports_come_back_without_a_difference(server, owner):
     more = {"tags": ["b", "a"], "external_id": "x1"}
-    await owner.call("createContact", name="=Ash", phone="+44 1", notes="a\nb", country="DE", payment_days=0, **more)
+    place = {"street": "Unit 1\nMill Lane", "country": "DE"}
+    await owner.call("createContact", name="=Ash", phone="+44 1", notes="a\nb", payment_days=0, **place, **more)
     await owner.call("createItem", sku="M", name="Mug", sales_price=1.1255, sales_tax_type="standard", **more)
     for name, tool, kind in [("contacts", "importContacts", {}), ("items", "importRecords", {"type": "items"})]:
         async with signed_in(owner) as client:
