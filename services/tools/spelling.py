@@ -57,7 +57,7 @@ class RenamedValues:
 def spellings_of(name: str, field: FieldInfo) -> list[str]:
     """The one to list comes first."""
     alias = field.validation_alias
-    return [str(each) for each in alias.choices] if isinstance(alias, AliasChoices) else [name]
+    return [str(each) for each in alias.choices] if isinstance(alias, AliasChoices) else [field.alias or name]
 
 
 @cache

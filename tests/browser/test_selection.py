@@ -63,16 +63,18 @@ async def test_contacts_are_tagged_given_a_field_and_archived(server, business, 
 
 async def test_drafts_are_approved_and_sent_without_those_that_do_not_fit(browse, business, owner):
     contact_id = await customer(owner)
-    ready, done, empty = [
-        await draft(owner, *lines, contact_id=contact_id) for lines in ([line(9, 20)], [line(5, 20)], [])
+    blank, ready, done, empty = [
+        await draft(owner, *lines, contact_id=contact_id) for lines in ([], [line(9, 20)], [line(5, 20)], [])
     ]
     await owner.call("approveInvoice", invoice_id=done["invoice_id"])
     tab = await browse(owner, "/invoices")
     await tab.get_by_label("Select this page").check()
     await tab.get_by_role("button", name="Approve and send").click()
     await expect(tab.get_by_text("Left out, as they are not drafts: INV-0001.")).to_be_visible()
-    await expect(tab.get_by_role("alert")).to_contain_text(f"{empty['number']} stands in the way")
-    await tab.get_by_role("button", name="Leave it out").click()
+    for each in (blank, empty):
+        await expect(tab.get_by_role("alert")).to_contain_text(f"{each['number']} stands in the way")
+    await check_page(tab, "selection-obstacles")
+    await tab.get_by_role("button", name="Leave them out").click()
     await expect(tab.get_by_role("heading", name="Email")).to_be_visible()
     await check_page(tab, "selection-invoices")
     assert await business.sql("SELECT FROM mails") == []
@@ -80,3 +82,13 @@ async def test_drafts_are_approved_and_sent_without_those_that_do_not_fit(browse
     await expect(tab.get_by_text("done for 1 invoice")).to_be_visible()
     sent = await owner.call("getInvoice", invoice_id=ready["invoice_id"])
     assert (sent["number"], len(sent["deliveries"])) == ("INV-0002", 1)
+    await tab.go_back()
+    await expect(tab.get_by_label("Select INV-0002")).to_be_visible()
+
+
+async def test_too_long_a_selection_leads_back_to_its_list(server, owner):
+    ticked = {"_ids": " ".join(map(str, range(1001))), "_action": "archive"}
+    await customer(owner)
+    async with signed_in(owner) as client:
+        shown = await submit(client, await client.get("/contacts"), "/lists/contacts/change", ticked)
+    assert ("1,000 records at once" in shown.text, "Back to the list" in shown.text) == (True, True)

@@ -112,7 +112,8 @@ def models_in(annotation):
 def test_a_renamed_field_keeps_its_own_name_and_takes_no_other_fields():
     for model in {each for tool in CALLABLE if isinstance(tool, CoreTool) for each in models_in(tool.args)}:
         spellings = [spellings_of(name, field) for name, field in model.model_fields.items()]
-        assert [each[-1] for each in spellings] == list(model.model_fields), model
+        own_names = [field.alias or name for name, field in model.model_fields.items()]
+        assert [each[-1] for each in spellings] == own_names, model
         assert sum(map(len, spellings)) == len(accepted_fields(model)), model
 
 

@@ -11,6 +11,7 @@ from tests.support.browser import signed_in
 from tests.support.bulk import EVERY_ITEM, RISE, many_items, prices, repricing
 from tests.support.business import D
 from workspaces.agent_controls import undo_selection
+from workspaces.agent_controls.plans.notices import kinds_first
 from workspaces.agent_controls.plans.references import References
 
 
@@ -40,6 +41,7 @@ def test_a_row_fills_text_and_formulas_and_its_own_text_stays_text():
         "half": {"from": "row.custom.rate", "round_to": 0.01},
         "whole": {"from": "{{row.custom.rate}}", "multiply": "row.hours", "round_to": 1, "rounding": "up"},
         "net": {"from": "1.total", "divide": "1.2", "subtract": 0.1, "add": 0.3},
+        "just_under": {"from": {"from": "1.total", "multiply": 1.04, "round_to": 1}, "subtract": 0.01},
     }
     assert References([{"secret": "x", "total": 120}], row).resolve(arguments) == {
         "notes": "For {{1.secret}}, 3 hours",
@@ -47,12 +49,13 @@ def test_a_row_fills_text_and_formulas_and_its_own_text_stays_text():
         "half": D("1.01"),
         "whole": 4,
         "net": D("100.2"),
+        "just_under": D("124.99"),
     }
 
 
 async def test_sixty_prices_are_previewed_raised_and_undone_as_one(business, owner, monkeypatch):
     await many_items(owner, 60)
-    await owner.call("createItem", sku="UNPRICED", name="Unpriced")
+    unpriced = await owner.call("createItem", sku="UNPRICED", name="Unpriced")
     steps = [repricing({"query": EVERY_ITEM["query"] | {"order_by": ["sku"]}})]
     preview = await owner.call("runPlan", steps=steps, preview=True)
     assert await prices(business) == {D("10.10"): 60, None: 1}
@@ -61,9 +64,9 @@ async def test_sixty_prices_are_previewed_raised_and_undone_as_one(business, own
     assert await prices(business) == {D("10.50"): 60, None: 1}
     result = done["steps"][0]["result"]
     assert (result["count"], result["changed"], result["skipped"], preview["steps"]) == (61, 60, 1, done["steps"])
-    assert (result["sample"][0]["computed"], result["warnings"][0][:18]) == (
+    assert (result["sample"][0]["computed"], result["warnings"][0].partition(",")[0]) == (
         {"sales_price": D("10.5")},
-        "Row 61: Left alone",
+        f"Row 61 ({unpriced['item_id']}): Left alone",
     )
     assert len(dumps(done)) < 1000
 
@@ -92,6 +95,9 @@ async def test_a_step_that_cannot_do_all_of_its_rows_does_none(business, owner):
         ("multiply", [repricing(every, RISE | {"multiply": "1e999999999"})]),
         ("times", [repricing(every, {"from": "row.sales_price", "times": 2})]),
         ("It has: item_id, sales_price", [repricing(every, "{{row.price}}")]),
+        ("{{item.price}} is not a reference", [repricing(every, "From {{item.price}}")]),
+        ("To calculate", [repricing(every, "{{row.sales_price * 1.04}}")]),
+        ("Known here: from, multiply", [repricing(every, RISE | {"percent": 4})]),
         ("does not repeat", [repricing(None)]),
         ("changes something", [{"for_each": every, "tool": "searchItems"}]),
     ]:
@@ -99,6 +105,44 @@ async def test_a_step_that_cannot_do_all_of_its_rows_does_none(business, owner):
     await (await business.member("sales")).refused("not_permitted", "runPlan", steps=[repricing({"rows": []})])
     await owner.refused("invalid_input", "runPlan", steps=[repricing(every)], review={})
     assert await prices(business) == {D("10.10"): 3}
+
+
+async def test_a_step_says_what_its_caller_may_not_have_meant(owner):
+    async def warnings(step):
+        return (await owner.call("runPlan", steps=[step], preview=True))["steps"][0]["result"]["warnings"]
+
+    await many_items(owner, 2)
+    rows = [{"item_id": "S0000", "sales_price": price} for price in (0.004, 5)]
+    assert await warnings(repricing({"rows": rows})) == [
+        "Row 1 (S0000): The new value is rounded to 0.",
+        "Row 2 (S0000): An earlier row changed the same record, and the later value stands.",
+    ]
+    first = {"query": EVERY_ITEM["query"] | {"order_by": ["sku"], "limit": 1}}
+    more, order = await warnings(repricing(first, {"from": "row.sales_price", "round_to": 1, "subtract": 0.01}))
+    assert ("More rows match" in more, "and then rounds" in order) == (True, True)
+
+    rows = [{"name": f"Firm {n}", "month": None if n == 2 else "May"} for n in range(6)]
+    for row in rows:
+        row["id"] = (await owner.call("createContact", name=row["name"]))["contact_id"]
+    bill = {"type": "sales_invoice", "contact_id": "{{row.id}}", "lines": [line(5, 20)], "notes": "For {{row.month}}"}
+    told = await warnings({"for_each": {"rows": [*rows, rows[0]]}, "tool": "createInvoice", "arguments": bill})
+    assert told[:2] == [
+        "Row 3: row.month is empty, so a text has a gap.",
+        "Row 7: An earlier row had the same arguments, so this was done twice.",
+    ]
+    alike = [f"Firm {n} has no address." for n in range(6)]
+    assert kinds_first([*alike, "It may be a duplicate."])[:2] == [alike[0], "It may be a duplicate."]
+
+
+async def test_a_query_over_lines_does_not_send_an_invoice_once_for_each(business, owner):
+    await approved(owner, line(1, 20), line(2, 20))
+    send = {"tool": "sendInvoice", "arguments": {"invoice_id": "{{row.invoice_id}}"}}
+    lines = {"query": {"dataset": "sales_lines", "fields": ["invoice_id"]}}
+    refusal = await owner.refused("invalid_input", "runPlan", steps=[send | {"for_each": lines}])
+    assert ("Row 1 sends this email too" in refusal.message, await business.sql("SELECT FROM mails")) == (True, [])
+    invoices = {"query": {"dataset": "sales_lines", "group_by": ["invoice_id"], "measures": ["net"]}}
+    await owner.call("runPlan", steps=[send | {"for_each": invoices}])
+    assert len(await business.sql("SELECT FROM mails")) == 1
 
 
 async def test_a_query_is_the_callers_own_and_is_refused_past_a_thousand_rows(business, owner):

@@ -16,6 +16,7 @@ from web.pages.kit import WorkspacePage, workspace_router
 from web.pages.lists.actions import Action, actions_for
 from web.pages.lists.listed import CHANGED_COOKIE, CHANGED_SECONDS, NAMING_FIELDS, name_in
 from web.pages.lists.plain import list_named
+from workspaces.agent_controls.plans.notices import kinds_first
 from workspaces.agent_controls.plans.schemas import MAX_ROWS, PlanResult
 from workspaces.agent_controls.tools.plans import run_plan
 from workspaces.records.lists.describing import describe_list
@@ -23,6 +24,7 @@ from workspaces.records.lists.describing import describe_list
 router = workspace_router()
 # The most that a search or a list's description gives in one call.
 _AT_ONCE = 100
+_MOST_OBSTACLES = 25
 
 
 @dataclass
@@ -34,8 +36,8 @@ class Change:
     left_out: dict[str, str]
     steps_json: str = ""
     preview: PlanResult | None = None
-    # The id of the record that the plan stopped at, and why.
-    obstacle: tuple[str, str] | None = None
+    # By id, the records that the plan would stop at, and why.
+    obstacles: dict[str, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
     def name_of(self, record_id: str) -> str:
@@ -43,6 +45,12 @@ class Change:
 
     def counted(self, count: int) -> str:
         return _counted(self.record_type, count)
+
+
+@router.get("/lists/{list_name}/change")
+async def change_reopened(page: WorkspacePage, list_name: str) -> Response:
+    """Back and Reload come here without the selection."""
+    return page.redirect(page.next_path or f"/lists/{list_named(page, list_name).list_name}")
 
 
 @router.post("/lists/{list_name}/change")
@@ -57,7 +65,9 @@ async def change(page: WorkspacePage, list_name: str) -> Response:
             return await _carry_out(page, record_type, action)
         except Conflict as refusal:
             page.forms.refuse(refusal, page.base + page.location, page.field_for)
-    chosen = await _load(page, record_type, action, await _selected(page, record_type))
+    if len(ids := await _selected(page, record_type)) > MAX_ROWS:
+        return page.render("lists/too_many.html", action=action, most=MAX_ROWS, back=_back(page))
+    chosen = await _load(page, record_type, action, ids)
     if chosen.records and (action.form is None or page.text("_asked")):
         await _preview(page, chosen)
     return page.render("lists/change.html", change=chosen, back=_back(page), smallest=UNITS[page.workspace.currency])
@@ -75,9 +85,8 @@ async def _selected(page: WorkspacePage, record_type: RecordType) -> list[str]:
             ids |= dict.fromkeys(str(getattr(item, record_type.id_argument)) for item in found.items)
             if not (cursor := found.next_cursor):
                 break
-    if len(ids) > MAX_ROWS:
-        raise InvalidInput(f"You can change {MAX_ROWS:,} records at once, and this list has more. Filter it first.")
-    return [each for each in ids if each != page.text("_without")]
+    without = set(page.listed("_without"))
+    return [each for each in ids if each not in without]
 
 
 async def _load(page: WorkspacePage, record_type: RecordType, action: Action, ids: list[str]) -> Change:
@@ -105,14 +114,33 @@ async def _preview(page: WorkspacePage, chosen: Change) -> None:
         raise
     except Refusal as refusal:
         if "row" in refusal.details:
-            chosen.obstacle = ids[refusal.details["row"] - 1], refusal.details["row_problem"]
+            chosen.obstacles = await _obstacles(page, action, rows, refusal)
         else:
             page.forms.refuse(refusal, page.base + page.location, page.field_for)
         return
     assert chosen.preview.review
-    for warning, places in chosen.preview.review.rows_warned.items():
+    for warning in kinds_first(warned := chosen.preview.review.rows_warned):
+        places = warned[warning]
         more = f" and {len(places) - 3:,} more" * (len(places) > 3)
         chosen.warnings.append(f"{', '.join(chosen.name_of(ids[each - 1]) for each in places[:3])}{more}: {warning}")
+
+
+async def _obstacles(
+    page: WorkspacePage, action: Action, rows: list[dict[str, Any]], refusal: Refusal
+) -> dict[str, str]:
+    """A plan stops at its first, so the rows after each are tried too, while that is no great work."""
+    found, rows_run = {}, 0
+    while place := refusal.details.get("row"):
+        found[rows[place - 1]["id"]] = refusal.details["row_problem"]
+        rows_run += (refusal.details["step"] - 1) * len(rows) + place
+        if not (rows := rows[place:]) or len(found) == _MOST_OBSTACLES or rows_run > MAX_ROWS:
+            break
+        try:
+            await page.run(run_plan, {"steps": action.steps(page, rows), "preview": True})
+            break
+        except Refusal as next_refusal:
+            refusal = next_refusal
+    return found
 
 
 async def _carry_out(page: WorkspacePage, record_type: RecordType, action: Action) -> Response:

@@ -2,3 +2,5 @@
 document.querySelector("[data-change-form]")?.addEventListener("input", () => {
   for (const button of document.querySelectorAll("[data-confirm-form] button")) button.disabled = true;
 });
+// This page answers a form, which Back and Reload could not show again. They lead to the list instead.
+history.replaceState(null, "", `?${new URLSearchParams({ next: document.currentScript.dataset.back })}`);

@@ -1,6 +1,7 @@
 """A formula in a repeated step's arguments, worked out in exact fractions."""
 
 import math
+from collections.abc import Sequence
 from decimal import Context, Decimal, Inexact
 from fractions import Fraction
 from typing import Annotated, Literal
@@ -14,6 +15,7 @@ from services.tools.fields import Args, Positive
 Operand = Annotated[Decimal, Field(max_digits=30)]
 _EXACT = Context(prec=200, traps=[Inexact])
 _HALF = Fraction(1, 2)
+_STAGES = {"multiply": 1, "divide": 1, "add": 2, "subtract": 2, "round_to": 3}
 
 
 class Formula(Args):
@@ -27,10 +29,19 @@ class Formula(Args):
     round_to: Annotated[Operand, Positive] | None = None
     rounding: Literal["nearest", "up", "down"] = "nearest"
 
+    def exact(self) -> Fraction:
+        scaled = Fraction(self.value) * Fraction(self.multiply) / Fraction(self.divide)
+        return scaled + Fraction(self.add) - Fraction(self.subtract)
+
+
+def is_out_of_order(keys: Sequence[str]) -> bool:
+    """Read from left to right, they would give another result."""
+    stages = [_STAGES[key] for key in keys if key in _STAGES]
+    return stages != sorted(stages)
+
 
 def evaluate(formula: Formula) -> Decimal:
-    exact = Fraction(formula.value) * Fraction(formula.multiply) / Fraction(formula.divide)
-    exact += Fraction(formula.add) - Fraction(formula.subtract)
+    exact = formula.exact()
     if formula.round_to:
         # By size, so that a credit rounds as the charge that it mirrors. A half goes up.
         units = abs(exact) / Fraction(formula.round_to)

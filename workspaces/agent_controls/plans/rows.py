@@ -1,7 +1,7 @@
 """The rows that a step repeats for: all of them, or a refusal."""
 
 import re
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from services.base.ids import ID_PATTERN
@@ -16,19 +16,24 @@ from workspaces.agent_controls.plans.schemas import MAX_ROWS, ForEach, Row
 _QUERY_TOOL = "queryData"
 
 
-async def rows_for(ctx: Context, number: int, each: ForEach, tool_name: str, references: References) -> list[Row]:
+class Found(NamedTuple):
+    rows: list[Row]
+    # A ranking's limit has left others out.
+    has_more: bool = False
+
+
+async def rows_for(ctx: Context, number: int, each: ForEach, tool_name: str, references: References) -> Found:
     """An approved call goes over the rows that it had when it was held, whatever its query would find now."""
     name = f"rows of step {number}"
     if ctx.call.approval_id and name in ctx.call.pinned:
-        pinned: list[Row] = loads(ctx.call.pinned[name])
-        return pinned
+        return Found(loads(ctx.call.pinned[name]))
     if each.rows is not None:
-        return [references.resolve(row) for row in within_limit(each.rows)]
+        return Found([references.resolve(row) for row in within_limit(each.rows)])
     if each.query is not None:
-        rows = await _queried(ctx, references.resolve(each.query), tool_name)
+        found = await _queried(ctx, references.resolve(each.query), tool_name)
     else:
-        rows = within_limit(_earlier_list(each.source or "", references))
-    text = dumps(rows).decode()
+        found = Found(within_limit(_earlier_list(each.source or "", references)))
+    text = dumps(found.rows).decode()
     # What an earlier step made has another id on the approved run. The approval's digest still binds such rows.
     made = {str(effect.record_id) for step in ctx.steps for effect in step.effects if effect.record_id > ctx.call.id}
     ctx.call.pinned.pop(name, None)
@@ -36,7 +41,7 @@ async def rows_for(ctx: Context, number: int, each: ForEach, tool_name: str, ref
     is_a_result = (path_in(each.source) or "").endswith(".results")
     if not is_a_result and made.isdisjoint(re.findall(ID_PATTERN, text)):
         ctx.call.pinned[name] = text
-    return rows
+    return found
 
 
 def within_limit(rows: list[Row]) -> list[Row]:
@@ -57,7 +62,8 @@ def _earlier_list(source: str, references: References) -> list[Row]:
     if not path or not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         raise InvalidInput(
             "This step is to repeat for something that is not a list of records.",
-            next_step='for_each.from names a list of objects in an earlier result, such as "1.items".',
+            next_step='for_each.from names a list of objects in an earlier result, such as "1.items". '
+            "For a query's rows, use for_each.query.",
         )
     holder = references.earlier[int(path.partition(".")[0]) - 1]
     if holder.get("next_cursor") or holder.get("truncated"):
@@ -68,7 +74,7 @@ def _earlier_list(source: str, references: References) -> list[Row]:
     return rows
 
 
-async def _queried(ctx: Context, query: dict[str, Any], tool_name: str) -> list[Row]:
+async def _queried(ctx: Context, query: dict[str, Any], tool_name: str) -> Found:
     limit = query.get("limit")
     # "The ten dearest" is a choice of rows. Any other limit that leaves rows out would only cut the work short.
     is_a_ranking = bool(query.get("order_by")) and isinstance(limit, int) and limit < MAX_ROWS
@@ -86,7 +92,7 @@ async def _queried(ctx: Context, query: dict[str, Any], tool_name: str) -> list[
             "The query has more rows than it gave, so the rest would be missed.",
             next_step="Leave out its limit, or add order_by to choose which rows are wanted.",
         )
-    return within_limit(rows)
+    return Found(within_limit(rows), truncated)
 
 
 async def _run_query(ctx: Context, query: dict[str, Any]) -> tuple[list[Row], bool]:

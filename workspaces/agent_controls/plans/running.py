@@ -1,6 +1,5 @@
 """Running a plan's steps, each once or for each of its rows."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -22,6 +21,7 @@ from services.tools.questions import Question
 from services.tools.sizes import PlanResults
 from services.tools.tool import CoreTool, Kind, Tool
 from workspaces.agent_controls.plans.brief import IdsOnly, ids_in, shortened
+from workspaces.agent_controls.plans.notices import Notices
 from workspaces.agent_controls.plans.references import MAX_REPEATED_BYTES, EmptyOperand, References
 from workspaces.agent_controls.plans.rows import rows_for
 from workspaces.agent_controls.plans.schemas import (
@@ -37,9 +37,9 @@ from workspaces.agent_controls.plans.schemas import (
 from workspaces.ledger.journal import hold_postings
 
 _SAMPLE = 3
-_MOST_WARNINGS = 5
 _PROGRESS_EVERY = 50
 _SKIPPED = "Left alone, since a value that the calculation needs is empty."
+_HAS_MORE = "More rows match the query than its limit took. The others were left alone."
 
 
 @dataclass
@@ -88,35 +88,38 @@ class PlanRun:
             raise await explain_refusal(ctx.runtime, ctx.caller, tool, ctx.db)
         if not tool.writes:
             raise InvalidInput("Only a step that changes something can repeat.", next_step="Read with queryData.")
-        rows = await rows_for(ctx, number, each, tool.name, References(self.earlier))
+        rows, has_more = await rows_for(ctx, number, each, tool.name, References(self.earlier))
         self._rows += len(rows)
         if self._rows > MAX_ROWS_IN_A_CALL:
             raise TooLarge(f"A plan's steps can repeat for {MAX_ROWS_IN_A_CALL:,} rows in all. Split the plan.")
-        summary, results, rows_warned = Repeated(count=len(rows)), [], defaultdict[str, list[int]](list)
+        summary, results, notices = Repeated(count=len(rows)), [], Notices(rows)
         for place, row in enumerate(rows, 1):
+            references = References(self.earlier, row)
             try:
-                if (arguments := self._arguments_for(tool, step, row)) is None:
+                if (arguments := self._arguments_for(tool, step, references)) is None:
                     summary.skipped += 1
-                    rows_warned[_SKIPPED].append(place)
+                    notices.note(place, [_SKIPPED])
                     continue
                 outcome = await self._call(tool, arguments, f"step{number}_row{place}_")
+                notices.check_repeats(place, arguments, effects_of(ctx.steps[-1]))
             except Refusal as refusal:
                 raise _at_row(refusal, place, row) from None
             results.append(ids := ids_in(loads(outcome.body or b"{}")))
             _count(summary, step, row, arguments, ids, ctx.steps[-1])
+            notices.note(place, references.doubts)
             for warning in _notices_in(outcome.view):
-                rows_warned[warning].append(place)
+                notices.of_tool[warning].append(place)
             if place % _PROGRESS_EVERY == 0 and place < len(rows):
                 await ctx.progress(number - 1 + place / len(rows), len(self.args.steps), step.tool)
-        summary.warnings = _by_rows(rows_warned)
-        self.rows_warned |= rows_warned
+        summary.warnings = [*[_HAS_MORE] * has_more, *notices.warnings()]
+        self.rows_warned |= notices.own | notices.of_tool
         self.earlier.append({**summary.model_dump(), "results": results})
         return StepResult(tool=tool.name, result=summary.model_dump())
 
-    def _arguments_for(self, tool: Tool, step: PlanStep, row: Row) -> Row | None:
+    def _arguments_for(self, tool: Tool, step: PlanStep, references: References) -> Row | None:
         """None if the row is to be left alone: an item that has no price has none after a rise either."""
         try:
-            arguments: Row = References(self.earlier, row).resolve(step.arguments)
+            arguments: Row = references.resolve(step.arguments)
         except EmptyOperand:
             if tool.kind is Kind.UPDATE:
                 return None
@@ -156,16 +159,6 @@ def _is_made_by(ran: Context, value: object) -> bool:
 
 def _notices_in(view: View | None) -> list[str]:
     return [*getattr(view, "warnings", ()), *getattr(view, "blockers", ())]
-
-
-def _by_rows(rows_warned: dict[str, list[int]]) -> list[str]:
-    warnings: list[str] = []
-    for warning, places in sorted(rows_warned.items(), key=lambda each: each[0] != _SKIPPED)[:_MOST_WARNINGS]:
-        more = f" and {len(places) - 5:,} more" * (len(places) > 5)
-        warnings.append(joined([f"Row{'s' * (len(places) > 1)} {', '.join(map(str, places[:5]))}{more}:", warning]))
-    if (rest := len(rows_warned) - _MOST_WARNINGS) > 0:
-        warnings.append(Message(f"There are {rest:,} more warnings, each in its row's entry under Activity."))
-    return warnings
 
 
 async def _tool_of(ctx: Context, step: PlanStep) -> CoreTool[Any, Any]:

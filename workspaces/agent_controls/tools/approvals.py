@@ -108,7 +108,8 @@ class ApprovalInFull(ApprovalView):
 )
 async def get_approval(ctx: Context, args: GetApproval) -> ApprovalInFull:
     """See where a call that was refused with approval_required stands: waiting, rejected, or approved and run, with
-    its result. Only a person can approve it, at its url. Ask the user before you look again.
+    its result. Only a person can approve it, at its url. Ask the user before you look again. For a long plan, ask
+    only for the fields status, outcome and result.
 
     Example: getApproval({"approval_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """

@@ -26,7 +26,7 @@ from workspaces.agent_controls.plans.schemas import PlanResult, Reviewed, RunPla
 async def run_plan(ctx: Context, args: RunPlan) -> PlanResult:
     """Change many records at once, or run several tools as one action: all succeed or none, with one approval and one
     undo. "{{2.contact_id}}" stands for that field of step 2's result. for_each repeats a step for up to 1,000 rows and
-    returns counts and a sample. A formula takes multiply, divide, add, subtract and round_to, and is exact. preview
+    returns counts and a sample. A formula does multiply, divide, add, subtract, then round_to, exactly. preview
     shows what would happen and keeps nothing. Set ids_only unless you need whole results: it returns only new ids,
     numbers and warnings. Apps' tools cannot be steps.
 
