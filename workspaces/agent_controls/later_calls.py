@@ -41,12 +41,14 @@ async def require_unchanged(ctx: Context, past: Past, chosen: Sequence[UUID]) ->
             FROM audit_links l JOIN audit_entries e ON e.id = l.call_id
             WHERE l.record_id = ANY ($1) AND e.at > $2 AND e.parent_id IS DISTINCT FROM $4
               AND e.id <> ALL ($3) AND coalesce(e.parent_id, e.id) <> ALL ($3)
-              AND {standing_change(ctx)}
+              AND (l.record_id <> $5 OR split_part(l.event, '.', 1) = ANY ($6)) AND {standing_change(ctx)}
             ORDER BY reversible, e.at DESC LIMIT 1""",
         list(past.records),
         past.at,
         chosen,
         ctx.call.id,
+        ctx.workspace.id,
+        list(past.settings(ctx.workspace.id)),
     )
     if later is None:
         return

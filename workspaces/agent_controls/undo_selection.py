@@ -51,6 +51,11 @@ class Past:
     def records(self) -> set[UUID]:
         return {UUID(effect["record_id"]) for effect in self.effects or ()}
 
+    def settings(self, workspace_id: UUID) -> set[str]:
+        """The kinds of setting that it changed, such as "pipeline". They all have the workspace's id as their own."""
+        events = (effect["event"] for effect in self.effects or () if effect["record_id"] == str(workspace_id))
+        return {event.partition(".")[0] for event in events}
+
     @property
     def parties(self) -> set[UUID]:
         return {UUID(effect["party_id"]) for effect in self.effects or () if effect["party_id"]}

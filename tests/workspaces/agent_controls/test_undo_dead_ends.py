@@ -151,3 +151,20 @@ async def test_previews_are_not_changes(owner):
         entry = await entry_of(owner, await last_call(owner, tool))
         assert (entry["preview"], entry["undo"]) == (True, None)
     assert (await owner.call("searchAuditLog", writes_only=True))["items"] == changes
+
+
+async def test_only_the_same_setting_stands_in_the_way_of_undoing_one(business, owner):
+    async def stages(name):
+        await owner.call("saveDealStages", stages=[{"name": name, "probability": 10}])
+        return await last_call(owner, "saveDealStages")
+
+    first, second = await stages("Enquiry"), await stages("Prospect")
+    await owner.call("updateNumberSeries", type="quote", prefix="Q-")
+    [blocked] = (await owner.call("undoCalls", call_ids=[first], confirm=True))["not_reversed"]
+    assert blocked["undo_first"] == second
+    await owner.call("updateCompany", phone="1")
+    company = await last_call(owner, "updateCompany")
+    await owner.call("updateCompany", phone="2")
+    done = await owner.call("undoCalls", call_ids=[second, company], confirm=True)
+    assert [[each["call_id"] for each in done[key]] for key in ("reversed", "not_reversed")] == [[second], [company]]
+    assert [each["name"] for each in (await owner.call("listSalesChoices"))["stages"]] == ["Enquiry"]

@@ -64,7 +64,7 @@ class _Progress:
     # Calls that the result speaks of already, so that no mail is mentioned twice.
     told: set[UUID]
     # Records that stay as a later call left them, so earlier calls on them must stay too.
-    stuck: set[UUID] = field(default_factory=set)
+    stuck: set[UUID | str] = field(default_factory=set)
     # Records that are void, reversed or deleted by now, so earlier calls on them have nothing left to reverse.
     ended: set[str] = field(default_factory=set)
 
@@ -146,8 +146,9 @@ async def _why_never(ctx: Context, past: Past, progress: _Progress) -> str | Non
 
 async def _reverse(ctx: Context, past: Past, progress: _Progress, item: UndoItem) -> Reversal | Remaining:
     before = len(ctx.steps)
+    subjects = (past.records - {ctx.workspace.id}) | past.settings(ctx.workspace.id)
     try:
-        if past.records & progress.stuck:
+        if subjects & progress.stuck:
             raise Conflict("A later call on the same record could not be undone.")
         async with tentatively(ctx):
             await require_unchanged(ctx, past, progress.chosen)
@@ -159,7 +160,7 @@ async def _reverse(ctx: Context, past: Past, progress: _Progress, item: UndoItem
     except NotPermitted:
         raise
     except Refusal as refusal:
-        progress.stuck |= past.records | past.parties
+        progress.stuck |= subjects | past.parties
         return Remaining(**dict(item), reason=refusal.message, undo_first=refusal.details.get("undo_first"))
     await ctx.db.add(UndoneCall(workspace_id=ctx.workspace.id, call_id=past.id, undo_call_id=ctx.call.id))
     effects = [effect for step in ctx.steps[before:] for effect in effects_of(step)]
