@@ -19,7 +19,7 @@ from services.tools.validation import validate
 from workspaces.attachments.tools import GetAttachments, get_attachments
 from workspaces.einvoices.document import Format
 from workspaces.einvoices.tools.exporting import file_of, make_einvoice
-from workspaces.exports.tools.lists import Export, ExportList, allow_export, export_list, write_sheet
+from workspaces.exports.tools.lists import Export, ExportList, allow_export, export_list, try_export, write_sheet
 from workspaces.records.lookup import FoundRecord, record_for
 
 Write = Callable[[IO[bytes]], Awaitable[None]]
@@ -57,9 +57,10 @@ class Downloadable:
         return Export(filename=self.filename)
 
 
-async def find_downloadable(ctx: Context, wanted: Wanted) -> Downloadable:
+async def find_downloadable(ctx: Context, wanted: Wanted, *, for_later: bool = False) -> Downloadable:
+    """If the file is made only later, an export is tried now, so that nobody is handed a link that cannot work."""
     if wanted.export and not (wanted.record_id or wanted.attachment_id):
-        return await _export(ctx, wanted.export, wanted)
+        return await _export(ctx, wanted.export, wanted, for_later)
     if wanted.export or not wanted.record_id:
         raise InvalidInput.at(
             "record_id",
@@ -114,7 +115,7 @@ async def _attached_content(runtime: Runtime, workspace_id: UUID, attachment_id:
     return content
 
 
-async def _export(ctx: Context, name: str, wanted: Wanted) -> Downloadable:
+async def _export(ctx: Context, name: str, wanted: Wanted, for_later: bool) -> Downloadable:
     if ctx.caller.app:
         # The trail notes each contact that an app is given, which it can do only for a call's result.
         raise InvalidInput("An app cannot export a list.", next_step="Read it with its search tool.")
@@ -131,8 +132,16 @@ async def _export(ctx: Context, name: str, wanted: Wanted) -> Downloadable:
         for key, value in wanted.arguments.items()
         if value is not None
     }
+    if paging := sorted(filters.keys() & {"limit", "cursor"}):
+        raise InvalidInput.at(
+            f"arguments.{paging[0]}",
+            "An export has every row of its list.",
+            next_step="Leave this out, and narrow the list with filters or dates.",
+        )
     asked = validate(ExportList, {"name": name, "format": ending, "filters": filters})
     export = await allow_export(ctx, asked)
+    if for_later:
+        await try_export(ctx, asked)
     return Downloadable(
         export.filename, SHEETS[ending].media_type, partial(write_sheet, ctx.runtime, ctx.caller, asked)
     )

@@ -55,7 +55,7 @@ async def get_download_link(ctx: Context, args: Wanted) -> NewDownloadLink:
     """
     if len(wanted := dumps(args.given())) > _MAX_WANTED_BYTES:
         raise TooLarge.at("arguments", f"The filters of a download may be {_MAX_WANTED_BYTES:,} characters at most.")
-    file = await find_downloadable(ctx, args)
+    file = await find_downloadable(ctx, args, for_later=True)
     token, columns = new_link(ctx)
     await ctx.db.add(link := DownloadLink(wanted=wanted.decode(), **columns))
     url = f"{ctx.workspace.address}/download/{token}"

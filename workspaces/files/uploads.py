@@ -87,7 +87,8 @@ async def create_upload_link(ctx: Context, args: CreateUploadLink) -> UploadLink
     """Upload a file, such as a receipt, a bill, a bank statement or a spreadsheet, without typing it as base64. Send
     its bytes to url by PUT, as in `curl -T receipt.pdf URL`, or give url to the user, who chooses the file in a
     browser. Then give file_id to attachFile, receiveEinvoice, an import or any other tool that takes a file. The link
-    needs no token, lasts 30 minutes and takes one file of up to 12 MB, which is kept for a day.
+    needs no token, lasts 30 minutes and takes one file of up to 12 MB, which is kept for a day. Its url is given
+    only once, so if you lose it, ask again with a new idempotency_key.
 
     Example: createUploadLink({"filename": "receipt.pdf"})
     """

@@ -125,3 +125,16 @@ async def test_a_link_ends_with_its_makers_rights(business, owner, runtime):
     await boss.call("revokeConnection", connection_id=(await owner.caller()).connection_id)
     page = await send("GET", url, headers={"accept": "text/html"})
     assert (page.status_code, "<h1>" in page.text, "no longer works" in page.text) == (404, True, True)
+
+
+async def test_a_download_that_cannot_be_made_as_asked_gets_no_link(owner):
+    async def refusal(code="invalid_input", **wanted):
+        return (await owner.refused(code, "getDownloadLink", **wanted)).message
+
+    backwards = {"date_from": "2027-01-01", "date_to": "2026-12-31"}
+    assert "after the end of the period" in await refusal(export="profit-and-loss", arguments=backwards)
+    assert "sales_lines" in await refusal(export="report", arguments={"query": {"dataset": "sales"}})
+    assert "every row" in await refusal(export="invoices", arguments={"limit": 2})
+    assert "Did you mean profit-and-loss?" in await refusal("not_found", export="profit_and_loss")
+    invoice = await approved(owner, untaxed(100))
+    assert "updateEinvoiceBuyer" in await refusal("conflict", record_id=invoice["invoice_id"], format="peppol")

@@ -16,7 +16,7 @@ from workspaces.einvoices.cii import write_cii
 from workspaces.einvoices.document import Code, Document, Format
 from workspaces.einvoices.factur_x import embed_xml
 from workspaces.einvoices.identifiers import compact
-from workspaces.einvoices.missing_fields import Gap, gaps_in
+from workspaces.einvoices.missing_fields import Gap, Place, gaps_in
 from workspaces.einvoices.outgoing import EXEMPT, describe
 from workspaces.einvoices.parties import read_seller
 from workspaces.einvoices.ubl import write_ubl
@@ -26,6 +26,13 @@ from workspaces.invoicing.printed import document_of
 from workspaces.invoicing.schemas import InvoiceId
 from workspaces.invoicing.terms import Status
 from workspaces.ledger.terms import Side
+
+_FILLED_BY = {
+    Place.COMPANY: "updateCompany",
+    Place.SETTINGS: "updateEinvoiceSettings",
+    Place.CONTACT: "updateContact",
+    Place.BUYER: "updateEinvoiceBuyer",
+}
 
 
 class Readiness(View):
@@ -77,7 +84,11 @@ async def make_einvoice(ctx: Context, args: MakeEinvoice) -> Made:
     """
     doc, document = await _load(ctx, args.invoice_id)
     if gaps := gaps_in(document, args.format):
-        raise Conflict(" ".join(["This e-invoice cannot be made yet.", *(gap.message for gap in gaps)]))
+        tools = dict.fromkeys(_FILLED_BY[gap.place] for gap in gaps if gap.place in _FILLED_BY)
+        raise Conflict(
+            " ".join(["This e-invoice cannot be made yet.", *(gap.message for gap in gaps)]),
+            next_step=f"Add what is missing with {' and '.join(tools)}." if tools else "",
+        )
     stem = file_stem(document.number)
     if args.format is not Format.FACTUR_X:
         xml = await asyncio.to_thread(write_ubl, document, args.format)

@@ -13,6 +13,7 @@ from pydantic import Field
 from services.audit.effects import Effect
 from services.base.refusals import NotFound
 from services.base.sheets import SHEETS
+from services.base.suggestions import did_you_mean
 from services.calls.access import explain_refusal, may_call
 from services.calls.pipeline import run_tool
 from services.identity.caller import Caller
@@ -71,9 +72,17 @@ async def allow_export(ctx: Context, args: ExportList) -> Export:
     return Export(filename=f"{ctx.workspace.slug}-{args.name}-{ctx.workspace.today()}.{args.format}")
 
 
+async def try_export(ctx: Context, allowed: ExportList) -> None:
+    """Raise what writing the sheet would, since only its tool can tell that a query or a range of dates is wrong."""
+    listing, source = find_listing(ctx.runtime, allowed.name)
+    one_row = {"limit": 1} if "limit" in source.args.model_fields else {}
+    await source.run(ctx, validate(source.args, {**allowed.filters, **listing.fixed, **one_row}))
+
+
 def find_listing(runtime: Runtime, name: str) -> tuple[Listing, CoreTool[Any, Any]]:
     if (listing := runtime.exports.get(name)) is None:
-        raise NotFound(f"There is no list {name!r} to export. Choose from: {', '.join(runtime.exports)}.")
+        known = f"{did_you_mean(name, runtime.exports)}Choose from: {', '.join(runtime.exports)}."
+        raise NotFound(f"There is no list {name!r} to export. {known}")
     return listing, cast(CoreTool[Any, Any], runtime.tools[listing.tool])
 
 
