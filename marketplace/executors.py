@@ -57,7 +57,7 @@ class Executor(OutsideTool):
 
     async def invoke(self, runtime: Runtime, call: Call) -> Outcome:
         given, key = split_key(call.arguments)
-        args = validate(NamedToolOnTerms, given)
+        args = _read_arguments(given)
         named = await runtime.find_tool(call.caller.workspace, args.name)
         if named is None:
             # Not an UnknownTool, which is an error of the protocol: this tool exists, and its model should read why.
@@ -79,6 +79,16 @@ class Executor(OutsideTool):
             if not isinstance(refusal, TooLarge):
                 refusal.input_schema = named.input_schema
             raise
+
+
+def _read_arguments(given: Any) -> NamedToolOnTerms:
+    try:
+        return validate(NamedToolOnTerms, given)
+    except InvalidInput as refusal:
+        if any(each.field not in NamedToolOnTerms.model_fields for each in refusal.fields):
+            advice = "Put the named tool's own arguments, fields among them, inside arguments."
+            raise InvalidInput(refusal.message, next_step=advice, fields=refusal.fields) from None
+        raise
 
 
 read_tool = Executor(

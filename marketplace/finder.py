@@ -1,6 +1,7 @@
 """Finding a tool that is not in the caller's list."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -9,8 +10,9 @@ from pydantic import Field
 
 from marketplace.calling.tool import AppTool
 from services.base.jsonio import dumps
+from services.base.messages import Message
 from services.billing.amounts import to_credits
-from services.calls.access import page_of
+from services.calls.access import explain_refusal, page_of
 from services.db.paging import cut_page, read_cursor
 from services.identity.caller import Caller, Channel
 from services.identity.permissions import Permission
@@ -64,16 +66,39 @@ async def find_tools(ctx: Context, args: FindTools) -> FoundTools:
     ]
     limit = _fitting(hits[: args.limit])
     found, cursor = cut_page(hits[: limit + 1], limit, lambda _: skip + limit)
-    return FoundTools(items=found, next_cursor=cursor, note=_note(ranking))
+    barred = await _why_barred(ctx, tools, args.query) if args.query and not args.app else None
+    return FoundTools(items=found, next_cursor=cursor, note=barred or _note(ranking))
 
 
 async def _findable(ctx: Context) -> list[Tool]:
     """With what the member could do in a browser, so that their agent can send them there."""
     tools = await ctx.runtime.tools_for(ctx.caller)
     if ctx.caller.app is None:
-        member = replace(ctx.caller, channel=Channel.BROWSER, read_only=False, modules=None)
+        member = _in_person(ctx.caller)
         tools += [each for each in ctx.runtime.tools.values() if each.people_only and each.allows(member)]
+    return _searched(tools)
+
+
+def _in_person(caller: Caller) -> Caller:
+    return replace(caller, channel=Channel.BROWSER, read_only=False, modules=None)
+
+
+def _searched(tools: Iterable[Tool]) -> list[Tool]:
     return [each for each in dict.fromkeys(tools) if not (each.pages_only or each.is_executor)]
+
+
+async def _why_barred(ctx: Context, findable: list[Tool], query: str) -> str | None:
+    """If the best of all tools is not among the caller's, their agent must not conclude that there is none."""
+    every = _searched([*ctx.runtime.tools.values(), *findable])
+    if len(every) == len(findable):
+        return None
+    ranked = (await asyncio.to_thread(rank, every, query)).tools
+    if not ranked or (best := ranked[0]) in findable:
+        return None
+    # Someone whose role lacks it is not sent to its page.
+    caller = _in_person(ctx.caller) if best.people_only and ctx.caller.app is None else ctx.caller
+    refusal = await explain_refusal(ctx.runtime, caller, best, ctx.db)
+    return Message("The tool that fits best is one that you may not use.", f"It is {best.name}. {refusal.message}")
 
 
 def _describe(caller: Caller, found: Tool, *, in_full: bool) -> FoundTool:

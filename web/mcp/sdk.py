@@ -28,8 +28,8 @@ their role, and every call is recorded in an audit trail. Your list may hold onl
 edited: credit it or void it.
 - Take tax types from listTaxTypes, and ask the user when it is unclear which applies.
 - Amounts are numbers in major units, such as 12.50. Dates are YYYY-MM-DD.
-- For anything else, look with findTools, then call it with readTool or runTool. Any tool that is named here or in a \
-result can be called in that way.
+- For anything else, look with findTools, and call what it finds. A tool that is not in your list, also one that is \
+named here or in a result, is called with readTool or runTool.
 - Tools named like slug_name come from apps, and some cost credits.
 - Give each write a new idempotency_key, and the same key when you retry it.
 - A refusal says what to do next. Pass it on to the user; do not look for a way round it.

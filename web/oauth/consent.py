@@ -1,7 +1,7 @@
 """The authorisation endpoint, which finds the workspace, and the consent page inside that workspace."""
 
 import re
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from authlib.oauth2 import OAuth2Error
 from authlib.oauth2.rfc6749 import InvalidRequestError
@@ -102,7 +102,7 @@ async def _summary(page: WorkspacePage, *, may_write: bool) -> dict[str, object]
 
 
 async def _consent_page(page: WorkspacePage, asked: Authorization) -> Response:
-    site = asked.client.site(asked.redirect_uri)
+    site, resources = asked.client.site(asked.redirect_uri), page.request.query_params.getlist("resource")
     response = page.render(
         "oauth/consent.html",
         asked=asked,
@@ -113,6 +113,7 @@ async def _consent_page(page: WorkspacePage, asked: Authorization) -> Response:
         summary=await _summary(page, may_write=asked.wants_to_write),
         modules=module_choices(page),
         toolsets=[(name, TOOLSETS[name]) for name, _ in module_choices(page) if name in TOOLSETS],
+        url_chooses_list=any("tools" in parse_qs(each.partition("?")[2]) for each in resources),
         limits=limit_choices(page),
         credits=DEFAULT_CONNECTION_CREDITS,
         period=DEFAULT_CONNECTION_PERIOD,

@@ -30,5 +30,6 @@ def bank_details_wait(pending: PendingApproval) -> Message:
     return Message(
         "The contact was added, but their bank details wait for a person's approval.",
         f"Ask the user to decide at {pending.url}. The details are then saved by themselves, so do not send them "
-        f'again. To see where it stands: getApproval({{"approval_id": "{pending.approval_id}"}}).',
+        "again, unless you first change the contact: any change, even of a phone number, makes this approval fail. "
+        f'To see where it stands: getApproval({{"approval_id": "{pending.approval_id}"}}).',
     )

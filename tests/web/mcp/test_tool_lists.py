@@ -1,6 +1,7 @@
 """A short list by default, more on request, and every permitted tool within reach."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from mcp.shared.exceptions import MCPError
@@ -100,3 +101,21 @@ async def test_a_search_says_when_nothing_fits_and_where_a_person_must_go(busine
     assert (first["name"], first["people_only"], first["url"]) == ("inviteMember", True, url)
     of_viewer = await (await business.member("viewer")).call("findTools", query="inviteMember printInvoice", limit=100)
     assert not {"inviteMember", "printInvoice"} & {each["name"] for each in of_viewer["items"]}
+
+
+async def test_a_search_says_when_the_best_tool_is_one_that_the_caller_may_not_use(business, owner):
+    token = await owner.in_person.call("createPersonalToken", name="Reader", read_only=True)
+    warehouse, reader = await business.member("warehouse"), replace(owner, token=token["token"])
+    found = await warehouse.call("findTools", query="email an invoice")
+    assert "sendInvoice" not in [each["name"] for each in found["items"]]
+    assert "Roles that may: owner, admin, finance" in found["note"]
+    assert "Roles that may: owner, admin" in (await warehouse.call("findTools", query="invite a member"))["note"]
+    assert "read-only, and “Create invoice”" in (await reader.call("findTools", query="createInvoice"))["note"]
+    assert (await warehouse.call("findTools", query="count stock"))["note"] is None
+
+
+async def test_an_executor_says_where_a_tools_arguments_go(server, owner):
+    async with owner.mcp() as client:
+        result = await client.call_tool("readTool", {"name": "getCompany", "fields": ["name"]})
+    assert result.is_error
+    assert "Put the named tool's own arguments, fields among them, inside arguments." in result.content[0].text

@@ -186,11 +186,16 @@ async def test_the_list_is_chosen_on_the_page_and_the_url_overrides_it(http, per
         return {tool["name"] for tool in answer.json()["result"]["tools"]}
 
     for choice, shown in (("default", set()), ("some", {"countStock"}), ("all", {"countStock", "postJournal"})):
-        page = await ask(program, resource=f"{url}?tools=sales")
+        page = await ask(program, resource=url)
+        assert "Everyday tools" in page.text
         _, answer = await decide(person, page, **{"_list": choice, "toolsets[]": "stock"})
         tokens = granted(await program.redeem(answer["code"], resource=f"{url}?tools=sales"))
         assert await names(tokens) & {"countStock", "postJournal"} == shown
     assert "countStock" not in await names(tokens, "?tools=default")
+    page = await ask(program, resource=f"{url}?tools=all")
+    assert ("Everyday tools" in page.text, "Its URL chooses" in page.text) == (False, True)
+    _, answer = await decide(person, page)
+    assert "postJournal" in await names(granted(await program.redeem(answer["code"], resource=url)), "?tools=all")
     # A strict client compares the metadata's resource with the whole URL that it was given.
     challenge = (await http.post(f"{url}?tools=sales,stock")).headers["www-authenticate"]
     metadata = await http.get(re.search(r'resource_metadata="([^"]*)"', challenge)[1])

@@ -86,7 +86,8 @@ async def get_stock_valuation(ctx: Context, args: GetStockValuation) -> Valuatio
 
 @tool(Permission.STOCK_READ, Kind.READ, synonyms="inventory low running out reorder shortage")
 async def get_stock_alerts(ctx: Context, args: NoArgs) -> StockAlerts:
-    """Count the products that are low on stock, orders late and reservations waiting.
+    """Count the products that are low on stock, orders late and reservations waiting. To list those products, use
+    searchItems with status low.
 
     Example: getStockAlerts({})
     """
