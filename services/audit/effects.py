@@ -13,6 +13,7 @@ class Measure(StrEnum):
     INVOICED = "invoiced"
     CREDITED = "credited"
     BILLED = "billed"
+    ORDERED = "ordered"
     RECEIVED = "received"
     PAID_OUT = "paid_out"
     WRITTEN_OFF = "written_off"
@@ -30,7 +31,8 @@ class Foreign:
 
     currency: str
     amount: Decimal
-    rate: Decimal
+    # None if nothing is booked at a rate, as when goods are ordered.
+    rate: Decimal | None
 
 
 @dataclass(frozen=True, slots=True)

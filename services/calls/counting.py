@@ -69,12 +69,14 @@ def rates_unchecked(
 ) -> list[str]:
     limited = {limit.measure for limit in limits}
     unchecked = {
-        (foreign.currency, plain(foreign.rate))
+        (foreign.currency, plain(foreign.rate or ZERO))
         for effect in effects
         if effect.measure in limited and (foreign := effect.foreign) and foreign.currency not in rates
     }
     return [
         f"It takes 1 {code} to be {rate:f} {base}, and no person has used a rate for {code} to check that against."
+        if rate
+        else f"It is in {code}, and no person has used a rate for {code} to count it at."
         for code, rate in sorted(unchecked)
     ]
 

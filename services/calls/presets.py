@@ -60,7 +60,9 @@ _UNITS_TO_THE_EURO = {
 
 
 def _preset(title: str, traded: int, lost: int, paid_out: int, emails: int, prices: int) -> Preset:
-    trading = dict.fromkeys((Measure.INVOICED, Measure.BILLED, Measure.RECEIVED, Measure.STOCK_MOVED), traded)
+    trading = dict.fromkeys(
+        (Measure.INVOICED, Measure.BILLED, Measure.ORDERED, Measure.RECEIVED, Measure.STOCK_MOVED), traded
+    )
     losing = dict.fromkeys((Measure.CREDITED, Measure.WRITTEN_OFF, Measure.STOCK_ADJUSTED), lost)
     moving = dict.fromkeys((Measure.PAID_OUT, Measure.JOURNALLED), paid_out)
     return Preset(title, trading | losing | moving | {Measure.MAIL_SENT: emails, Measure.PRICES_CHANGED: prices})

@@ -13,7 +13,7 @@ _NOT_BY_PEOPLE_ALONE = """
 
 async def note_rates(db: Transaction, effects: Sequence[Effect], *, replace: bool) -> None:
     """A rate that a person only approved is kept if none was known. One that they entered takes its place."""
-    if rates := {effect.foreign.currency: effect.foreign.rate for effect in effects if effect.foreign}:
+    if rates := {each.currency: each.rate for effect in effects if (each := effect.foreign) and each.rate}:
         # The rate on a draft that an agent has worked on may be the agent's.
         replace = replace and not await db.fetchval(_NOT_BY_PEOPLE_ALONE, [e.record_id for e in effects if e.foreign])
         await db.execute(

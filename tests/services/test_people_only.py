@@ -87,3 +87,54 @@ async def test_a_new_default_location_is_undone(owner):
     await owner.call("saveLocation", name="Shop", make_default=True)
     await undo(owner, "saveLocation")
     assert [each for each in (await owner.call("listLocations"))["items"] if not each["archived"]] == before
+
+
+async def test_a_purchase_order_that_is_mailed_counts_as_ordered(server, business, owner):
+    agent = await on_preset(owner, "standard")
+    supplier = await agent.call("createContact", name="Acme", email="a@acme.example")
+
+    async def order(*lines, **terms):
+        made = await agent.call("createPurchaseOrder", contact_id=supplier["contact_id"], lines=list(lines), **terms)
+        return {"order_id": made["order_id"]}
+
+    async def refusal(which):
+        return (await agent.refused("approval_required", "sendPurchaseOrder", **which)).message
+
+    await agent.call("sendPurchaseOrder", **await order(line(2500, 20)))
+    assert "GBP 3,000.00 is used, and this adds GBP 2,400.00" in await refusal(await order(line(2000, 20)))
+    assert "this adds GBP 9,000.00" in await refusal(await order(untaxed(9000), untaxed(-8999)))
+    dollars = [await order(untaxed(4000), currency="USD", **rate) for rate in ({}, {"exchange_rate": 0.0001})]
+    for each in dollars:
+        assert "no person has used a rate for USD" in await refusal(each)
+    await approved(owner.in_person, untaxed(10), currency="USD", exchange_rate=0.8)
+    assert "this adds GBP 3,200.00" in await refusal(await order(untaxed(4000), currency="USD"))
+    approval_id = await held(agent, "sendPurchaseOrder", **dollars[0])
+    async with signed_in(owner) as browser:
+        assert "Placed an order for" in (await browser.get(f"/approvals/{approval_id}")).text
+    await approve(business, approval_id)
+    assert (await agent.call("getPurchaseOrder", **dollars[0]))["sent_at"]
+
+
+async def test_an_approver_reads_settings_by_their_own_names(owner):
+    agent = await on_preset(owner, "standard")
+
+    async def shown(tool, **arguments):
+        return await owner.in_person.call("getApproval", approval_id=await held(agent, tool, **arguments))
+
+    location = await shown("saveLocation", name="Shop")
+    assert location["reasons"] == ["Changing a stock location needs a person's approval."]
+    assert [each["title"] for each in location["proposal"]["records"]] == ["Stock location Shop"]
+    [settings] = (await shown("updateEinvoiceSettings", iban="GB33BUKB20201555555555"))["proposal"]["records"]
+    assert (settings["title"], settings["fields"][0]["label"]) == ("E-invoice settings", "IBAN")
+    [numbering] = (await shown("updateNumberSeries", type="sales_invoice", prefix="X-"))["effects"]
+    assert numbering["summary"] == "made X-0001 the next sales invoice number, in place of INV-0001"
+
+
+async def test_an_approver_sees_the_files_that_go_with_a_deleted_record(owner):
+    agent = await on_preset(owner, "standard")
+    contact = await owner.call("createContact", name="Acme")
+    deal = await owner.call("createDeal", title="Refit", contact_id=contact["contact_id"])
+    await owner.call("attachFile", record_id=deal["deal_id"], filename="terms.txt", content_base64="UGFpZA==")
+    approval_id = await held(agent, "deleteDeal", deal_id=deal["deal_id"])
+    [shown] = (await owner.in_person.call("getApproval", approval_id=approval_id))["proposal"]["records"]
+    assert {"label": "Attached files", "value": "terms.txt", "was": None} in shown["fields"]

@@ -45,8 +45,14 @@ _NAMES = """
     UNION ALL SELECT id::text, name FROM deal_stages JOIN wanted USING (id)
     UNION ALL SELECT id::text, title FROM deals JOIN wanted USING (id)
     UNION ALL SELECT id::text, email FROM known_people JOIN wanted USING (id)"""
+# A deleted record's files are out of reach at once, although their rows are dropped only later.
+_FILES = """
+    SELECT record_id::text, string_agg(filename, ', ' ORDER BY id) FROM attachments
+    WHERE record_id = ANY ($1::text[]::uuid[]) GROUP BY record_id"""
 _LABELS = {
     "sku": "SKU",
+    "iban": "IBAN",
+    "bic": "BIC",
     "settled": "Paid or credited",
     "credits_invoice_id": "Credits",
     "lock_date": "Locked up to",
@@ -79,6 +85,8 @@ async def show(ctx: Context, changes: Changes, lines: Lines) -> Proposal:
     names = dict(map(tuple, await ctx.db.fetch(_NAMES, set(_ID.findall(str(first))))))
     names = await record_extras.labels_of(ctx, changes) | names
     defined = await record_extras.fields_of(ctx.db, changes)
+    removed = [change.row["id"] for change, _ in first if change.after is None and "id" in change.row]
+    files = dict(map(tuple, await ctx.db.fetch(_FILES, removed))) if removed else {}
     shown, size = [], 0
     for change, own in first:
         if change.table == record_extras.TABLE:
@@ -89,6 +97,8 @@ async def show(ctx: Context, changes: Changes, lines: Lines) -> Proposal:
             cards = _mail(rules, change, own[0], names)
         else:
             cards = [_record(rules, change, own, names)]
+            if filenames := files.get(change.row.get("id")):
+                cards[0].fields.append(ShownField(label="Attached files", value=filenames))
         shown.append(cards)
         if (size := size + sum(len(card.model_dump_json()) for card in cards)) > _MOST_CHARACTERS:
             break

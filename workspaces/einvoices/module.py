@@ -16,5 +16,8 @@ MODULE = Module(
         details.update_einvoice_buyer,
     ],
     erase_contact=details.erase_contact,
-    tables=[TableRule("einvoice_settings"), TableRule("einvoice_buyers", use=NO_USE)],
+    tables=[
+        TableRule("einvoice_settings", noun="e-invoice settings"),
+        TableRule("einvoice_buyers", noun="customer's e-invoice details", use=NO_USE),
+    ],
 )

@@ -168,7 +168,7 @@ class Run:
                 self.measure(effect.measure, abs(effect.amount or ZERO), effect.foreign)
 
     def measure(self, measure: Measure, amount: Decimal, foreign: Foreign | None = None) -> None:
-        key = (measure, foreign.currency, foreign.rate) if foreign else (measure, "", ZERO)
+        key = (measure, foreign.currency, foreign.rate or ZERO) if foreign else (measure, "", ZERO)
         ours, theirs = self.measured.get(key, (ZERO, ZERO))
         self.measured[key] = ours + amount, theirs + (foreign.amount if foreign else ZERO)
 

@@ -155,7 +155,7 @@ TABLES = [
     lines_rule("quote_lines", "quote_id", "quotes", "a line on a quote", "status <> 'withdrawn'"),
     TableRule("deals", Role.RECORD, "deal", named_by=("title",), hidden=("last_step",), use=Use("a deal")),
     TableRule("deal_steps", Role.DETAIL),
-    TableRule("deal_stages", loading=Loading(required=True)),
+    TableRule("deal_stages", noun="deal stage", named_by=("name",), loading=Loading(required=True)),
     TableRule("follow_ups", Role.RECORD, "follow-up", named_by=("title",), use=Use("a follow-up")),
 ]
 

@@ -121,7 +121,7 @@ TABLES = [
         loading=Loading(last=True),
     ),
     TableRule("stock_levels", Role.RUNNING, use=NO_USE),
-    TableRule("stock_locations", loading=Loading(required=True)),
+    TableRule("stock_locations", noun="stock location", named_by=("name",), loading=Loading(required=True)),
     TableRule("skipped_dispatches", Role.RECORD, "note that goods will not be dispatched", use=NO_USE),
     TableRule("dispatch_balances", use=NO_USE, archive=Treatment.LEFT_OUT),
     TableRule("dispatched_costs", use=NO_USE, archive=Treatment.LEFT_OUT),

@@ -16,7 +16,7 @@ _MEASURES = {
     "payments": (Measure.RECEIVED, Measure.PAID_OUT),
     "bank": (Measure.RECEIVED, Measure.PAID_OUT, Measure.JOURNALLED),
     "ledger": (Measure.JOURNALLED,),
-    "stock": (Measure.STOCK_ADJUSTED, Measure.STOCK_MOVED),
+    "stock": (Measure.ORDERED, Measure.STOCK_ADJUSTED, Measure.STOCK_MOVED),
     "items": (Measure.PRICES_CHANGED,),
 }
 

@@ -57,7 +57,7 @@ class SearchApprovals(Paging):
 class Conversion(View):
     currency: str
     amount: Decimal
-    rate: Decimal
+    rate: Decimal | None
 
 
 class HeldEffect(EffectView):

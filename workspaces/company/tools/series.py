@@ -94,7 +94,9 @@ async def update_number_series(ctx: Context, args: UpdateNumberSeries) -> Series
     )
     saved = (await _read(ctx))[args.kind]
     if saved != old:
-        summary = f"made {saved.next_number} the next {args.kind.replace('_', ' ')} number"
+        summary = (
+            f"made {saved.next_number} the next {args.kind.replace('_', ' ')} number, in place of {old.next_number}"
+        )
         ctx.record(Effect("number_series.updated", ctx.workspace.id, summary))
     return saved
 

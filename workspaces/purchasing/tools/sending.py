@@ -5,7 +5,8 @@ from uuid import UUID
 
 from pydantic import BeforeValidator, Field
 
-from services.audit.effects import Effect
+from services.audit.effects import Effect, Foreign, Measure
+from services.base.money import ZERO, round_money, show_money
 from services.db.transaction import Transaction
 from services.identity.authenticate import tenant_of
 from services.identity.caller import Tenant
@@ -92,7 +93,18 @@ async def send_purchase_order(ctx: Context, args: SendPurchaseOrder) -> SentOrde
     effect = Effect("purchase_order.sent", order.id, f"sent {order.label}")
     assert document.contact is not None
     sent = await mail_contact(ctx, document.contact, args, letter, effect)
+    ctx.record(_ordered(document, ctx.workspace.currency))
     return SentOrder(**sent.model_dump(exclude={"to"}), order_id=order.id, to=", ".join(sent.to))
+
+
+def _ordered(document: Document[PurchaseOrder], base: str) -> Effect:
+    """An order posts nothing, but once it is sent the business is committed. Limits count it before negative lines."""
+    order = document.header
+    gross = order.total - sum(min(line.net, ZERO) for line in document.lines)
+    foreign = None if order.currency == base else Foreign(order.currency, gross, None)
+    worth = round_money(gross * (order.exchange_rate or ZERO), base) if foreign else gross
+    summary = f"placed an order for {show_money(order.total, order.currency)}"
+    return Effect("purchase_order.placed", order.id, summary, Measure.ORDERED, worth, foreign=foreign)
 
 
 async def mail_order(runtime: Runtime, job: Job) -> None:
