@@ -16,6 +16,7 @@ ORDER = 97  # After the sweep, whose plans would follow the statistics of this w
 _INVOICES, _ROUNDS = 100_000, 7
 _TOP_TEN = "Top 10 products by margin, by month"
 _BY_MONTH = {"group_by": ["date:month", "sku"], "limit": 10, "limit_per": ["date:month"]}
+_EVER: dict[str, Any] = {"date_from": None, "date_to": None}
 _QUESTIONS: dict[str, dict[str, Any]] = {
     _TOP_TEN: _BY_MONTH | {"measures": ["net", "margin"], "order_by": ["-margin"]},
     "Top 10 products by sales, by month": _BY_MONTH | {"measures": ["quantity", "net"], "order_by": ["-net"]},
@@ -23,6 +24,10 @@ _QUESTIONS: dict[str, dict[str, Any]] = {
     "Sales by the item's tag": {"group_by": ["item.tags"], "measures": ["net"]},
     "The margin of one product": {"measures": ["margin"], "filters": [{"field": "sku", "op": "eq", "value": "SKU-7"}]},
     "The lines for an amount": {"query": "492"},
+    "Customers for each product": {"group_by": ["sku"], "measures": ["contacts"]},
+    "Slow stock": _EVER | {"dataset": "items", "fields": ["sku", "last_sale"], "order_by": ["sold_90_days"]},
+    "Who has not bought lately": _EVER | {"dataset": "contacts", "fields": ["name"], "order_by": ["last_sale"]},
+    "Days to pay, by customer": {"dataset": "invoices", "group_by": ["contact", "side"], "measures": ["days_to_pay"]},
 }
 
 

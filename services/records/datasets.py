@@ -23,6 +23,7 @@ class Aggregate(StrEnum):
     AVERAGE = "avg"
     LOWEST = "min"
     HIGHEST = "max"
+    DISTINCT = "distinct"
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +55,7 @@ class LeftOut:
     field: str
     unless: str
     note: str
-    # Whether a query for plain rows leaves them out too. One for measures always does.
+    # Whether a query for plain rows leaves them out too. Measures, and the sums under plain rows, always do.
     from_rows: bool = False
 
 
@@ -89,6 +90,7 @@ class Dataset:
     fields: Sequence[RecordField]
     # For fields that each workspace defines, such as its tracking categories.
     workspace_fields: Callable[[Transaction], Awaitable[Sequence[RecordField]]] | None = None
+    # The report builder opens with the first two.
     measures: Sequence[Measure] = (COUNT,)
     # For fields that are made of the same costly expressions: those, with their signs. Each is then added up once.
     terms: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
@@ -101,6 +103,10 @@ class Dataset:
     searched: Sequence[str] = ()
     # As a measure's, for a sum or an average that a caller makes of an amount.
     apart_by: Sequence[str] = ()
+    # For a field that keeps figures apart: the others from which a reader can tell its value.
+    told_by: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Where else to look, when `query` finds nothing.
+    if_not_found: str = ""
     # Fields that need all of several permissions.
     restricted: Mapping[str, Sequence[Permission]] = field(default_factory=dict)
     left_out: LeftOut | None = None
@@ -131,7 +137,7 @@ def dataset_of(record_type: RecordType, *more_fields: RecordField, **changes: An
         "where": listing.where or record_type.where,
         "record_type": record_type,
         "fields": [own_id(record_type), *declared, *more_fields],
-        "measures": [COUNT, *sums],
+        "measures": [*sums, COUNT],
         "date": next(iter(dates), "updated_at"),
         "columns": [record_type.id_argument, *(listing.columns or readable[:8])],
         "sorted_by": listing.sorted_by,

@@ -3,7 +3,7 @@ import io
 
 from playwright.async_api import expect
 
-from tests.support.books import approved, customer
+from tests.support.books import approved, customer, untaxed
 from tests.support.browser import check_page, signed_in
 from tests.support.stock import receive
 
@@ -73,3 +73,14 @@ async def test_a_shipped_report_is_changed_exported_and_saved(browse, business, 
     await tab.get_by_role("link", name="Rows", exact=True).click()
     await table.get_by_role("link", name="Total", exact=True).click()
     await expect(firsts).to_have_text(["INV-0001", "INV-0002", "Total"])
+
+    # Sales and bills have no total in common, and are still drawn side by side.
+    await approved(owner, untaxed(40), type="purchase_invoice")
+    await tab.get_by_role("link", name="Summary").click()
+    await expect(tab.get_by_role("img", name="Net")).to_be_visible()
+    await expect(table.locator("tr.total")).to_have_count(0)
+    await check_page(tab, "report-of-invoices")
+    await tab.locator("select[name=dataset]").select_option(label="Journal lines")
+    await expect(table.get_by_role("link", name="Income")).to_be_visible()
+    await tab.go_back()
+    await expect(tab.locator("select[name=dataset]")).to_have_value("invoices")

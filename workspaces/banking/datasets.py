@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 from services.identity.permissions import Permission
 from services.records import fields
-from services.records.datasets import COUNT, Dataset, Measure
+from services.records.datasets import COUNT, Dataset, LeftOut, Measure, dataset_of, own_id
+from workspaces.banking.records import BANK_TRANSACTION
 from workspaces.ledger.datasets import account_fields
 
 BANK_LINES = Dataset(
@@ -31,4 +34,34 @@ BANK_LINES = Dataset(
     date="date",
     columns=("line_id", "date", "account", "description", "counterparty", "currency", "amount", "reconciled"),
     searched=("description", "counterparty", "reference", "amount", "date"),
+    if_not_found="What was entered without a statement is in bank_transactions, or in payments.",
+)
+
+_MOVED = """(SELECT coalesce(sum(l.amount), 0) FROM journal_lines l JOIN accounts a ON a.id = l.account_id
+             WHERE l.entry_id = r.id AND a.bank_currency IS NOT NULL)"""
+_REVERSED = "(r.reverses_id IS NOT NULL OR EXISTS (SELECT FROM journal_entries WHERE reverses_id = r.id))"
+
+BANK_TRANSACTIONS = dataset_of(
+    BANK_TRANSACTION,
+    about="A row for each card or bank payment or receipt with no bill or invoice, and each transfer, in the "
+    "workspace's currency. In the measure amount, money in is positive. A transfer is neither in nor out.",
+    fields=[
+        own_id(BANK_TRANSACTION),
+        # An entry's own amount has no sign, so a refund would add to what was spent.
+        *(replace(each, summed=False) for each in BANK_TRANSACTION.fields),
+        fields.money("money_in", "Money in", f"greatest({_MOVED}, 0)"),
+        fields.money("money_out", "Money out", f"greatest(-{_MOVED}, 0)"),
+        fields.money("net_amount", "In less out", _MOVED),
+        fields.yes_no("reversed", "Reversed", _REVERSED),
+    ],
+    measures=[
+        Measure("money_in", "Money in", "money_in"),
+        Measure("money_out", "Money out", "money_out"),
+        Measure("amount", "In less out", "net_amount"),
+        COUNT,
+    ],
+    columns=("entry_id", "date", "memo", "amount", "money_in", "money_out", "reconciled"),
+    searched=("memo", "amount", "net_amount", "date"),
+    left_out=LeftOut("reversed", f"NOT {_REVERSED}", "Reversed transactions are left out.", from_rows=True),
+    if_not_found="Payments of bills and invoices are in payments, and lines that are not yet booked are in bank_lines.",
 )

@@ -36,7 +36,7 @@ MODULE = Module(
     erase_contact=erase_lines_and_rules,
     text_searches=[TextSearch("statement_lines", erase_naming_lines), TextSearch("bank_rules", erase_naming_rules)],
     record_types=[records.BANK_TRANSACTION],
-    datasets=[datasets.BANK_LINES],
+    datasets=[datasets.BANK_LINES, datasets.BANK_TRANSACTIONS],
     tables=records.TABLES,
     exports=records.EXPORTS,
 )

@@ -1,6 +1,7 @@
 from services.records.datasets import LeftOut, dataset_of
 from workspaces.contacts.records import CONTACT
 
+# The invoicing feature adds their sales, and declares them.
 CONTACTS = dataset_of(
     CONTACT,
     about="A row for each customer, supplier or other contact.",

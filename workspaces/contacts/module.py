@@ -1,5 +1,5 @@
 from services.tools.module import Module
-from workspaces.contacts import datasets, records
+from workspaces.contacts import records
 from workspaces.contacts.tools import (
     archive_contact,
     create_contact,
@@ -13,6 +13,5 @@ MODULE = Module(
     title="Contacts",
     tools=[search_contacts, get_contact, create_contact, update_contact, archive_contact, merge_contacts],
     record_types=[records.CONTACT],
-    datasets=[datasets.CONTACTS],
     tables=records.TABLES,
 )

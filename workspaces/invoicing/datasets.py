@@ -4,16 +4,17 @@ from dataclasses import replace
 
 from services.identity.permissions import Permission
 from services.records import fields
-from services.records.datasets import COUNT, Dataset, LeftOut, Measure, SavedReport, dataset_of
+from services.records.datasets import COUNT, Aggregate, Dataset, LeftOut, Measure, SavedReport, dataset_of
 from services.records.fields import RecordField
 from workspaces.contacts.records import contact_fields
-from workspaces.invoicing.future_dated import DUE_TODAY, LATER_TODAY
+from workspaces.invoicing.future_dated import DUE_TODAY, LATER_TODAY, STATUS_TODAY
 from workspaces.invoicing.records import INVOICE
 from workspaces.invoicing.searching import LINES, NOTES, SEARCHED
 from workspaces.invoicing.terms import InvoiceType
 from workspaces.ledger.datasets import account_fields, tracking_fields
 from workspaces.ledger.terms import Side, SystemAccount
 
+NO_BILL = "Card and bank spending with no bill is in bank_transactions, or in bank_lines until it is booked."
 _IS_CREDIT = "r.type IN ('sales_credit_note', 'purchase_credit_note')"
 _SIGN = f"(CASE WHEN {_IS_CREDIT} THEN -1 ELSE 1 END)"
 # Only a draft can be in a foreign currency and have no rate.
@@ -26,6 +27,11 @@ _DUE = f"""CASE WHEN o.id IS NOT NULL AND r.status <> 'void' AND {LATER_TODAY} =
            ELSE {_SIGN} * {DUE_TODAY} * {_RATE} END"""
 _IN_BASE = {"net_total": ("Net", f"({_TOTAL} - {_TAX})"), "tax_total": ("Tax", _TAX), "total": ("Total", _TOTAL)}
 _IN_BASE |= {"amount_due": ("Amount due", _DUE)}
+# One that was only credited, or was written off, says nothing of how promptly its contact pays.
+_PAID_ON = f"""CASE WHEN {STATUS_TODAY} = 'paid' AND r.written_off = 0 THEN (
+    SELECT max(paid.date) FROM allocations a JOIN payments paid ON paid.id = a.credit_id
+    WHERE a.charge_id = r.id AND a.released_on IS NULL) END"""
+_DAYS_TO_PAY = f"({_PAID_ON} - r.invoice_date)::numeric"
 
 INVOICES = dataset_of(
     INVOICE,
@@ -33,18 +39,26 @@ INVOICES = dataset_of(
     LINES,
     fields.choice("side", "Side", Side, "split_part(r.type, '_', 1)").calling(purchase="Purchases"),
     *(fields.money(f"base_{key}", f"{label} in your currency", sql) for key, (label, sql) in _IN_BASE.items()),
+    fields.date("paid_on", "Paid on", _PAID_ON).only_for(Permission.PAYMENTS_READ),
+    fields.number("days_to_pay", "Days to pay", _DAYS_TO_PAY).only_for(Permission.PAYMENTS_READ),
     name="invoices",
     about="A row for each sales invoice, bill and credit note. Its amounts are as printed. The measures and the base_ "
     "fields are in the workspace's currency, and negative for a credit note.",
     optional_joins={"o": "LEFT JOIN open_items o ON o.id = r.id"},
-    measures=[*(Measure(key, label, f"base_{key}", apart_by=["side"]) for key, (label, _) in _IN_BASE.items()), COUNT],
+    measures=[
+        *(Measure(key, label, f"base_{key}", apart_by=["side"]) for key, (label, _) in _IN_BASE.items()),
+        COUNT,
+        Measure("days_to_pay", "Average days to pay", "days_to_pay", Aggregate.AVERAGE, apart_by=["side"]),
+    ],
     columns=(
         *("invoice_id", "number", "type", "status", "contact_name", "invoice_date", "due_date", "reference"),
         *("currency", "total", "amount_due"),
     ),
     searched=(*SEARCHED, NOTES.key, LINES.key),
     apart_by=("type",),
-    left_out=LeftOut("status", "r.status NOT IN ('draft', 'void')", "The measures leave out drafts and voids."),
+    told_by={"side": ("type", "number"), "type": ("number",)},
+    if_not_found=NO_BILL,
+    left_out=LeftOut("status", "r.status NOT IN ('draft', 'void')", "Totals and measures leave out drafts and voids."),
 )
 
 
@@ -72,6 +86,8 @@ def _line_fields(side: Side, usual_account: SystemAccount, contact: str) -> list
     contact_id, contact_name = contact_fields(label=contact)
     # A credit of an amount is printed as one unit, and takes back none.
     quantity = f"CASE WHEN {_IS_CREDIT} THEN -coalesce(l.credits_quantity, l.quantity) ELSE l.quantity END"
+    discount = f"""{_SIGN} * l.quantity * l.unit_price * l.discount_percent * coalesce(r.exchange_rate, 1)
+                   / (100 + CASE WHEN r.prices_include_tax THEN coalesce(l.tax_rate, 0) ELSE 0 END)"""
     return [
         fields.date("date", "Date", "r.invoice_date"),
         fields.reference("invoice_id", "Invoice", "invoice", "r.id"),
@@ -91,6 +107,7 @@ def _line_fields(side: Side, usual_account: SystemAccount, contact: str) -> list
         fields.number("discount_percent", "Discount %", "l.discount_percent"),
         replace(fields.number("quantity", "Quantity", quantity), summed=True),
         fields.money("net", "Net", _booked_net(side, usual)),
+        fields.money("discount", "Discount", f"({discount})"),
     ]
 
 
@@ -109,7 +126,14 @@ def lines_of(side: Side, name: str, about: str, usual_account: SystemAccount, co
         record_type=INVOICE,
         fields=_line_fields(side, usual_account, contact),
         workspace_fields=tracking_fields("l.tracking"),
-        measures=[Measure("quantity", "Quantity", "quantity"), Measure("net", "Net", "net"), COUNT],
+        measures=[
+            Measure("net", "Net", "net"),
+            Measure("quantity", "Quantity", "quantity"),
+            Measure("discount", "Discount", "discount"),
+            replace(COUNT, label="Lines"),
+            Measure("documents", "Documents", "invoice_id", Aggregate.DISTINCT),
+            Measure("contacts", f"{contact}s", "contact_id", Aggregate.DISTINCT),
+        ],
         date="date",
         columns=("date", "number", "contact", "sku", "description", "quantity", "net"),
         searched=("number", "reference", "contact", "sku", "description", "net"),
@@ -120,6 +144,7 @@ def lines_of(side: Side, name: str, about: str, usual_account: SystemAccount, co
 SALES_LINES = lines_of(Side.SALES, "sales_lines", "A row for each line that was sold.", SystemAccount.SALES, "Customer")
 PURCHASE_LINES = replace(
     lines_of(Side.PURCHASE, "purchase_lines", "A row for each line of a bill.", SystemAccount.PURCHASES, "Supplier"),
+    if_not_found=f"A bill's total with tax is in invoices. {NO_BILL}",
     reports=[
         SavedReport(
             name="Spend by supplier",

@@ -2,7 +2,7 @@ from uuid import UUID
 
 from services.tools.context import Context
 from services.tools.module import Module, Schedule
-from workspaces.invoicing import checks, datasets, records, rollups
+from workspaces.invoicing import checks, datasets, records, rollups, sales_history
 from workspaces.invoicing.recurring.tools import issuing
 from workspaces.invoicing.recurring.tools import schedules as recurring_tools
 from workspaces.invoicing.tools import editor, links, reminders, statements
@@ -88,7 +88,7 @@ MODULE = Module(
     sealed=[links.LINK_TOKENS],
     erase_contact=erase_contact,
     record_types=[records.INVOICE, records.RECURRING_INVOICE],
-    datasets=[datasets.INVOICES, datasets.PURCHASE_LINES],
+    datasets=[datasets.INVOICES, datasets.PURCHASE_LINES, sales_history.CONTACTS, sales_history.ITEMS],
     tables=records.TABLES,
     rollups=rollups.ROLLUPS,
     exports=records.EXPORTS,

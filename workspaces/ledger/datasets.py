@@ -64,7 +64,7 @@ JOURNAL_LINES = Dataset(
     ],
     workspace_fields=tracking_fields("r.tracking"),
     measures=[
-        *(Measure(key, key.capitalize(), key) for key in ("amount", "debit", "credit", "income", "expenses", "profit")),
+        *(Measure(key, key.capitalize(), key) for key in ("income", "expenses", "profit", "amount", "debit", "credit")),
         COUNT,
     ],
     date="date",

@@ -219,8 +219,8 @@ async def get_payment(ctx: Context, args: PaymentId) -> PaymentInFull:
 
 @tool(Permission.PAYMENTS_READ, Kind.READ, synonyms="receipts money received paid refunds history")
 async def search_payments(ctx: Context, args: SearchPayments) -> ListPage[PaymentSummary]:
-    """Find payments and refunds, latest date first. For what one settled use getPayment. Card and bank spending with
-    no bill is in queryData's bank_lines.
+    """Find payments and refunds, latest date first. For what one settled use getPayment. Card spending with no bill
+    is in queryData's bank_transactions.
 
     Example: searchPayments({"direction": "in", "date_from": "2027-01-01"})
     """

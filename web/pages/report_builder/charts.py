@@ -51,11 +51,13 @@ def group_label(column: ReportColumn, value: Any) -> str:
 
 def chart_of(report: Report) -> Chart | None:
     groups = [at for at, each in enumerate(report.columns) if not each.is_measure]
-    # A figure with no total is in several currencies, or means different things in different rows.
+    # Amounts in several currencies have no scale in common.
     figures = [
         at
         for at, each in enumerate(report.columns)
-        if each.is_measure and isinstance(report.totals[each.name], Decimal | int)
+        if each.is_measure
+        and each.type in (FieldType.MONEY, FieldType.NUMBER)
+        and (each.currency or not each.currency_field)
     ]
     if not (groups and figures and report.rows):
         return None

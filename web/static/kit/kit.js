@@ -78,7 +78,11 @@
 
   // After Back, the browser restores what was last typed, although the list below was not narrowed by it.
   addEventListener("pageshow", ({ persisted }) => {
-    if (persisted) for (const form of document.querySelectorAll("form.filters")) form.reset();
+    for (const form of document.querySelectorAll("form.filters")) {
+      // A page that is loaded again gets its values back only if they may be completed.
+      form.autocomplete = "off";
+      if (persisted) form.reset();
+    }
   });
 
   // A second click would be a replay, which shows no secret. The form frees itself in case the answer is a download.

@@ -20,8 +20,11 @@ from workspaces.records.extra_fields import extra_fields, standard_fields
 class Fields(Mapping[str, RecordField]):
     """By key. One that needs a permission that the caller lacks is not among them."""
 
-    def __init__(self, ctx: Context, source: RecordType | Dataset, more: Iterable[RecordField] = ()) -> None:
-        self._ctx, self._type = ctx, source
+    def __init__(
+        self, ctx: Context, source: RecordType | Dataset, more: Iterable[RecordField] = (), hint: str = ""
+    ) -> None:
+        """`hint` ends the refusal of a wrong name."""
+        self._ctx, self._type, self._hint = ctx, source, hint and f" {hint}"
         self.table = source.table
         own = declared_fields(source) if isinstance(source, RecordType) else source.fields
         declared = {each.key: each for each in (*own, *more)}
@@ -48,22 +51,23 @@ class Fields(Mapping[str, RecordField]):
     def named(self, key: str, path: str, verb: str) -> RecordField:
         """The field that the argument at `path` names, in order to filter or sort, as `verb` says."""
         key = own_name(key, self._fields)
+        purpose = verb if verb in ("show", "measure") else f"{verb} by"
         if (withheld := self._withheld.get(key)) and withheld.needs:
-            self._ctx.require(withheld.needs, f"{verb} by {withheld.label}")
-        if key not in self._fields and key.startswith("custom."):
-            name = key.removeprefix("custom.")[:60]
-            in_use = ", ".join(each for each in self._fields if each.startswith("custom.")) or "none"
+            self._ctx.require(withheld.needs, f"{purpose} {withheld.label}")
+        if key not in self._fields and "custom." in key:
+            name = key.partition("custom.")[2][:60]
+            in_use = ", ".join(each for each in self._fields if "custom." in each) or "none"
             raise InvalidInput.at(
                 path,
-                f"{self._type.plural.capitalize()} have no custom field “{name}” to {verb} "
-                "by. It may have been archived.",
-                next_step=f"{did_you_mean(key, self._fields)}The custom fields in use are: {in_use}.",
+                f"{self._type.plural.capitalize()} have no custom field “{name}” to {purpose}. "
+                "It may have been archived.",
+                next_step=f"{did_you_mean(key, self._fields)}The custom fields in use are: {in_use}.{self._hint}",
             )
         if key not in self._fields:
             raise InvalidInput.at(
                 path,
-                f"{self._type.plural.capitalize()} have no field “{key[:60]}” to {verb} by.",
-                next_step=f"{did_you_mean(key, self._fields)}The fields are {', '.join(self._fields)}.",
+                f"{self._type.plural.capitalize()} have no field “{key[:60]}” to {purpose}.",
+                next_step=f"{did_you_mean(key, self._fields)}The fields are {', '.join(self._fields)}.{self._hint}",
             )
         return self._fields[key]
 

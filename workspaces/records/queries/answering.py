@@ -29,6 +29,8 @@ async def run_query(ctx: Context, query: Query, most: int = MAX_ROWS) -> tuple[S
     table = await (measure_groups if is_grouped else list_rows)(scope, query, most)
     if table.is_capped:
         scope.notes.append(f"Only the first {most:,} rows are given. Choose a shorter period, or add a filter.")
+    if query.query and scope.dataset.if_not_found and not table.has_matches:
+        scope.notes.append(f"Nothing here matches. {scope.dataset.if_not_found}")
     if ctx.caller.app:
         _note_contacts(scope, table, ctx.caller.app)
     return scope, table

@@ -1,6 +1,6 @@
 """The datasets that there are, and the fields that one caller may use in one of them."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from services.base.refusals import InvalidInput
@@ -54,20 +54,29 @@ async def dataset_fields(ctx: Context, dataset: Dataset, prefixes: Collection[st
         more += await extra_fields(ctx.db, dataset.record_type, ctx.caller)
     if dataset.workspace_fields:
         more += await dataset.workspace_fields(ctx.db)
-    for prefix, (link, kind) in related_types(ctx, dataset).items():
+    related = related_types(ctx, dataset)
+    for prefix, (link, kind) in related.items():
         if prefixes is None or prefix in prefixes:
             theirs = [*kind.fields, *await extra_fields(ctx.db, kind, ctx.caller)]
             more += _through(ctx, prefix, link, kind, theirs)
-    return Fields(ctx, dataset, more)
+    ways = [
+        f"{prefix}.FIELD, {prefix}.custom.KEY" for prefix, (_, kind) in related.items() if ctx.caller.may(kind.read)
+    ]
+    return Fields(ctx, dataset, more, f"Related records have more: {', '.join(ways)}." if ways else "")
 
 
-def spelt_as(keys: Mapping[str, object], dataset: Dataset, given: str) -> str:
-    """The key that is meant: `date` is the dataset's own, and `contact` and `contact_name` are the same."""
+def spelt_as(keys: Fields, dataset: Dataset, given: str) -> str:
+    """The key that is meant: `date` is the dataset's own, and `contact` and `contact_name` are the same.
+
+    A field may also go by its label, such as Customer or Department, if no other has that one.
+    """
     key = given.strip()
-    if key in keys:
+    if key in keys or keys.is_withheld(key):
         return key
     same = [dataset.date] if key == "date" else [f"{key}_name", key.removesuffix("_name")]
     same += [each for each in keys if each.casefold() == key.casefold()]
+    labelled = [each.key for each in keys.values() if each.label.casefold() == key.casefold() and not each.refers_to]
+    same += labelled if len(labelled) == 1 else []
     return next((each for each in same if each in keys), key)
 
 

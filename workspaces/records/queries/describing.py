@@ -11,7 +11,7 @@ from services.tools.tool import Kind, tool
 from workspaces.records.lists.schemas import Key
 from workspaces.records.queries.catalogue import dataset_fields, find_dataset, readable_datasets, related_types
 from workspaces.records.queries.groupings import SPANS
-from workspaces.records.queries.measures import usable_measures
+from workspaces.records.queries.measures import MORE_MEASURES, usable_measures
 from workspaces.records.queries.schemas import MAX_ROWS
 from workspaces.records.queries.scope import Scope
 
@@ -19,7 +19,7 @@ _MOST_CHOICES = 30
 _USAGE = [
     "Give fields for plain rows, or measures for figures.",
     f"Group by any field, by tags, or by a date's {', '.join(SPANS)}, as in date:month.",
-    "A numeric field is also a measure with :sum, :avg, :min or :max, and a date with :min or :max, as in date:max.",
+    MORE_MEASURES,
     "A related record's fields, tags and custom fields follow its name: contact.country, item.tags, item.custom.KEY.",
     "A filter's value for a date may be today, today-30 or today+7. The op in takes a list. Text ignores case.",
     'having filters groups by a measure: {"field": "margin", "op": "lt", "value": 0}.',

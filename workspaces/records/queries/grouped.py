@@ -13,7 +13,7 @@ from services.db.transaction import Row
 from services.records.fields import FieldType, RecordField
 from workspaces.records.lists.fields import Fields, folded
 from workspaces.records.lists.filters import add_comparison, read_filter
-from workspaces.records.queries.groupings import Grouping, read_grouping
+from workspaces.records.queries.groupings import SPANS, Grouping, read_grouping
 from workspaces.records.queries.measures import Figure, Parts, read_measure, shown
 from workspaces.records.queries.schemas import Query
 from workspaces.records.queries.scope import Scope
@@ -73,13 +73,23 @@ class _Statement:
         """Among the groupings. `date` stands for `date:month` if that is the one that is grouped by."""
         name, _, span = given.partition(":")
         keys = (self.scope.key(given), f"{self.scope.key(name)}:{span.strip().lower()}")
+        if name.lower() in SPANS and keys[0] not in self.scope.fields:
+            keys = (keys[0], f"{self.scope.dataset.date}:{name.lower()}")
         return next((place for place, each in enumerate(self.groupings) if {each.key, each.field.key} & {*keys}), None)
+
+    def tells(self, figure: Figure, field: RecordField) -> bool:
+        """Whether a reader can see from a group what it has in one of the fields that keep the figure apart."""
+        dataset, grouped = self.scope.dataset, [each.field for each in self.groupings]
+        is_one_record = field != figure.currency and any(each.expression == dataset.row_key for each in grouped)
+        return is_one_record or any(each.key in (field.key, *dataset.told_by.get(field.key, ())) for each in grouped)
 
     def selected(self, prefix: str = "") -> Iterator[str]:
         """Each figure, and the lowest and highest of each value that must be the same in all of its rows."""
         for figure in self.figures.values():
             name = prefix + self.name(figure)
-            yield f"{figure.sql(self.parts)} AS {name}"
+            # The groups that `having` keeps no longer know which values they counted.
+            is_lost = prefix and self.having and figure.is_distinct
+            yield f"{'NULL' if is_lost else figure.sql(self.parts)} AS {name}"
             for place, field in enumerate(figure.apart_by):
                 for end in ("min", "max"):
                     yield f"{self.parts.of(end, f'({field.expression})::text')} AS {name}_{end}_{place}"
@@ -117,8 +127,8 @@ class _Statement:
         merged += self.parts.merged() if self.having else []
         return f"""
             WITH parts AS MATERIALIZED (
-                SELECT {", ".join(read)} {self.scope.source(*read)}
-                GROUP BY {_listed([each.read_by for each in groups])}
+                SELECT {", ".join(read)}, count(*) AS matching {self.scope.source(*read)}
+                GROUP BY {_listed([*(each.read_by for each in groups), *self.parts.splits.values()])}
             ), kept AS (
                 SELECT *, {is_mixed} AS is_mixed FROM (
                     SELECT {", ".join([*merged, *figures])} FROM parts {" ".join(each.join for each in groups)}
@@ -128,7 +138,8 @@ class _Statement:
                 SELECT *, row_number() OVER ({partition} ORDER BY {", ".join(order) or "true::int"}) AS place FROM kept
             )
             SELECT whole.*, shown.* {values}
-            FROM (SELECT {", ".join(totals)}, (SELECT max(place) FROM ranked) AS last_place
+            FROM (SELECT {", ".join(totals)}, (SELECT max(place) FROM ranked) AS last_place,
+                         (SELECT sum(matching) FROM parts) > 0 AS has_matches
                   FROM {"kept" if self.having else "parts"}) whole
             LEFT JOIN (SELECT * FROM ranked WHERE place <= {limit:d} OR is_mixed
                        ORDER BY {in_order} LIMIT {most + 1:d}) shown ON true
@@ -152,10 +163,9 @@ async def measure_groups(scope: Scope, query: Query, most: int) -> Table:
     for figure in statement.figures.values():
         if found and (mixed := statement.mixed(found[0], figure)):
             raise _would_mix(figure, mixed)
-        # Each group may have one currency, but nothing would say which.
-        unsaid = figure.currency if figure.currency and statement.place_of(figure.currency.key) is None else None
-        if unsaid and unsaid in statement.mixed(whole, figure, "total_"):
-            raise _would_mix(figure, [unsaid])
+        # Each group may have one currency, or be all sales or all bills, but nothing would say which.
+        if unsaid := [each for each in statement.mixed(whole, figure, "total_") if not statement.tells(figure, each)]:
+            raise _would_mix(figure, unsaid)
     if any(each.field.type is FieldType.TAGS for each in groupings):
         scope.notes.append("A row with several tags counts under each of them.")
     own = scope.ctx.workspace.currency
@@ -168,7 +178,7 @@ async def measure_groups(scope: Scope, query: Query, most: int) -> Table:
             name,
             each.measure.label,
             each.type,
-            each.of,
+            None if each.is_distinct else each.of,
             is_measure=True,
             is_percent=bool(each.percent_of),
             currency=statement.currency(whole, each),
@@ -181,7 +191,8 @@ async def measure_groups(scope: Scope, query: Query, most: int) -> Table:
         for row in found[:most]
     ]
     totals = _totals(statement, whole, dict(zip(names, asked, strict=True)))
-    return Table(columns, cells, totals, (whole["last_place"] or 0) > query.limit, len(found) > most)
+    is_limited = (whole["last_place"] or 0) > query.limit
+    return Table(columns, cells, totals, is_limited, len(found) > most, bool(whole["has_matches"]))
 
 
 async def add_up(scope: Scope, measures: dict[str, str]) -> dict[str, Any]:
@@ -234,10 +245,11 @@ async def _read_having(statement: _Statement, query: Query) -> None:
 
 def _would_mix(figure: Figure, mixed: Sequence[RecordField]) -> InvalidInput:
     labels, keys = (" and ".join(names) for names in zip(*((each.label, each.key) for each in mixed), strict=True))
+    choices = "".join(f" {each.key} is one of: {', '.join(each.choices)}." for each in mixed if each.choices)
     return InvalidInput.at(
         "group_by",
-        f"{figure.measure.label} cannot be added up across rows that differ in {labels}. Group or filter by {labels}.",
-        next_step=f"Add {keys} to group_by or to filters.",
+        f"{figure.measure.label} would mix rows that differ in {labels}. Group or filter by {labels}.",
+        next_step=f"Add {keys} to group_by or to filters.{choices}",
     )
 
 
@@ -250,6 +262,10 @@ def _totals(statement: _Statement, whole: Row, asked: dict[str, Figure]) -> dict
         name: None if overlap or statement.mixed(whole, each, "total_") else statement.value(whole, each, "total_")
         for name, each in (asked | caveats).items()
     }
+    if differing := {field.label: 1 for each in asked.values() for field in statement.mixed(whole, each, "total_")}:
+        scope.notes.append(
+            f"Rows that differ in {' and '.join(differing)} are not added together, so a total is blank."
+        )
     for each in asked.values():
         if (currency := statement.currency(whole, each)) not in (None, scope.ctx.workspace.currency):
             scope.notes.append(f"{each.measure.label} is in {currency}.")

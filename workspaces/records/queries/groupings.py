@@ -36,6 +36,8 @@ class Grouping(NamedTuple):
 def read_grouping(scope: Scope, given: str, path: str) -> Grouping:
     # The name of a tracking category may have a colon in it.
     name, _, span = (given, "", "") if scope.key(given) in scope.fields else given.partition(":")
+    if name.strip().lower() in SPANS and not span and scope.key(name) not in scope.fields:
+        name, span = "date", name
     found, span = scope.named(name, path, "group"), span.strip().lower()
     if found.type not in DATES:
         if span:

@@ -22,6 +22,11 @@ def named_periods(today: dt.date) -> dict[str, Days]:
 
 
 def report_periods(today: dt.date) -> dict[str, Days]:
-    """With one that has this month's sales in it too."""
+    """With calendar years, and twelve months that have this month's sales in them too."""
     first = today.replace(day=1) - relativedelta(months=11)
-    return named_periods(today) | {UP_TO_TODAY: {"date_from": first, "date_to": today}}
+    year = today.replace(month=1, day=1)
+    return named_periods(today) | {
+        UP_TO_TODAY: {"date_from": first, "date_to": today},
+        "This calendar year": {"date_from": year, "date_to": today},
+        "Last calendar year": {"date_from": year - relativedelta(years=1), "date_to": year - dt.timedelta(days=1)},
+    }

@@ -1,5 +1,7 @@
 """A query for plain rows."""
 
+from typing import Any
+
 from services.records.datasets import Aggregate
 from workspaces.records.lists.ordering import order_clause, sort_keys
 from workspaces.records.queries.grouped import add_up
@@ -36,7 +38,7 @@ async def list_rows(scope: Scope, query: Query, most: int) -> Table:
     is_limited = bool(found) and found[0]["matching"] > len(found) if query.limit_per else len(found) > query.limit
     found = found if query.limit_per else found[: query.limit]
     sums = {name: f"{each.key}:{Aggregate.SUM}" for name, each in zip(names, fields, strict=True) if each.summed}
-    totals = await add_up(scope, {"count": "count"} | sums)
+    totals = await _totals(scope, sums, None if is_limited or len(found) > most else len(found))
     for each in fields:
         if each.currency and scope.fields[each.currency] not in fields:
             scope.notes.append(f"{each.label} is in each row's own currency.")
@@ -50,7 +52,21 @@ async def list_rows(scope: Scope, query: Query, most: int) -> Table:
         totals,
         is_limited=is_limited,
         is_capped=len(found) > most,
+        has_matches=bool(found),
     )
+
+
+async def _totals(scope: Scope, sums: dict[str, str], count: int | None) -> dict[str, Any]:
+    """The count is of all the rows, and is given if the list shows it. A draft is among those, but nobody owes it."""
+    counted = {"count": "count"}
+    if not (sums and scope.unsummed):
+        return await add_up(scope, counted | sums)
+    count = (await add_up(scope, counted))["count"] if count is None else count
+    scope.where.include(scope.unsummed.unless)
+    totals = await add_up(scope, counted | sums)
+    if totals["count"] != count:
+        scope.notes.append(scope.unsummed.note)
+    return totals | {"count": count}
 
 
 def _spelt(scope: Scope, given: str, path: str) -> str:

@@ -1,8 +1,9 @@
 """What `queryData` takes and gives. Every agent reads the arguments' schema, so it is kept short."""
 
+import re
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema
 
 from services.tools.fields import Args, Bulky, Day, Line, Notice, View
 from workspaces.records.lists.schemas import Filters, Key, as_list
@@ -12,6 +13,12 @@ _STRINGS = WithJsonSchema({"type": "array", "items": {"type": "string"}})
 _SCALARS = [{"type": kind} for kind in ("string", "number", "boolean", "null")]
 Cell = Annotated[Any, WithJsonSchema({"anyOf": [*_SCALARS, {"type": "array", "items": {"type": "string"}}]})]
 Keys = Annotated[list[Key], BeforeValidator(as_list)]
+
+
+def _signed(keys: list[str]) -> list[str]:
+    """`net desc` is `-net`."""
+    ways = ((key, re.fullmatch(r"(\w\S*) +(?:(desc)|asc)", key, re.IGNORECASE)) for key in keys)
+    return ["-" * bool(way[2]) + way[1] if way else key for key, way in ways]
 
 
 class Query(Args):
@@ -26,7 +33,7 @@ class Query(Args):
     query: Line | None = Field(None, description="Words or an amount to find.")
     date_from: Day | None = None
     date_to: Day | None = None
-    order_by: Annotated[Keys, Field(max_length=MAX_GROUPS + 1), _STRINGS] = Field(
+    order_by: Annotated[Keys, Field(max_length=MAX_GROUPS + 1), AfterValidator(_signed), _STRINGS] = Field(
         default_factory=list, description="A leading - sorts downward."
     )
     limit: int = Field(100, ge=1, le=MAX_ROWS)

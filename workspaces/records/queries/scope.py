@@ -10,7 +10,7 @@ import asyncpg
 from services.base.refusals import InvalidInput, TooLarge
 from services.db.conditions import Conditions
 from services.db.transaction import Row
-from services.records.datasets import FIRST_DAY, LAST_DAY, Dataset
+from services.records.datasets import FIRST_DAY, LAST_DAY, Dataset, LeftOut
 from services.records.fields import FieldType, RecordField
 from services.tools.context import Context
 from workspaces.records.lists.fields import Fields
@@ -40,6 +40,8 @@ class Scope:
     needs: set[str] = field(default_factory=set)
     # What the reader must know to take the result rightly.
     notes: list[str] = field(default_factory=list)
+    # Rows that are listed, and must stay out of the sums.
+    unsummed: LeftOut | None = None
 
     def key(self, given: str) -> str:
         return spelt_as(self.fields, self.dataset, given)
@@ -100,9 +102,12 @@ async def open_scope(ctx: Context, query: Query) -> Scope:
             chosen.add(key)
     add_search(scope.where, _searched(scope), query.query)
     left_out = dataset.left_out
-    if left_out and left_out.field not in chosen and (left_out.from_rows or query.measures or query.group_by):
-        scope.where.include(left_out.unless)
-        scope.notes.append(left_out.note)
+    if left_out and left_out.field not in chosen:
+        if left_out.from_rows or query.measures or query.group_by:
+            scope.where.include(left_out.unless)
+            scope.notes.append(left_out.note)
+        else:
+            scope.unsummed = left_out
     return scope
 
 

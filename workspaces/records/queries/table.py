@@ -28,3 +28,5 @@ class Table:
     # Whether the caller's `limit` left rows out, and whether the most that one result may have did.
     is_limited: bool
     is_capped: bool
+    # Without a grouping, measures have a row even if nothing matches.
+    has_matches: bool

@@ -113,6 +113,10 @@ async def test_a_caller_reaches_only_the_datasets_and_fields_that_their_permissi
         (Permission.STOCK_READ, "sales_lines", "cost"),
         (Permission.STOCK_READ, "items", "available"),
         (Permission.STOCK_READ, "purchase_lines", "item.available"),
+        (Permission.STOCK_READ, "items", "value"),
+        (Permission.INVOICES_READ, "items", "sold_90_days"),
+        (Permission.INVOICES_READ, "contacts", "last_sale"),
+        (Permission.PAYMENTS_READ, "invoices", "days_to_pay"),
         (Permission.CONTACTS_READ, "invoices", "contact.payment_days"),
     ]:
         [described] = (await without(permission, "describeData", dataset=dataset))["datasets"]
@@ -126,6 +130,7 @@ async def test_a_caller_reaches_only_the_datasets_and_fields_that_their_permissi
             {"limit_per": [key]},
             {"group_by": [key]},
             {"measures": [f"{key}:max"]},
+            {"measures": [f"{key}:distinct"]},
             grouped | {"order_by": [key]},
             grouped | {"having": [where(f"{key}:sum", "gt", 0)]},
         ):
@@ -148,7 +153,7 @@ async def test_text_stays_text_and_a_wrong_name_is_answered_with_the_right_ones(
     for wrong, taught in [
         ({"dataset": odd}, "sales_lines"),
         ({"measures": [odd]}, "margin"),
-        ({"group_by": [odd]}, "sku"),
+        ({"group_by": [odd + "?"]}, "sku"),
         ({"group_by": ["date:" + odd]}, "quarter"),
         ({"group_by": ["sku:month"]}, "not a date"),
         ({"measures": ["sku:sum"]}, "not a number"),
