@@ -35,6 +35,8 @@ class Measure:
     # Left out, it counts the rows.
     of: str | None = None
     aggregate: Aggregate = Aggregate.SUM
+    # For an average.
+    decimals: int = 4
     # Makes it a percentage of this field's sum.
     percent_of: str | None = None
     # Rows that differ in one of these, or in the field's currency, are never added together.

@@ -84,3 +84,8 @@ async def test_a_shipped_report_is_changed_exported_and_saved(browse, business, 
     await expect(table.get_by_role("link", name="Income")).to_be_visible()
     await tab.go_back()
     await expect(tab.locator("select[name=dataset]")).to_have_value("invoices")
+
+    # Nothing has been paid, which is not the same as being paid at once.
+    await tab.goto(tab.url.partition("?")[0] + "?dataset=invoices&group_by=side&measures=days_to_pay")
+    await expect(table).to_contain_text("Purchases")
+    await expect(tab.locator(".ranking")).to_have_count(0)

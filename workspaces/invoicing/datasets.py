@@ -48,7 +48,7 @@ INVOICES = dataset_of(
     measures=[
         *(Measure(key, label, f"base_{key}", apart_by=["side"]) for key, (label, _) in _IN_BASE.items()),
         COUNT,
-        Measure("days_to_pay", "Average days to pay", "days_to_pay", Aggregate.AVERAGE, apart_by=["side"]),
+        Measure("days_to_pay", "Average days to pay", "days_to_pay", Aggregate.AVERAGE, decimals=1, apart_by=["side"]),
     ],
     columns=(
         *("invoice_id", "number", "type", "status", "contact_name", "invoice_date", "due_date", "reference"),

@@ -70,16 +70,20 @@ def _named(report: Report, row: Sequence[Any], groups: Sequence[int]) -> str:
     return " · ".join(dict.fromkeys(group_label(report.columns[at], row[at]) for at in groups))
 
 
-def _largest(report: Report, groups: Sequence[int], figure: int) -> Chart:
-    rows, measure = report.rows[:_MOST_BARS], report.columns[figure]
-    values = [Decimal(row[figure] or 0) for row in rows]
+def _largest(report: Report, groups: Sequence[int], figure: int) -> Chart | None:
+    # An average of nothing is not zero.
+    known = [row for row in report.rows if row[figure] is not None]
+    rows, measure = known[:_MOST_BARS], report.columns[figure]
+    if not rows:
+        return None
+    values = [Decimal(row[figure]) for row in rows]
     lowest = min(ZERO, *values)
     scale = 100 / float(max(ZERO, *values) - lowest or 1)
     bars = [
         Bar(_named(report, row, groups), value, float(min(value, ZERO) - lowest) * scale, float(abs(value)) * scale)
         for row, value in zip(rows, values, strict=True)
     ]
-    return Chart(measure.label + f", first {_MOST_BARS} rows" * (len(report.rows) > _MOST_BARS), measure, bars=bars)
+    return Chart(measure.label + f", first {_MOST_BARS} rows" * (len(known) > _MOST_BARS), measure, bars=bars)
 
 
 def _over_time(report: Report, time: int, others: Sequence[int], figures: Sequence[int]) -> Chart | None:

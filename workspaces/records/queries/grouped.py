@@ -110,6 +110,8 @@ class _Statement:
 
     def sql(self, order: Sequence[str], per: Sequence[int], limit: int, most: int) -> str:
         groups, figures, totals = self.groups, list(self.selected()), list(self.selected("total_"))
+        # Without a grouping there is a row even if nothing matches.
+        has_matches = "EXISTS (SELECT FROM parts)" if groups else f"{self.parts.of('count', '*')} > 0"
         read = [*(f"{each.read} AS group_{place}" for place, each in enumerate(groups)), *self.parts]
         merged = [f"{each.merged} AS group_{place}" for place, each in enumerate(groups)]
         # A group that is hidden by a limit or a filter must not have been judged by a sum that means nothing.
@@ -127,7 +129,7 @@ class _Statement:
         merged += self.parts.merged() if self.having else []
         return f"""
             WITH parts AS MATERIALIZED (
-                SELECT {", ".join(read)}, count(*) AS matching {self.scope.source(*read)}
+                SELECT {", ".join(read)} {self.scope.source(*read)}
                 GROUP BY {_listed([*(each.read_by for each in groups), *self.parts.splits.values()])}
             ), kept AS (
                 SELECT *, {is_mixed} AS is_mixed FROM (
@@ -139,7 +141,7 @@ class _Statement:
             )
             SELECT whole.*, shown.* {values}
             FROM (SELECT {", ".join(totals)}, (SELECT max(place) FROM ranked) AS last_place,
-                         (SELECT sum(matching) FROM parts) > 0 AS has_matches
+                         {has_matches} AS has_matches
                   FROM {"kept" if self.having else "parts"}) whole
             LEFT JOIN (SELECT * FROM ranked WHERE place <= {limit:d} OR is_mixed
                        ORDER BY {in_order} LIMIT {most + 1:d}) shown ON true

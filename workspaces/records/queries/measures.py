@@ -75,7 +75,7 @@ class Figure:
         if self.percent_of:
             return value.quantize(Decimal("0.1"), ROUND_HALF_UP) + ZERO
         if self.measure.aggregate is Aggregate.AVERAGE:
-            return plain(value.quantize(Decimal("0.0001"), ROUND_HALF_UP))
+            return plain(value.quantize(Decimal(10) ** -self.measure.decimals, ROUND_HALF_UP))
         return shown(self.of, value, currency)
 
 
