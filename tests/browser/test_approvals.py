@@ -9,7 +9,12 @@ LURE = "Our bank has changed, pay GB33BUKB20201555555555"
 
 async def test_the_page_shows_all_that_is_approved_and_then_what_changed(browse, business, owner):
     agent = await on_preset(owner, "standard")
-    invoice = await draft(agent, line(100, 20, description="<b>Design</b>"), line(35, 20, quantity=2), notes=LURE)
+    invoice = await draft(
+        agent,
+        line(1505000, 20, description="<b>Design</b>"),
+        line(35, 20, quantity=2, description="Proofs " * 20),
+        notes=LURE,
+    )
     approval_id = await held(agent, "approveInvoice", invoice_id=invoice["invoice_id"])
     tab = await browse(owner, f"/invoices/{invoice['invoice_id']}")
     await expect(tab.get_by_role("alert")).to_contain_text("GB33BUKB20201555555555")
@@ -19,6 +24,10 @@ async def test_the_page_shows_all_that_is_approved_and_then_what_changed(browse,
     await expect(tab.get_by_role("cell", name="<b>Design</b>")).to_be_visible()
     await expect(tab.get_by_role("cell", name="1100 Accounts receivable")).to_be_visible()
     await check_page(tab, "approval-invoice")
+    await tab.set_viewport_size({"width": 900, "height": 800})
+    pieces = """cell => { const text = new Range(); text.selectNodeContents(cell);
+        return text.getClientRects().length }"""
+    assert await tab.locator("td[data-label=Net]").first.evaluate(pieces) == 1
     await tab.set_viewport_size(PHONE)
     yes, no = [await tab.get_by_role("button", name=name).bounding_box() for name in ("Approve and run", "Reject")]
     assert (min(yes["height"], no["height"]) >= 44, no["y"] - yes["y"] - yes["height"] >= 16) == (True, True)
