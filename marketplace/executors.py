@@ -109,7 +109,7 @@ run_tool = Executor(
     title="Run tool",
     description=(
         "Call a tool from findTools that writes, under the same permissions, limits and prices.\n\n"
-        'Example: runTool({"name": "createItem", "arguments": {"sku": "CUP", "name": "Cup"}})'
+        'Example: runTool({"name": "createItem", "arguments": {"sku": "JUG", "name": "Jug"}})'
     ),
     permission=Permission.WORKSPACE_READ,
     kind=Kind.READ,

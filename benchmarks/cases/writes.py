@@ -62,7 +62,12 @@ WRITES: dict[str, dict[str, Any]] = {
         "_fields": {"_page": "/contacts"},
     },
     "deleteView": {"view_id": "{saveView.view_id}", "_form": "/views/{saveView.view_id}/delete"},
-    "saveReport": {"name": "Items", "query": {"dataset": "items"}},
+    "saveReport": {
+        "name": "Items",
+        "query": {"dataset": "items"},
+        "_form": "/reports/builder",
+        "_fields": {"_page": "/reports/builder?dataset=items"},
+    },
     "deleteReport": {"report_id": "{saveReport.report_id}", "_form": "/reports/builder/{saveReport.report_id}/delete"},
     "mergeContacts": {**_CONTACT, "duplicate_id": "{createContact duplicate.contact_id}", "confirm": True},
     "eraseContact": {**_CONTACT, "_form": "/contacts/{createContact.contact_id}/erase", "_then": ["no_search"]},

@@ -62,6 +62,7 @@ async def _over_mcp(world, http, tool, arguments):
     response = await http.post(url, content=json.dumps(message), headers=headers | world.headers)
     if response.status_code != 200:
         return "internal_error" if response.is_server_error else "malformed", response.text
+    assert "result" in response.json(), (tool.name, arguments, response.text)
     result = response.json()["result"]
     if result.get("isError"):
         return result["_meta"]["tradehall/refusal"]["code"], result["content"][0]["text"]

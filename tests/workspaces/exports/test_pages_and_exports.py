@@ -21,6 +21,7 @@ PAGES = """/contacts /deals/list /follow-ups /quotes /invoices /invoices?status=
     /reports/balance-sheet /reports/aged /reports/aged?side=purchase /reports/aged?contact_id={acme} /reports/stock
     /reports/tax?{today} /reports/tax/lines?{today} /reports/pipeline /contacts/{acme}/statement /settings/tax-types
     /settings/team /settings/roles /settings/connections /settings/webhooks /settings/billing/budgets /apps /approvals
+    /reports/builder?dataset=sales_lines&group_by=contact&measures=net
     /activity?tool=createContact /settings/billing/statement/calls?tool=lookup_find&month={month}"""
 
 

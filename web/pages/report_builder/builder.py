@@ -13,7 +13,7 @@ from web.pages.kit.visit import mark_refused
 from web.pages.lists.filtered import Filtered, Sorting
 from web.pages.report_builder.addresses import PATH, address_of, query_in
 from web.pages.report_builder.charts import chart_of, group_label
-from web.pages.shared import InnerPage
+from web.pages.shared import Hit, InnerPage
 from workspaces.records.lists.describing import ListField
 from workspaces.records.queries.groupings import DATES, SPANS
 from workspaces.records.queries.periods import report_periods
@@ -135,6 +135,14 @@ async def builder(page: WorkspacePage) -> Response:
     if refusal:
         mark_refused(response, refusal)
     return response
+
+
+async def find_reports(page: WorkspacePage, query: str) -> list[Hit]:
+    return [
+        Hit(report.name, address_of(page, report).removeprefix(page.base))
+        for report in (await page.run(list_saved_reports)).items
+        if all(word in report.name.casefold() for word in query.casefold().split())
+    ][:5]
 
 
 @router.post(PATH)

@@ -72,9 +72,10 @@ async def test_the_search_finds_reports_tabs_and_short_numbers(server, business,
 async def test_the_search_leads_to_every_report_and_to_no_missing_page(server, owner):
     declared = [inner for file in modules_in("web.pages") for inner in getattr(file, "PAGES", ())]
     async with signed_in(owner) as client:
-        reports = re.findall(r'class="cover" href="/w/[^/]+([^"]+)', (await client.get("/reports")).text)
-        assert reports
-        assert set(reports) <= {inner.path for inner in declared}
+        reports = re.findall(r'class="cover" href="([^"]+)">([^<]+)', (await client.get("/reports")).text)
+        assert len(reports) > 10
+        for address, name in reports:
+            assert address in (await client.get("/search", params={"query": name})).text, name
         for inner in declared:
             assert (await client.get(inner.path)).status_code == 200
             assert inner.path in (await client.get("/search", params={"query": inner.label})).text
