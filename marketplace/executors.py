@@ -109,7 +109,7 @@ run_tool = Executor(
     title="Run tool",
     description=(
         "Call a tool from findTools that writes, under the same permissions, limits and prices.\n\n"
-        'Example: runTool({"name": "createItem", "arguments": {"sku": "JUG", "name": "Jug"}})'
+        'Example: runTool({"name": "createDeal", "arguments": {"title": "Shop refit"}})'
     ),
     permission=Permission.WORKSPACE_READ,
     kind=Kind.READ,

@@ -55,6 +55,7 @@ PAGES: dict[str, dict[str, Any]] = {
     "~/upload/{upload_token}": _STRANGER,
     "~/download/{download_token}": _STRANGER,
     "~/lists/contacts": {},
+    "~/lists/contacts/change": {"_redirects": True},
     "~/contacts/pick?query=harbour": {},
     "~/items/pick?query=enamel": {},
     "~/search?query=harbour": {},

@@ -62,7 +62,9 @@ async def _over_mcp(world, http, tool, arguments):
     response = await http.post(url, content=json.dumps(message), headers=headers | world.headers)
     if response.status_code != 200:
         return "internal_error" if response.is_server_error else "malformed", response.text
-    assert "result" in response.json(), (tool.name, arguments, response.text)
+    # The tool of an app that an earlier call has uninstalled.
+    if tool.app and (error := response.json().get("error")):
+        return error["data"]["code"], error["message"]
     result = response.json()["result"]
     if result.get("isError"):
         return result["_meta"]["tradehall/refusal"]["code"], result["content"][0]["text"]

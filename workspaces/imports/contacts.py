@@ -121,6 +121,9 @@ def _match(run: Run, args: ImportUpdates, row: Row, read: dict[str, Any], found:
     # A file's street is read as one line, which is no reason to rewrite the same street.
     if given.get("street") == _one_line([stored["street"] or ""]):
         given["street"] = stored["street"]
+    # A later line of the address adds to the street that is here, unless the file gives the first line too.
+    elif "street" in given and "street" not in row.values and (street := stored["street"]):
+        given["street"] = street if given["street"] in street else f"{street}, {given['street']}"
     # A mobile number stands in for a missing phone number, but does not push one out.
     keeps_phone = stored["phone"] and not (args.clear_empty and is_empty(run, row, "phone"))
     if keeps_phone and "phone" not in row.values and given.get("phone", stored["phone"]) != stored["phone"]:

@@ -107,6 +107,14 @@ async def test_a_mobile_number_does_not_push_out_a_phone_number(owner):
     }
 
 
+async def test_a_second_line_does_not_push_out_the_street(owner):
+    for name, street in [("Ash", "1 Mill Lane"), ("Birch", "2 Mill Lane, Floor 3")]:
+        await owner.call("createContact", name=name, street=street)
+    file = file_of("Name,Address line 2\nAsh,Floor 3\nBirch,Floor 3\n")
+    changed = differences(await owner.call("importContacts", **file, **UPDATE))
+    assert changed == {"Ash": {"street": ("1 Mill Lane", "1 Mill Lane, Floor 3")}}
+
+
 async def test_our_own_exports_come_back_without_a_difference(server, owner):
     more = {"tags": ["b", "a"], "external_id": "x1"}
     place = {"street": "Unit 1\nMill Lane", "country": "DE"}

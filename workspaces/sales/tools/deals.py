@@ -9,7 +9,7 @@ from pydantic import Field
 
 from services.base.dates import show_day
 from services.base.money import exact_money, show_money
-from services.base.refusals import InvalidInput
+from services.base.refusals import Conflict, InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Amount, Args, Currency, Day, Line, Name
@@ -156,7 +156,11 @@ async def delete_deal(ctx: Context, args: DealId) -> Outcome:
 
     Example: deleteDeal({"deal_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
-    return await remove(ctx, await ctx.load(Deal, args.deal_id, "deal", lock=True))
+    deal = await ctx.load(Deal, args.deal_id, "deal", lock=True)
+    # Its files would go for good, and only a person may remove an attachment.
+    if ctx.caller.is_agent and await ctx.db.fetchval("SELECT true FROM attachments WHERE record_id = $1", deal.id):
+        raise Conflict("This deal has attached files, so only a person can delete it.")
+    return await remove(ctx, deal)
 
 
 async def _details(ctx: Context, deal: Deal, args: UpdateDeal) -> dict[str, Any]:
