@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable
 from decimal import Decimal
 from operator import truediv
+from statistics import fmean
 from typing import Any
 
 import httpx2
@@ -30,7 +31,9 @@ _FEW, _MANY = 100, 1000
 
 async def run(bench: Bench) -> None:
     await _sizes(bench)
-    few, many = await _times(bench, _FEW), await _times(bench, _MANY)
+    # The short runs come before and after the long one, so that a drift in the machine's speed falls on both sizes.
+    before, many, after = [await _times(bench, count) for count in (_FEW, _MANY, _FEW)]
+    few = {work: tuple(map(fmean, zip(before[work], after[work], strict=True))) for work in many}
     print_table(
         "A step that repeats",
         ("Raising prices", "Seconds for 100", "Seconds for 1,000", "Ratio", "Ratio of CPU time"),
