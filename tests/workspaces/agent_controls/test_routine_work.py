@@ -106,3 +106,10 @@ async def test_no_agent_destroys_files_with_their_record_and_an_approver_sees_th
     approval_id = await held(owner, "deleteInvoice", invoice_id=invoice["invoice_id"])
     [shown] = (await owner.in_person.call("getApproval", approval_id=approval_id))["proposal"]["records"]
     assert {"label": "Attached files", "value": "terms.txt", "was": None} in shown["fields"]
+
+
+async def test_a_tax_type_that_is_saved_unchanged_records_nothing(owner):
+    for _ in range(2):
+        await owner.call("saveTaxType", tax_type="hospitality", name="Hospitality", tax_rate=12.5)
+    entries = (await owner.call("searchAuditLog", tool="saveTaxType"))["items"]
+    assert [len(each["effects"]) for each in entries] == [0, 1]

@@ -86,6 +86,8 @@ async def save_tax_type(ctx: Context, args: SaveTaxType) -> TaxTypeView:
     else:
         # Settled first, so that a new name does not change it and an undo can bring it back.
         saved.reclaimable = is_reclaimable(saved.model_dump(), country)
+        if all(getattr(saved, name) == value for name, value in changes.items()):
+            return tax_type_view(saved.model_dump(), country)
         ctx.undo_with("saveTaxType", tax_type=saved.code, **{name: getattr(saved, name) for name in changes})
         saved.sqlmodel_update(changes)
     if (saved.category == TaxCategory.DOMESTIC or saved.category in SELF_ASSESSED) != bool(saved.rate):
