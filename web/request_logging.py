@@ -55,8 +55,8 @@ def _trace_of(headers: dict[bytes, bytes]) -> dict[str, str]:
 
 def _record(runtime: Runtime, scope: Scope, span: Span, status: int, seconds: float) -> None:
     route, method = _route_of(scope), scope["method"] if scope["method"] in _METHODS else "_OTHER"
-    metrics.requests.labels(route, method, status).inc()
-    metrics.request_seconds.labels(route).observe(seconds)
+    metrics.requests_by(route, method, status).inc()
+    metrics.request_seconds_by(route).observe(seconds)
     if span.is_recording():
         span.update_name(f"{method} {route}")
         span.set_attributes({"http.request.method": method, "http.route": route, "http.response.status_code": status})

@@ -1,5 +1,7 @@
 """What a worker counts for Prometheus. No label names a workspace or a person, so the series stay few."""
 
+from functools import cache
+
 from prometheus_client import Counter, Gauge, Histogram
 
 _BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
@@ -25,3 +27,7 @@ queues = Gauge(
 job_delay = Gauge("tradehall_job_delay_seconds", "How long the oldest due job has waited.", multiprocess_mode="livemax")
 memory = Gauge("tradehall_worker_memory_bytes", "A worker's resident memory.", ["role"], multiprocess_mode="livemax")
 starts = Counter("tradehall_worker_starts", "Workers started, the first included.", ["role"])
+
+# Every call uses these four, and the library checks the labels and takes a lock on each look-up.
+requests_by, request_seconds_by = cache(requests.labels), cache(request_seconds.labels)
+calls_by, call_seconds_by = cache(calls.labels), cache(call_seconds.labels)

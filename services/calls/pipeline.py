@@ -104,7 +104,7 @@ async def _call(
     except Refusal as stopped:
         refusal = stopped
     # The name is the caller's own text, which must not become a series.
-    metrics.calls.labels("", caller.channel, refusal.code).inc()
+    metrics.calls_by("", caller.channel, refusal.code).inc()
     return refusal
 
 
@@ -121,8 +121,8 @@ async def attempt(runtime: Runtime, call: Call) -> Outcome | Refusal:
                 mark_failed(span, outcome)
     # Publishers can add tools without end, so an app's are counted together.
     series = f"app:{call.tool.app}" if call.tool.app else name
-    metrics.calls.labels(series, caller.channel, outcome).inc()
-    metrics.call_seconds.labels(series).observe(call.duration_ms / 1000)
+    metrics.calls_by(series, caller.channel, outcome).inc()
+    metrics.call_seconds_by(series).observe(call.duration_ms / 1000)
     return result
 
 
