@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+from services.base.messages import Message
 from services.identity.permissions import Permission
 from services.records import fields
 from services.records.datasets import COUNT, Dataset, LeftOut, Measure, dataset_of, own_id
@@ -34,7 +35,10 @@ BANK_LINES = Dataset(
     date="date",
     columns=("line_id", "date", "account", "description", "counterparty", "currency", "amount", "reconciled"),
     searched=("description", "counterparty", "reference", "amount", "date"),
-    if_not_found="What was entered without a statement is in bank_transactions, or in payments.",
+    if_not_found=Message(
+        "What was entered without a statement is among the bank transactions or the payments.",
+        "Ask the dataset bank_transactions or payments.",
+    ),
 )
 
 _MOVED = """(SELECT coalesce(sum(l.amount), 0) FROM journal_lines l JOIN accounts a ON a.id = l.account_id
@@ -63,5 +67,8 @@ BANK_TRANSACTIONS = dataset_of(
     columns=("entry_id", "date", "memo", "amount", "money_in", "money_out", "reconciled"),
     searched=("memo", "amount", "net_amount", "date"),
     left_out=LeftOut("reversed", f"NOT {_REVERSED}", "Reversed transactions are left out.", from_rows=True),
-    if_not_found="Payments of bills and invoices are in payments, and lines that are not yet booked are in bank_lines.",
+    if_not_found=Message(
+        "Paid bills and invoices are among the payments, and what is not yet booked is among the bank lines.",
+        "Ask the dataset payments or bank_lines.",
+    ),
 )

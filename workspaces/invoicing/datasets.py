@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from services.base.messages import Message, joined
 from services.identity.permissions import Permission
 from services.records import fields
 from services.records.datasets import COUNT, Aggregate, Dataset, LeftOut, Measure, SavedReport, dataset_of
@@ -14,7 +15,10 @@ from workspaces.invoicing.terms import InvoiceType
 from workspaces.ledger.datasets import account_fields, tracking_fields
 from workspaces.ledger.terms import Side, SystemAccount
 
-NO_BILL = "Card and bank spending with no bill is in bank_transactions, or in bank_lines until it is booked."
+NO_BILL = Message(
+    "Card and bank spending with no bill is among the bank transactions, or the bank lines until it is booked.",
+    "Ask the dataset bank_transactions or bank_lines.",
+)
 _IS_CREDIT = "r.type IN ('sales_credit_note', 'purchase_credit_note')"
 _SIGN = f"(CASE WHEN {_IS_CREDIT} THEN -1 ELSE 1 END)"
 # Only a draft can be in a foreign currency and have no rate.
@@ -29,7 +33,7 @@ _IN_BASE = {"net_total": ("Net", f"({_TOTAL} - {_TAX})"), "tax_total": ("Tax", _
 _IN_BASE |= {"amount_due": ("Amount due", _DUE)}
 # One that was only credited, or was written off, says nothing of how promptly its contact pays.
 _PAID_ON = f"""CASE WHEN {STATUS_TODAY} = 'paid' AND r.written_off = 0 THEN (
-    SELECT max(paid.date) FROM allocations a JOIN payments paid ON paid.id = a.credit_id
+    SELECT max(paid.date) FROM allocations a JOIN open_items paid ON paid.id = a.credit_id AND paid.source = 'payment'
     WHERE a.charge_id = r.id AND a.released_on IS NULL) END"""
 _DAYS_TO_PAY = f"({_PAID_ON} - r.invoice_date)::numeric"
 
@@ -144,7 +148,7 @@ def lines_of(side: Side, name: str, about: str, usual_account: SystemAccount, co
 SALES_LINES = lines_of(Side.SALES, "sales_lines", "A row for each line that was sold.", SystemAccount.SALES, "Customer")
 PURCHASE_LINES = replace(
     lines_of(Side.PURCHASE, "purchase_lines", "A row for each line of a bill.", SystemAccount.PURCHASES, "Supplier"),
-    if_not_found=f"A bill's total with tax is in invoices. {NO_BILL}",
+    if_not_found=joined(["A bill's total with tax is in invoices.", NO_BILL]),
     reports=[
         SavedReport(
             name="Spend by supplier",

@@ -32,7 +32,7 @@ CONTACTS = _with(
 )
 ITEMS = _with(
     items.ITEMS,
-    "For slow stock, sort by sold_90_days.",
+    "Slow stock has sold least in the last 90 days.",
     fields.date("last_sale", "Last sale", f"(SELECT max(i.invoice_date) {_LINES} AND i.type = 'sales_invoice')"),
     fields.number("sold_90_days", "Sold in the last 90 days", _SOLD_LATELY),
 )

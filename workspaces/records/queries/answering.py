@@ -1,5 +1,6 @@
 """From a query to its result."""
 
+from services.base.messages import joined
 from services.base.refusals import InvalidInput
 from services.calls.outside import sharing
 from services.tools.context import Context
@@ -30,7 +31,7 @@ async def run_query(ctx: Context, query: Query, most: int = MAX_ROWS) -> tuple[S
     if table.is_capped:
         scope.notes.append(f"Only the first {most:,} rows are given. Choose a shorter period, or add a filter.")
     if query.query and scope.dataset.if_not_found and not table.has_matches:
-        scope.notes.append(f"Nothing here matches. {scope.dataset.if_not_found}")
+        scope.notes.append(joined(["Nothing here matches.", scope.dataset.if_not_found]))
     if ctx.caller.app:
         _note_contacts(scope, table, ctx.caller.app)
     return scope, table
