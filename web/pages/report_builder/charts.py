@@ -39,7 +39,7 @@ class Chart:
 
 def group_label(column: ReportColumn, value: Any) -> str:
     if value is None or value == "":
-        return "None"
+        return f"No {column.label if column.label.isupper() else column.label.lower()}"
     if column.span in ("day", "week"):
         return show_day(dt.date.fromisoformat(value))
     if column.span == "month":

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
+from services.base.messages import sentence_of
 from services.base.refusals import TooLarge
 from services.identity.permissions import Permission
 from services.records.fields import FieldType
@@ -104,7 +105,7 @@ async def run_report(ctx: Context, args: RunReport) -> Report:
         rows=table.rows,
         totals=table.totals,
         truncated=table.is_limited or table.is_capped,
-        notes=scope.notes,
+        notes=list(map(sentence_of, scope.notes)),
     )
 
 

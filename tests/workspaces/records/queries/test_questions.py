@@ -48,6 +48,8 @@ async def test_card_spending_is_pointed_to_and_a_refund_lessens_it(owner):
         for way in ({}, {"measures": ["count"]}):
             found = await owner.call("queryData", dataset=dataset, query="Shell", **way)
             assert "bank_transactions" in found["notes"][-1]
+    [*_, for_a_person] = (await owner.call("runReport", query={"dataset": "payments", "query": "shell"}))["notes"]
+    assert for_a_person.endswith("until it is booked.")
     found = await owner.call("queryData", dataset="bank_transactions", query="shell")
     assert found["totals"] == {"count": 2, "money_in": 25, "money_out": 60}
     net = await owner.call("queryData", dataset="bank_transactions", query="shell", measures=["amount"])
