@@ -1,6 +1,6 @@
 """The sweep's cases all work, on data that the product could have made, and no tool or page is without one."""
 
-from benchmarks.cases.catalogue import UNTIMED, all_rows
+from benchmarks.cases.catalogue import UNTIMED, Way, all_rows
 from benchmarks.cases.values import subject_of
 from benchmarks.data.building import fill, multiply
 from benchmarks.harness import Shop, open_shop, serving
@@ -37,7 +37,9 @@ async def test_every_tool_and_page_has_a_case_that_works(runtime, server, monkey
         monkeypatch.setattr(pipeline, "run_call", watched)
         for row in all_rows(runtime):
             try:
-                await send(connection, row, row.ways[-1], subject)
+                # A form takes some of its tool's arguments from its address, so each can work without the other.
+                for way in row.ways[-2:] if row.ways[-1] is Way.BROWSER else row.ways[-1:]:
+                    await send(connection, row, way, subject)
             except Exception as error:
                 failed[row.name] = repr(error)
     assert failed == {}
