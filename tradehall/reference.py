@@ -59,7 +59,8 @@ def _tool(tool: Tool) -> Iterator[str]:
     description, _, example = tool.description.partition("\n\nExample: ")
     yield f"\n### {tool.name}\n\n{description}\n\n```\n{example}\n```\n"
     undo = tool.undo if isinstance(tool, CoreTool) else None
-    yield f"Needs `{tool.permission}`." + (f" No undo: {undo.reason}" if isinstance(undo, NoUndo) else "")
+    needs = "For apps only." if tool.apps_only else f"Needs `{tool.permission}`."
+    yield needs + (f" No undo: {undo.reason}" if isinstance(undo, NoUndo) else "")
     if arguments := list(_arguments(tool.input_schema)):
         yield "\n| Argument | Type | Notes |\n|---|---|---|"
         yield from (f"| {name} | {kind} | {notes} |" for name, kind, notes in arguments)

@@ -29,7 +29,7 @@ async def caller_for_app(runtime: Runtime, slug: str, token: str) -> Caller:
             raise Unauthorised("This app's background access has been withdrawn.")
     elif await _has_ended(runtime, caller.workspace.id, allowed.parent_call_id):
         raise Unauthorised("The call that this token was for has ended.")
-    caller.channel, caller.app = Channel.APP, allowed.app
+    caller.channel, caller.app, caller.installation_id = Channel.APP, allowed.app, installed.id
     caller.grant = allowed.grant.intersection(installed.release.manifest.permissions)
     caller.read_only = caller.read_only or allowed.read_only
     caller.parent_call_id, caller.depth = allowed.parent_call_id, allowed.depth

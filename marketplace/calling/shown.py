@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import Field
 
-from marketplace.catalogue.manifest import Credits, Version
 from marketplace.catalogue.releases import Release
+from marketplace.catalogue.values import Credits, Version
 from marketplace.installing.offers import require_as_shown
 from services.base.refusals import Conflict
 from services.billing.amounts import show_credits, to_credits, to_millicredits

@@ -157,8 +157,7 @@ class AppTool(OutsideTool):
         }
         assertion = await runtime.part(Signer).sign(installed.release.slug, claims, seconds + _CLOCK_SKEW_SECONDS)
         headers = signed_headers(assertion) | installed.headers
-        if installed.release.manifest.permissions:
-            headers["tradehall-callback-token"] = callback_token(runtime.vault, call, installed, seconds)
+        headers["tradehall-callback-token"] = callback_token(runtime.vault, call, installed, seconds)
         return headers | mcp_param_headers(self.header_arguments, conversation.arguments)
 
     def _failure(self, error: BadReply, declined_questions: str) -> AppFailed:

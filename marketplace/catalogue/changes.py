@@ -2,11 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from decimal import Decimal
 
 from marketplace.catalogue.manifest import Manifest, Setting, describe_permission
 from marketplace.catalogue.releases import FrozenTool, Release
-from services.billing.amounts import show_credits, to_millicredits
+from marketplace.catalogue.values import show_price
 from services.tools.fields import View
 
 _LISTING = ("summary", "description", "category", "icon", "website", "privacy_url", "support_email")
@@ -19,7 +18,7 @@ TENANCY_WORDS = {
 
 
 class Change(View):
-    # One of: permission, price, address, tool, event, setting, background, data, listing.
+    # One of: permission, price, address, tool, event, setting, background, field, page, account, data, listing.
     kind: str
     subject: str
     # None where the thing is new, or is gone.
@@ -52,7 +51,7 @@ def _facts(release: Release) -> Iterator[tuple[tuple[str, str], str]]:
     manifest = release.manifest
     facts = [
         *(("permission", name, describe_permission(name)) for name in manifest.permissions),
-        ("price", "Monthly price", manifest.monthly_credits and _price(manifest.monthly_credits)),
+        ("price", "Monthly price", manifest.monthly_credits and show_price(manifest.monthly_credits)),
         ("address", "Calls go to", manifest.url),
         ("address", "Events go to", manifest.events_url),
         ("background", "Background access", manifest.background),
@@ -60,6 +59,7 @@ def _facts(release: Release) -> Iterator[tuple[tuple[str, str], str]]:
         (*_SEPARATION, manifest.tenancy and TENANCY_WORDS[manifest.tenancy]),
         *(("event", event, "Subscribed") for event in manifest.events),
         *(("setting", name, _setting(setting)) for name, setting in manifest.settings.items()),
+        *_extension_facts(manifest),
         # It is part of every tool's title and description.
         ("tool", "The app's name", manifest.name),
         *(fact for tool in release.tools for fact in _tool_facts(manifest, tool)),
@@ -68,20 +68,34 @@ def _facts(release: Release) -> Iterator[tuple[tuple[str, str], str]]:
     return (((kind, subject), str(value)) for kind, subject, value in facts if value)
 
 
+def _extension_facts(manifest: Manifest) -> Iterator[tuple[str, str, str]]:
+    for record_type, fields in manifest.fields.items():
+        yield from (("field", f"{record_type}.{key}", field.describe()) for key, field in fields.items())
+    for noun, placed in (("Buttons", manifest.actions), ("Panels", manifest.panels)):
+        for record_type, placements in placed.items():
+            lines = (f"“{each.label}” runs {each.tool} with {each.argument}" for each in placements)
+            yield "page", f"{noun} on each {record_type.replace('_', ' ')}", "\n".join(lines)
+    if manifest.oauth:
+        yield "account", "Connected account", manifest.oauth.describe()
+    for key, each in manifest.schedules.items():
+        yield "background", f"Schedule: {key}", f"“{each.label}” runs {each.tool} {each.describe()}"
+    yield from (("price", f"Usage: {key}", meter.describe()) for key, meter in manifest.meters.items())
+    if manifest.trial_days:
+        yield "price", "Free trial", f"{manifest.trial_days} days"
+
+
 def _tool_facts(manifest: Manifest, tool: FrozenTool) -> Iterator[tuple[str, str, str]]:
     terms = manifest.tools[tool.name]
     writes = "Writes, and may overwrite or delete" if tool.destructive else "Writes"
-    yield "price", f"{tool.name}: price", _price(terms.credits)
+    yield "price", f"{tool.name}: price", show_price(terms.credits)
     yield "tool", f"{tool.name}: access", writes if terms.access == "write" else "Reads"
     yield "tool", f"{tool.name}: wording", f"{tool.title}\n{tool.description}"
     yield "tool", f"{tool.name}: arguments", json.dumps(tool.accepts, indent=2, ensure_ascii=False)
     if tool.returns:
         yield "tool", f"{tool.name}: result", json.dumps(tool.returns, indent=2, ensure_ascii=False)
+    if terms.job_minutes:
+        yield "tool", f"{tool.name}: long work", f"Goes on for up to {terms.job_minutes} minutes after it answers"
     yield "listing", f"{tool.name}: time limit", f"{terms.timeout_seconds} seconds"
-
-
-def _price(credits: Decimal) -> str:
-    return show_credits(to_millicredits(credits)) if credits else "Free"
 
 
 def _setting(setting: Setting) -> str:

@@ -7,8 +7,13 @@ from decimal import Decimal
 from urllib.parse import urlsplit
 from uuid import UUID
 
+from marketplace.catalogue.fields import AppField
 from marketplace.catalogue.manifest import Tenancy, describe_permission, workspace_name
+from marketplace.catalogue.meters import Meter
+from marketplace.catalogue.oauth import OAuth
 from marketplace.catalogue.releases import HIGHEST_FIRST, Release, select_releases
+from marketplace.catalogue.schedules import Schedule
+from marketplace.catalogue.views import Placement
 from services.base.refusals import NotFound
 from services.db.conditions import Conditions
 from services.db.transaction import Transaction
@@ -24,6 +29,7 @@ class ListedTool(View):
     description: str
     access: str
     credits: Decimal
+    job_minutes: int
 
 
 class ListedPermission(View):
@@ -67,6 +73,14 @@ class Listing(View):
     settings: list[ListedSetting]
     events: list[str]
     background: str
+    # These three are by record type.
+    fields: dict[str, dict[str, AppField]]
+    actions: dict[str, list[Placement]]
+    panels: dict[str, list[Placement]]
+    oauth: OAuth | None
+    schedules: dict[str, Schedule]
+    meters: dict[str, Meter]
+    trial_days: int
 
 
 def listing_of(release: Release) -> Listing:

@@ -2,10 +2,17 @@
 
 import re
 from decimal import Decimal
+from itertools import chain
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from marketplace.catalogue.fields import AppFields
+from marketplace.catalogue.meters import Meter
+from marketplace.catalogue.oauth import OAuth
+from marketplace.catalogue.schedules import Schedule
+from marketplace.catalogue.values import Credits, Key, Slug, Title, Url, UrlOrBlank, Version, shaped
+from marketplace.catalogue.views import Placements
 from services.base.formats import SLUG
 from services.base.suggestions import suggest_or_list
 from services.identity.permissions import Permission
@@ -14,6 +21,7 @@ from services.tools.validation import screen, validate
 
 MAX_TOOL_NAME = 48
 MAX_TIMEOUT_SECONDS = 120
+MAX_JOB_MINUTES = 60
 Category = Literal["accounting", "banking", "compliance", "documents", "people", "reporting", "sales", "stock", "other"]
 # How an app keeps workspaces apart: it stores nothing, it goes by our signed assertion, or each has its own key.
 Tenancy = Literal["stateless", "assertion", "credential"]
@@ -57,15 +65,6 @@ def describe_permission(permission: str) -> str:
     return Permission(permission).label
 
 
-def _shaped(pattern: str, advice: str) -> AfterValidator:
-    def check(text: str) -> str:
-        if not re.fullmatch(pattern, text, re.ASCII):
-            raise ValueError(advice)
-        return text
-
-    return AfterValidator(check)
-
-
 def _grantable(permission: str) -> str:
     if permission in GRANTABLE or _APP_PERMISSION.fullmatch(permission):
         return permission
@@ -81,21 +80,11 @@ def _free_header(name: str) -> str:
     return name
 
 
-_URL = r"https?://[!-~]{1,500}"
-Url = Annotated[str, _shaped(_URL, "Give a URL that starts with https://, of at most 500 characters.")]
-UrlOrBlank = Annotated[str, _shaped(f"({_URL})?", "Give a URL that starts with https://.")]
-Slug = Annotated[
-    str, _shaped(SLUG, "Use up to 40 small letters, digits and hyphens, starting and ending with a letter or digit.")
-]
-Version = Annotated[str, _shaped(r"((0|[1-9]\d{0,5})\.){2}(0|[1-9]\d{0,5})", "Give three numbers, such as 1.2.0.")]
-Credits = Annotated[Decimal, Field(ge=0, le=100_000, decimal_places=3)]
-Title = Annotated[str, Field(min_length=1, max_length=60), _shaped(r"[^\x00-\x1f]*", "Use one line of text.")]
-HeaderName = Annotated[str, _shaped(r"[A-Za-z0-9-]{1,60}", "Give a header's name."), AfterValidator(_free_header)]
-_SettingName = Annotated[str, _shaped(r"[a-z][a-z0-9_]{0,39}", "Use small letters, digits and _ in a setting's name.")]
+HeaderName = Annotated[str, shaped(r"[A-Za-z0-9-]{1,60}", "Give a header's name."), AfterValidator(_free_header)]
 _Icon = Annotated[
     str,
     Field(max_length=50_000),
-    _shaped(r"(data:image/png;base64,iVBORw0KGgo[A-Za-z0-9+/]+=*)?", "Give a PNG as a data:image/png;base64, URL."),
+    shaped(r"(data:image/png;base64,iVBORw0KGgo[A-Za-z0-9+/]+=*)?", "Give a PNG as a data:image/png;base64, URL."),
 ]
 
 
@@ -103,6 +92,14 @@ class ToolTerms(Args):
     access: Literal["read", "write"]
     credits: Credits = Decimal(0)
     timeout_seconds: int = Field(30, ge=1, le=MAX_TIMEOUT_SECONDS)
+    # How long the work may go on after the tool has answered. 0 if it ends with the answer.
+    job_minutes: int = Field(0, ge=0, le=MAX_JOB_MINUTES)
+
+    @model_validator(mode="after")
+    def _job_is_free(self) -> Self:
+        if self.job_minutes and self.credits:
+            raise ValueError('A job can fail after it has answered, so its tool has no price. Charge through "meters".')
+        return self
 
 
 class Setting(Args):
@@ -133,11 +130,18 @@ class Manifest(Args):
     data_use: str = Field("", max_length=1000)
     release_notes: str = Field("", max_length=2000)
     monthly_credits: Credits = Decimal(0)
-    settings: dict[_SettingName, Setting] = Field({}, max_length=20)
+    settings: dict[Key, Setting] = Field({}, max_length=20)
     events: list[str] = Field([], max_length=100)
     events_url: UrlOrBlank = ""
     # Why the app wants to act when no person has called it. Empty if it does not.
     background: str = Field("", max_length=300)
+    fields: AppFields = Field({})
+    actions: Placements = Field({})
+    panels: Placements = Field({})
+    oauth: OAuth | None = None
+    schedules: dict[Key, Schedule] = Field({}, max_length=10)
+    meters: dict[Key, Meter] = Field({}, max_length=10)
+    trial_days: int = Field(0, ge=0, le=90)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -153,6 +157,25 @@ class Manifest(Args):
             raise ValueError(
                 '"tenancy": "credential" needs a setting for the credential. Add one that is "required" and "secret".'
             )
+        return self
+
+    @model_validator(mode="after")
+    def _names_its_tools(self) -> Self:
+        actions, panels = (list(chain(*placed.values())) for placed in (self.actions, self.panels))
+        for label, tool in [(each.label, each.tool) for each in actions + panels] + [
+            (each.label, each.tool) for each in self.schedules.values()
+        ]:
+            if tool not in self.tools:
+                raise ValueError(f'“{label}” runs the tool {tool[:60]!r}, which is not under "tools".')
+        for panel in panels:
+            terms = self.tools[panel.tool]
+            if terms.access != "read" or terms.credits or terms.job_minutes:
+                raise ValueError(
+                    f"The panel “{panel.label}” runs whenever a record is opened, so its tool must be a free read "
+                    "that is not a job."
+                )
+        if self.schedules and not self.background:
+            raise ValueError('A schedule runs when nobody has called the app, so give the reason in "background".')
         return self
 
     @property

@@ -8,7 +8,7 @@ from uuid import UUID
 from pydantic import Field
 from sqlmodel import col, select
 
-from marketplace.catalogue.manifest import Slug, Url
+from marketplace.catalogue.values import Slug, Url
 from marketplace.event_names import require_known
 from marketplace.events.delivery import WEBHOOK_SECRET, target_of
 from marketplace.installing.subscriptions import refresh_topics, schedule

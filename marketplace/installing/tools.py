@@ -4,8 +4,9 @@ from pydantic import Field
 from sqlmodel import col, select
 
 from marketplace.catalogue.listings import listing_of
-from marketplace.catalogue.manifest import Slug, Version, app_permission
+from marketplace.catalogue.manifest import app_permission
 from marketplace.catalogue.releases import Release, release_by_id
+from marketplace.catalogue.values import Slug, Version
 from marketplace.event_names import INSTALLED, UNINSTALLED
 from marketplace.installing.grants import allow_background, end_background, permissions_lacking, roles_of, set_roles
 from marketplace.installing.lifecycle import (

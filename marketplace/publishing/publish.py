@@ -14,7 +14,8 @@ from marketplace.catalogue.releases import FROZEN_TOOLS
 from marketplace.event_names import require_granted
 from marketplace.publishing.inspection import Inspection, inspect_app
 from services.apps.models import AppVersion, Publisher, Review
-from services.base.refusals import Conflict
+from services.base.refusals import Conflict, InvalidInput
+from services.base.suggestions import suggest_or_list
 from services.base.vault import Vault
 from services.db.transaction import Transaction
 from services.tools.fields import Args
@@ -65,6 +66,7 @@ async def publish(
     """
     manifest, extra = read_manifest(given), read_headers(headers)
     require_granted(runtime, manifest.events, manifest.permissions)
+    _require_record_types(runtime, manifest)
     await runtime.limiter.hit(_ATTEMPTS, "publish", publisher.id.hex, what="attempts to publish")
     async with runtime.database.transaction() as db:
         await _require_free(db, publisher, manifest)
@@ -76,6 +78,13 @@ async def publish(
             await _require_free(db, publisher, manifest)
             await _store(db, runtime.vault, publisher, manifest, inspection)
     return Report.of(manifest, inspection)
+
+
+def _require_record_types(runtime: Runtime, manifest: Manifest) -> None:
+    for key, named in (("fields", manifest.fields), ("actions", manifest.actions), ("panels", manifest.panels)):
+        for name in named.keys() - runtime.record_types.keys():
+            known = suggest_or_list(name, sorted(runtime.record_types), "The types are")
+            raise InvalidInput.at(f"{key}.{name}", f"There is no record type {name!r}. {known}")
 
 
 def _names(manifest: Manifest) -> list[str]:

@@ -8,7 +8,7 @@ from uuid import UUID, uuid5
 
 from sqlmodel import col, select
 
-from marketplace.catalogue.manifest import Title, UrlOrBlank
+from marketplace.catalogue.values import Title, UrlOrBlank
 from marketplace.models import PublisherToken
 from services.apps.models import App, Publisher
 from services.base.ids import hash_secret, new_id, new_secret

@@ -59,8 +59,9 @@ class Caller:
     connection_id: UUID | None = None
     read_only: bool = False
     modules: frozenset[str] | None = None
-    # When an app calls back: its slug, what it was granted, and the call that it is serving.
+    # When an app calls back: its slug and installation, what it was granted, and the call that it is serving.
     app: str | None = None
+    installation_id: UUID | None = None
     grant: frozenset[str] | None = None
     parent_call_id: UUID | None = None
     depth: int = 0

@@ -35,6 +35,8 @@ class Tool:
     page: str = ""
     # It only feeds a page. Agents have another tool for the job, so this one stays out of their lists and searches.
     pages_only: bool = False
+    # Part of the app protocol: any app's token may call it, whatever the app was granted, and nobody else may.
+    apps_only: bool = False
     # Its place in the queue for the default list, lowest first. A role's list takes as many as fit.
     everyday: int | None = None
     # Words that a user might say for it, besides those of its name. They serve only to find it.
@@ -73,7 +75,7 @@ class Tool:
     def allows(self, caller: Caller) -> bool:
         """Whether they may call it. Whatever is listed or found for them passes this first."""
         return (
-            caller.may(self.permission)
+            (caller.installation_id is not None if self.apps_only else caller.may(self.permission))
             and not (self.writes and caller.read_only)
             and (caller.is_person or not self.people_only)
             and (not self.borrows_permission or any(map(caller.may, WRITE_PERMISSIONS)))
@@ -81,6 +83,8 @@ class Tool:
 
     def withheld_from(self, caller: Caller) -> str | None:
         """Why a tool whose `allows` has conditions of its own is not offered, whatever the role."""
+        if self.apps_only and caller.installation_id is None:
+            return f"“{self.title}” is for apps only."
         return None
 
     @cached_property

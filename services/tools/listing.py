@@ -42,7 +42,7 @@ def listed(permitted: Sequence[Tool], toolsets: Sequence[str] = ()) -> list[Tool
     if ALL in toolsets:
         return [tool for tool in offered if not tool.is_executor]
     chosen = [tool for tool in offered if module_of(tool.permission) in toolsets]
-    of_apps = [tool for tool in offered if tool.app]
+    of_apps = [tool for tool in offered if tool.app or tool.apps_only]
     return list(dict.fromkeys([*_everyday(offered), *of_apps, *chosen]))[:MAX_LISTED_TOOLS]
 
 

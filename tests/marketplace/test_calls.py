@@ -54,7 +54,7 @@ async def test_the_app_gets_our_signed_word_and_never_the_callers_token(business
     assert (claims["workspace_id"], claims["call_id"]) == (str(business.workspace.id), result.meta["tradehall/call_id"])
     assert claims["exp"] - claims["iat"] == 60
     assert call["headers"]["authorization"] == f"Bearer {call['headers']['tradehall-assertion']}"
-    assert not any(secret in str(call) for secret in (business.owner.token, key, "private", "callback-token"))
+    assert not any(secret in str(call) for secret in (business.owner.token, key, "private"))
 
 
 async def test_after_a_rotation_both_keys_verify(runtime, http):

@@ -12,7 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from marketplace.calling.callbacks import background_token
 from marketplace.calling.signing import JWKS_PATH, public_keys
-from marketplace.catalogue.manifest import Slug
+from marketplace.catalogue.values import Slug
 from marketplace.publishing.publish import publish
 from marketplace.publishing.publishers import publisher_for_token
 from services.base.jsonio import dumps, parse

@@ -7,9 +7,9 @@ from fastapi import APIRouter, Response
 from marketplace.catalogue import app_secrets
 from marketplace.catalogue.changes import changes_between
 from marketplace.catalogue.listings import count_installs, installs_by_version, latest_releases, listing_of
-from marketplace.catalogue.manifest import Title
 from marketplace.catalogue.releases import load_release, releases_of
 from marketplace.catalogue.statistics import statistics_of
+from marketplace.catalogue.values import Title
 from marketplace.publishing import publishers
 from marketplace.publishing.review import last_approved_before
 from services.apps.models import Publisher
