@@ -7,6 +7,7 @@ from uuid import UUID
 from marketplace.calling.directory import find_installed
 from marketplace.calling.tokens import Pass, open_pass, seal_pass
 from marketplace.catalogue.app_secrets import secrets_of
+from marketplace.runs.lifecycle import require_under_way
 from services.apps.models import App
 from services.base.ids import hash_secret
 from services.base.refusals import NotFound, NotPermitted, Unauthorised
@@ -27,6 +28,8 @@ async def caller_for_app(runtime: Runtime, slug: str, token: str) -> Caller:
     if allowed.parent_call_id is None:
         if installed.background_connection_id != allowed.connection_id:
             raise Unauthorised("This app's background access has been withdrawn.")
+    elif allowed.for_run:
+        await require_under_way(runtime, caller.workspace.id, allowed.parent_call_id)
     elif await _has_ended(runtime, caller.workspace.id, allowed.parent_call_id):
         raise Unauthorised("The call that this token was for has ended.")
     caller.channel, caller.app, caller.installation_id = Channel.APP, allowed.app, installed.id

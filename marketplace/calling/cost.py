@@ -10,12 +10,16 @@ _COST_SCHEMA = {"type": "number", "description": "What this call cost, in credit
 
 
 def allowing_cost(schema: Schema) -> Schema:
+    return allowing(schema, COST, _COST_SCHEMA)
+
+
+def allowing(schema: Schema, key: str, inner: Schema) -> Schema:
     """Clients check a result against the listed schema, and an app's may forbid other properties or limit them."""
-    allowing = schema | {"properties": schema.get("properties", {}) | {COST: _COST_SCHEMA}}
+    wider = schema | {"properties": schema.get("properties", {}) | {key: inner}}
     if "maxProperties" in schema:
-        allowing["maxProperties"] += 1
-    allowing.pop("const", None)
-    return allowing
+        wider["maxProperties"] += 1
+    wider.pop("const", None)
+    return wider
 
 
 def with_cost(body: bytes, outcome: Outcome) -> bytes:

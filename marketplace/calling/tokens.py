@@ -7,6 +7,8 @@ from cryptography.fernet import InvalidToken
 from pydantic import BaseModel
 
 from marketplace.calling.installed import Installed
+from marketplace.catalogue.manifest import ToolTerms
+from marketplace.runs.tracking import is_run, seconds_allowed
 from services.base.refusals import Unauthorised
 from services.base.vault import Vault
 from services.tools.call import Call
@@ -25,6 +27,8 @@ class Pass(BaseModel):
     read_only: bool = False
     # None for background access.
     parent_call_id: UUID | None = None
+    # It lasts as long as that call's run, and not as long as the call.
+    for_run: bool = False
     depth: int = 1
     expires_at: float
 
@@ -43,8 +47,8 @@ def open_pass(vault: Vault, workspace_slug: str, token: str) -> Pass:
     return allowed
 
 
-def callback_token(vault: Vault, call: Call, installed: Installed, seconds: int) -> str:
-    caller = call.caller
+def callback_token(vault: Vault, call: Call, installed: Installed, terms: ToolTerms) -> str:
+    caller, for_run = call.caller, is_run(call, terms)
     allowed = Pass(
         app=installed.release.slug,
         installation_id=installed.id,
@@ -54,7 +58,8 @@ def callback_token(vault: Vault, call: Call, installed: Installed, seconds: int)
         grant=frozenset(filter(caller.may, installed.release.manifest.permissions)),
         read_only=caller.read_only or not call.tool.writes,
         parent_call_id=call.id,
+        for_run=for_run,
         depth=caller.depth + 1,
-        expires_at=time.time() + seconds,
+        expires_at=time.time() + (seconds_allowed(terms) if for_run else terms.timeout_seconds),
     )
     return seal_pass(vault, caller.workspace.slug, allowed)

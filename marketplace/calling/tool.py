@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -11,7 +12,7 @@ from opentelemetry.trace import SpanKind
 from marketplace.calling.accounts import Account
 from marketplace.calling.checking import ArgumentCheck, ToolFailed, check_result
 from marketplace.calling.circuit_breaker import AppClients, NotSent
-from marketplace.calling.cost import COST, allowing_cost
+from marketplace.calling.cost import COST, allowing, allowing_cost
 from marketplace.calling.installed import Installed
 from marketplace.calling.mcp_client import BadReply, Json, Peer, Rejected, request
 from marketplace.calling.questions import Conversation, modes_of
@@ -22,6 +23,8 @@ from marketplace.calling.tokens import callback_token
 from marketplace.catalogue.manifest import ToolTerms, app_permission, workspace_name
 from marketplace.catalogue.releases import FrozenTool, Release
 from marketplace.catalogue.schemas import ARGUMENT_NAME
+from marketplace.runs.results import RUN, RUN_SCHEMA, told_of_run
+from marketplace.runs.tracking import Tracker, is_run
 from services.base.jsonio import dumps
 from services.base.messages import Message, joined
 from services.base.refusals import AppFailed, Conflict, NotPermitted
@@ -62,6 +65,8 @@ class AppTool(OutsideTool):
     @property
     def output_schema(self) -> Schema | None:
         schema = self.frozen.output_schema
+        if schema and self.terms.job_minutes:
+            return allowing(schema, RUN, RUN_SCHEMA)
         return allowing_cost(schema) if schema and self.terms.credits else schema
 
     @property
@@ -85,7 +90,13 @@ class AppTool(OutsideTool):
         if (earlier := await account.open(self.terms.timeout_seconds)) and earlier.result:
             return self._outcome(call, pydantic_core.from_json(earlier.result), 0, earlier.call_id)
         try:
-            result = await self._ask(runtime, conversation, account)
+            asking = partial(self._ask, runtime, conversation, account)
+            if is_run(call, self.terms):
+                result = await Tracker(runtime, call, self.installed.id, self.installed.release, self.frozen).around(
+                    asking
+                )
+            else:
+                result = await asking()
         except Exception as error:
             await account.abandon(error)
             raise
@@ -157,7 +168,7 @@ class AppTool(OutsideTool):
         }
         assertion = await runtime.part(Signer).sign(installed.release.slug, claims, seconds + _CLOCK_SKEW_SECONDS)
         headers = signed_headers(assertion) | installed.headers
-        headers["tradehall-callback-token"] = callback_token(runtime.vault, call, installed, seconds)
+        headers["tradehall-callback-token"] = callback_token(runtime.vault, call, installed, self.terms)
         return headers | mcp_param_headers(self.header_arguments, conversation.arguments)
 
     def _failure(self, error: BadReply, declined_questions: str) -> AppFailed:
@@ -190,7 +201,8 @@ class AppTool(OutsideTool):
             meta["tradehall/replay_of"] = replay_of
         if charged:
             content = [*content, {"type": "text", "text": f"This call cost {show_credits(charged)}."}]
-        return Outcome(call.id, body, content=content, meta=meta)
+        outcome = Outcome(call.id, body, content=content, meta=meta)
+        return told_of_run(outcome, result[RUN]) if RUN in result else outcome
 
 
 def _with_usable_names(schema: Schema) -> Schema:
@@ -229,10 +241,11 @@ def _tool(release: Release, frozen: FrozenTool) -> AppTool:
     manifest = release.manifest
     terms = manifest.tools[frozen.name]
     price = f" Each successful call costs {show_credits(to_millicredits(terms.credits))}." if terms.credits else ""
+    job = " It starts a job, which goes on after the call has answered." if terms.job_minutes else ""
     tool = AppTool(
         name=workspace_name(manifest.slug, frozen.name),
         title=f"{manifest.name}: {frozen.title}",
-        description=f"{frozen.description}\n\nFrom the app {manifest.name}.{price}",
+        description=f"{frozen.description}\n\nFrom the app {manifest.name}.{price}{job}",
         permission=app_permission(manifest.slug, terms.access),
         kind=Kind.READ if terms.access == "read" else Kind.DESTROY if frozen.destructive else Kind.CREATE,
         reports_progress=True,

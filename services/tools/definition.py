@@ -49,6 +49,8 @@ class Tool:
     borrows_permission: bool = False
     # It shuts someone out or takes data away, which a suspended workspace may still do.
     while_suspended: bool = False
+    # It changes nothing of the business, so a read-only token may call it though it writes.
+    while_read_only: bool = False
     reports_progress: bool = False
     # Its result has parts that only some of the roles that may call it get to see.
     varies_by_role: bool = False
@@ -76,7 +78,7 @@ class Tool:
         """Whether they may call it. Whatever is listed or found for them passes this first."""
         return (
             (caller.installation_id is not None if self.apps_only else caller.may(self.permission))
-            and not (self.writes and caller.read_only)
+            and not (self.writes and caller.read_only and not self.while_read_only)
             and (caller.is_person or not self.people_only)
             and (not self.borrows_permission or any(map(caller.may, WRITE_PERMISSIONS)))
         )

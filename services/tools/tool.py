@@ -93,6 +93,7 @@ def tool(
     internal: bool = False,
     borrows_permission: bool = False,
     while_suspended: bool = False,
+    while_read_only: bool = False,
     reports_progress: bool = False,
     varies_by_role: bool = False,
 ) -> Callable[[Callable[[Context, A], Awaitable[V]]], CoreTool[A, V]]:
@@ -120,6 +121,7 @@ def tool(
             internal=internal,
             borrows_permission=borrows_permission,
             while_suspended=while_suspended,
+            while_read_only=while_read_only,
             reports_progress=reports_progress,
             varies_by_role=varies_by_role,
             run=run,

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.marketplace.job_app import JobApp
 from tests.marketplace.sample import Sample
 from tests.support.apps import serving
 from tests.support.processes import Launcher
@@ -30,3 +31,17 @@ async def other_worker(runtime):
     launcher = Launcher(runtime.settings)
     yield (await launcher.serve()).url
     await launcher.stop_all()
+
+
+@pytest.fixture(scope="session")
+async def job_server(runtime, server):
+    app = JobApp()
+    async with serving(runtime, app.asgi) as app.origin:
+        yield app
+
+
+@pytest.fixture
+def job_app(job_server):
+    job_server.reset()
+    yield job_server
+    job_server.answering.set()

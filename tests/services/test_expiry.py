@@ -23,6 +23,7 @@ KEPT = {
     "invitations": (90, {}),
     "held_calls": (30, {}),
     "deliveries": (30, {"status": "pending"}),
+    "app_runs": (90, {"ended_at": None, "deadline": clock.now() + timedelta(days=9)}),
     "agent_runs": (90, {"status": "working", "wake_at": clock.now() + timedelta(days=9)}),
     "stripe_events": (90, {"handled_at": None}),
     "app_signing_keys": (1, {}),

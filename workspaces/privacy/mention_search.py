@@ -17,9 +17,9 @@ from services.identity.authenticate import tenant_of
 from services.identity.caller import Caller, Channel
 from services.outbox.queue import enqueue
 from services.tools.context import Context
+from services.tools.free_text import free_text_search
 from services.tools.module import IdRange, Job, TextSearch, modules_of
 from services.tools.runtime import Runtime
-from workspaces.privacy.free_text import free_text_search
 from workspaces.privacy.models import OpenErasure
 
 SEARCH_JOB = "contact.erase"

@@ -33,6 +33,21 @@ async def app(scene):
     return await install_app(scene.business, await scene.once(manifest))
 
 
+async def app_with_job(scene):
+    sample = await scene.once(sample_server)
+    nightly = {"nightly": {"label": "Count", "tool": "count", "every": "day"}}
+    tools = {"count": {"access": "write", "job_minutes": 60}}
+    return await install_app(
+        scene.business, sample.manifest(tools, schedules=nightly, background="To count."), background=True
+    )
+
+
+async def app_run(scene):
+    await scene.business.sql("DELETE FROM app_runs")
+    await scene.do(f"{await scene.once(app_with_job)}_count")
+    return await scene.newest("app_runs")
+
+
 async def model(scene):
     made = await scene.stack.enter_async_context(scripted_model(scene.business.runtime.settings, scene.monkeypatch))
     made.script(*["Done."] * 10)
@@ -172,6 +187,7 @@ IDS = {
     each.id_argument: records.RECORDS[each.name] for each in RECORD_TYPES.values() if each.name in records.RECORDS
 } | {
     "allocation_id": allocation,
+    "app_run_id": app_run,
     "approval_id": approval,
     "attachment_id": attachment,
     "before": records.note,

@@ -7,6 +7,7 @@ from typing import Any
 
 import pydantic_core
 
+from marketplace.runs.results import apps_own
 from services.base.ids import ID_PATTERN
 from services.tools.call import Outcome
 from web.pages.apps.generated import label_for
@@ -32,6 +33,7 @@ class Part:
 
 def parts_of(outcome: Outcome) -> list[Part]:
     """Beside a structured result, text blocks only repeat it."""
+    outcome = apps_own(outcome)
     blocks = outcome.content or []
     if outcome.body is None:
         return [_block(block) for block in blocks[:MAX_ITEMS]]
