@@ -26,6 +26,15 @@ class SigningKey(SQLModel, table=True):
     retired_at: datetime | None = timestamp(default=None)
 
 
+class AppView(SQLModel, table=True):
+    """The HTML of a view, which versions name by its digest. Frozen by its grants."""
+
+    __tablename__ = "app_views"
+
+    sha256: str = Field(primary_key=True)
+    html: str
+
+
 class AppCount(SQLModel, table=True):
     """Calls and deliveries across all workspaces, for the app's developer. It says nothing of who made them."""
 

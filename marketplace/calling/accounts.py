@@ -39,6 +39,7 @@ _ID = re.compile(ID_PATTERN.encode(), re.IGNORECASE)
 _MAX_KEPT_READ_BYTES = 64 * 1024
 # Time to settle, after the longest that the call itself may take.
 _MARGIN_SECONDS = 20
+_FROM_VIEW = "The app's own view asked for this, and a view can act without a click."
 _CUT_OFF = "The database was lost during this call, so its caller got no result. It was not charged."
 
 
@@ -98,7 +99,8 @@ class Account:
     async def _open(self) -> Earlier | None:
         call = self.call
         waits = call.caller.is_agent and call.tool.writes and call.tool.name in call.caller.workspace.held_tools
-        guarded = call.tool.writes and needs_watching(call)
+        waits = waits or self._unconfirmed
+        guarded = waits or (call.tool.writes and needs_watching(call))
         if not (self.key or self.millicredits or self._monthly or guarded or call.approval_id or call.dialogue.answers):
             return None
         async with self.runtime.database.transaction(call.caller.workspace.id) as db:
@@ -119,6 +121,10 @@ class Account:
         raise refusal
 
     @property
+    def _unconfirmed(self) -> bool:
+        return self.call.dialogue.unconfirmed and bool(self.call.tool.writes or self.millicredits)
+
+    @property
     def _monthly(self) -> bool:
         return bool(self.installed.release.manifest.monthly_credits) and not self.installed.free
 
@@ -137,7 +143,8 @@ class Account:
         # Nobody is asked to approve what could not be paid for. Nothing is set aside while it waits.
         await self._hold_price(db)
         await release(db, call.id)
-        wait = MustWait([always_asks(call.tool)], [self._effect()], [call.tool.permission])
+        reason = _FROM_VIEW if self._unconfirmed else always_asks(call.tool)
+        wait = MustWait([reason], [self._effect()], [call.tool.permission])
         return await hold_call(db, call, self.arguments, self.key, wait)
 
     def _effect(self) -> Effect:

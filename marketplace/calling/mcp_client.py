@@ -23,12 +23,15 @@ from mcp_types.version import (
 
 from services.base.ids import new_id
 from services.base.outbound import AnswerTooLarge, Blocked
+from services.tools.definition import VIEW_MEDIA_TYPE, VIEWS_EXTENSION
 
 Json = dict[str, Any]
 # Given a notification or request that an app sent before its result. Returns the answer to a request, if it has one.
 Listener = Callable[[str, Json], Awaitable[Json | None]]
 
 MAX_REPLY_BYTES = 2_000_000
+# As a client's capabilities. Some servers name their views only to a client that can show them.
+SHOWS_VIEWS: Json = {"extensions": {VIEWS_EXTENSION: {"mimeTypes": [VIEW_MEDIA_TYPE]}}}
 _CLIENT_INFO = {"name": "tradehall", "version": version("tradehall")}
 _EVENT_STREAM = "text/event-stream"
 _HEADERS = {
@@ -93,7 +96,8 @@ async def negotiate(client: httpx2.AsyncClient, url: str, headers: Mapping[str, 
 
 
 async def shake_hands(peer: Peer) -> Peer:
-    params = {"protocolVersion": peer.protocol, "capabilities": {"elicitation": {}}, "clientInfo": _CLIENT_INFO}
+    capabilities = {"elicitation": {}, **SHOWS_VIEWS}
+    params = {"protocolVersion": peer.protocol, "capabilities": capabilities, "clientInfo": _CLIENT_INFO}
     result, session = await _exchange(replace(peer, session=None), "initialize", params, None, new_id().hex)
     if (agreed := result.get("protocolVersion")) not in HANDSHAKE_PROTOCOL_VERSIONS:
         raise BadReply(f"speaks the protocol version {str(agreed)[:20]}, which Tradehall does not")
@@ -147,8 +151,8 @@ async def _exchange(
         del headers["mcp-protocol-version"]
     if peer.modern:
         headers["mcp-method"] = method
-        if "name" in params:
-            headers["mcp-name"] = encode_header_value(params["name"])
+        if name := params.get("name") or params.get("uri"):
+            headers["mcp-name"] = encode_header_value(name)
     try:
         # Built here, since the client's merging of headers and cookies is a tenth of the exchange's cost.
         sending = httpx2.Request("POST", peer.url, content=body, headers=headers)

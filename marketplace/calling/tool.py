@@ -14,7 +14,7 @@ from marketplace.calling.checking import ArgumentCheck, ToolFailed, check_result
 from marketplace.calling.circuit_breaker import AppClients, NotSent
 from marketplace.calling.cost import COST, allowing, allowing_cost
 from marketplace.calling.installed import Installed
-from marketplace.calling.mcp_client import BadReply, Json, Peer, Rejected, request
+from marketplace.calling.mcp_client import SHOWS_VIEWS, BadReply, Json, Peer, Rejected, request
 from marketplace.calling.questions import Conversation, modes_of
 from marketplace.calling.schema_errors import SchemaCheck
 from marketplace.calling.shown import require_terms_shown
@@ -34,6 +34,7 @@ from services.calls.access import may_call
 from services.calls.idempotency import fingerprint_of, split_key
 from services.identity.authenticate import find_workspace
 from services.tools.call import Call, Outcome
+from services.tools.definition import ToolUi
 from services.tools.outside import OutsideTool
 from services.tools.runtime import Runtime
 from services.tools.schema import Schema
@@ -146,7 +147,8 @@ class AppTool(OutsideTool):
         if peer.modern:
             modes: Json = {mode: {} for mode in modes_of(call.dialogue.capabilities)}
             params |= conversation.modern_params()
-            return await request(peer, "tools/call", params, conversation.listen, modes and {"elicitation": modes})
+            offered = (modes and {"elicitation": modes}) | (SHOWS_VIEWS if self.ui or self.pages_only else {})
+            return await request(peer, "tools/call", params, conversation.listen, offered)
         owner = fingerprint_of([installed.id, release.id, installed.headers, call.caller.person_id])
         return await clients.sessions.call(owner, peer, params, conversation.listen)
 
@@ -250,6 +252,9 @@ def _tool(release: Release, frozen: FrozenTool) -> AppTool:
         kind=Kind.READ if terms.access == "read" else Kind.DESTROY if frozen.destructive else Kind.CREATE,
         reports_progress=True,
         app=manifest.slug,
+        pages_only="model" not in frozen.visibility,
+        # Our own views are under ui://tradehall/, and the slug keeps each app's apart.
+        ui=ToolUi(f"ui://apps/{manifest.slug}/{frozen.view.key}", meta=frozen.view.meta) if frozen.view else None,
         frozen=frozen,
         terms=terms,
         accepts=ArgumentCheck(frozen.accepts),

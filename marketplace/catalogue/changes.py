@@ -93,6 +93,10 @@ def _tool_facts(manifest: Manifest, tool: FrozenTool) -> Iterator[tuple[str, str
     yield "tool", f"{tool.name}: arguments", json.dumps(tool.accepts, indent=2, ensure_ascii=False)
     if tool.returns:
         yield "tool", f"{tool.name}: result", json.dumps(tool.returns, indent=2, ensure_ascii=False)
+    if tool.view:
+        yield "page", f"{tool.name}: view", tool.view.describe()
+    if len(tool.visibility) == 1:
+        yield "tool", f"{tool.name}: offered to", "Agents only" if "model" in tool.visibility else "Its views only"
     if terms.job_minutes:
         yield "tool", f"{tool.name}: long work", f"Goes on for up to {terms.job_minutes} minutes after it answers"
     yield "listing", f"{tool.name}: time limit", f"{terms.timeout_seconds} seconds"

@@ -13,7 +13,7 @@ from marketplace.catalogue.meters import Meter
 from marketplace.catalogue.oauth import OAuth
 from marketplace.catalogue.releases import HIGHEST_FIRST, Release, select_releases
 from marketplace.catalogue.schedules import Schedule
-from marketplace.catalogue.views import Placement
+from marketplace.catalogue.views import FrozenView, Placement
 from services.base.refusals import NotFound
 from services.db.conditions import Conditions
 from services.db.transaction import Transaction
@@ -30,6 +30,7 @@ class ListedTool(View):
     access: str
     credits: Decimal
     job_minutes: int
+    view: FrozenView | None
 
 
 class ListedPermission(View):

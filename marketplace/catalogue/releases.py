@@ -7,6 +7,7 @@ from uuid import UUID
 from pydantic import BaseModel, TypeAdapter
 
 from marketplace.catalogue.manifest import Manifest
+from marketplace.catalogue.views import FrozenView
 from services.apps.models import Review
 from services.base.refusals import NotFound
 from services.db.transaction import Row, Transaction
@@ -26,6 +27,9 @@ class FrozenTool(BaseModel):
     # What calls are checked against: the server's own schemas, without references.
     accepts: Schema
     returns: Schema | None
+    view: FrozenView | None = None
+    # Who may call it, as the MCP Apps extension says: the "model", the "app"'s views, or both.
+    visibility: list[str] = ["app", "model"]
 
 
 class TenancyCheck(BaseModel):

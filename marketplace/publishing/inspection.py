@@ -9,12 +9,13 @@ import mcp_types
 import pydantic_core
 from pydantic import ValidationError
 
-from marketplace.calling.mcp_client import MAX_REPLY_BYTES, BadReply, Json, hang_up, negotiate, request
+from marketplace.calling.mcp_client import MAX_REPLY_BYTES, SHOWS_VIEWS, BadReply, Json, hang_up, negotiate, request
 from marketplace.calling.signing import signed_headers
 from marketplace.catalogue.manifest import MAX_TOOL_NAME, Manifest, workspace_name
 from marketplace.catalogue.releases import FROZEN_TOOLS, FrozenTool, TenancyCheck
 from marketplace.catalogue.schemas import Unportable, inline, portable
 from marketplace.publishing.tenancy import check_tenancy
+from marketplace.publishing.views import Views, placement_problems, read_views
 from services.base.outbound import Blocked, check_url, guarded_client
 from services.base.refusals import FieldError, InvalidInput, about_fields
 from services.base.settings import Settings
@@ -35,6 +36,7 @@ _SECONDS = 20
 class Inspection:
     protocol: str = ""
     tools: list[FrozenTool] = field(default_factory=list)
+    views: Views = field(default_factory=Views)
     tenancy_check: TenancyCheck | None = None
     # The tools that neither the manifest nor the server says may change anything.
     harmless: list[FrozenTool] = field(default_factory=list)
@@ -77,29 +79,32 @@ async def _read_tools(settings: Settings, manifest: Manifest, headers: Mapping[s
         return Inspection()
     try:
         async with asyncio.timeout(_SECONDS):
-            protocol, offered = await _list_tools(settings, manifest.url, headers)
+            inspection, offered = await _list_tools(settings, manifest, headers)
     except (BadReply, TimeoutError) as error:
         advice = "It must be a running MCP server that speaks streamable HTTP and lists its tools."
         raise InvalidInput.at("url", f"The server at {manifest.url} {str(error) or 'timed out'}. {advice}") from None
     # Compiling hundreds of schemas would hold up other requests.
-    return await asyncio.to_thread(_freeze_all, manifest, offered, Inspection(protocol))
+    return await asyncio.to_thread(_freeze_all, manifest, offered, inspection)
 
 
-async def _list_tools(settings: Settings, url: str, headers: Mapping[str, str]) -> tuple[str, dict[str, Json]]:
+async def _list_tools(
+    settings: Settings, manifest: Manifest, headers: Mapping[str, str]
+) -> tuple[Inspection, dict[str, Json]]:
     async with guarded_client(settings, max_bytes=MAX_REPLY_BYTES, seconds=_SECONDS) as client:
-        peer = await negotiate(client, url, headers)
+        peer = await negotiate(client, manifest.url, headers)
         offered: dict[str, Json] = {}
         params: Json = {}
         for _ in range(_MAX_PAGES):
-            page = await request(peer, "tools/list", params)
+            page = await request(peer, "tools/list", params, capabilities=SHOWS_VIEWS)
             if not isinstance(tools := page.get("tools"), list):
                 raise BadReply("answered tools/list without a list of tools")
             offered |= {str(tool.get("name")): tool for tool in tools if isinstance(tool, dict)}
             if not (cursor := page.get("nextCursor")):
                 break
             params = {"cursor": cursor}
+        views = await read_views(settings, peer, [offered[name] for name in manifest.tools if name in offered])
         await hang_up(peer)
-    return peer.protocol, offered
+    return Inspection(peer.protocol, views=views), offered
 
 
 def _freeze_all(manifest: Manifest, offered: Mapping[str, Json], inspection: Inspection) -> Inspection:
@@ -118,7 +123,7 @@ def _freeze_all(manifest: Manifest, offered: Mapping[str, Json], inspection: Ins
                 known = suggest_or_list(name, [other[:99] for other in offered], "It has")
                 raise Unportable("", f"The server has no such tool. {known}")
             tool = _parse(offered[name])
-            inspection.tools.append(frozen := _freeze(tool, inspection.notes))
+            inspection.tools.append(frozen := inspection.views.attach(_freeze(tool, inspection.notes), offered[name]))
             if terms.access == "read" and _admits_changes(tool):
                 inspection.notes.append(
                     f'tools.{name}: the manifest says "read", but the server says that it may change data. '
@@ -128,6 +133,7 @@ def _freeze_all(manifest: Manifest, offered: Mapping[str, Json], inspection: Ins
                 inspection.harmless.append(frozen)
         except Unportable as problem:
             problems.append(FieldError(f"tools.{name[:60]}", str(problem)))
+    problems += placement_problems(manifest, inspection.tools)
     if len(FROZEN_TOOLS.dump_json(inspection.tools)) > _MAX_VERSION_BYTES:
         problems.append(FieldError("tools", "Together their schemas are too large. Publish fewer tools in one app."))
     if problems:

@@ -13,6 +13,7 @@ from marketplace.catalogue.manifest import HeaderName, Manifest, read_manifest, 
 from marketplace.catalogue.releases import FROZEN_TOOLS
 from marketplace.event_names import require_granted
 from marketplace.publishing.inspection import Inspection, inspect_app
+from marketplace.publishing.views import store_views
 from services.apps.models import AppVersion, Publisher, Review
 from services.base.refusals import Conflict, InvalidInput
 from services.base.suggestions import suggest_or_list
@@ -85,6 +86,9 @@ def _require_record_types(runtime: Runtime, manifest: Manifest) -> None:
         for name in named.keys() - runtime.record_types.keys():
             known = suggest_or_list(name, sorted(runtime.record_types), "The types are")
             raise InvalidInput.at(f"{key}.{name}", f"There is no record type {name!r}. {known}")
+        for name in () if key == "fields" else named:
+            if "{}" not in (runtime.record_types[name].page or ""):
+                raise InvalidInput.at(f"{key}.{name}", f"A record of the type {name!r} has no page of its own.")
 
 
 def _names(manifest: Manifest) -> list[str]:
@@ -134,6 +138,7 @@ async def _store(
         _names(manifest),
         manifest.slug,
     )
+    await store_views(db, inspection.views)
     words = [manifest.name, manifest.slug, manifest.summary, manifest.description, *manifest.tools]
     await db.add(
         AppVersion(

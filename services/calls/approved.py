@@ -70,8 +70,9 @@ async def asker_of(db: Transaction, runtime: Runtime, workspace: Tenant, held: H
         return "This workspace is suspended, so nothing can be changed in it."
     if not all(map(caller.may, held.permissions)):
         return f"The role of {caller.email} no longer allows this."
-    if await db.fetchval("SELECT channel FROM audit_entries WHERE id = $1", held.id) == Channel.AGENT:
-        caller.channel = Channel.AGENT
+    channel = await db.fetchval("SELECT channel FROM audit_entries WHERE id = $1", held.id)
+    if channel in (Channel.AGENT, Channel.VIEW):
+        caller.channel = Channel(channel)
     return caller
 
 

@@ -49,7 +49,7 @@ async def as_app(runtime: Runtime, member: Caller, app: str, granted: Iterable[s
 
 def _connected(settings: Settings, row: Row) -> Caller:
     caller = member_of(settings, row, Channel(row["channel"]))
-    caller.connection_id = row["connection_id"]
+    caller.connection_id, caller.views = row["connection_id"], row["views"]
     caller.read_only, caller.restricted = row["read_only"], row["restricted"]
     caller.modules = None if row["modules"] is None else frozenset(row["modules"])
     return caller

@@ -15,9 +15,18 @@ class Channel(StrEnum):
     APP = "app"
     # The workspace's own agent, acting for whoever asked it.
     AGENT = "agent"
+    # An app's view on one of our pages. Its script may act without the person who has the page open.
+    VIEW = "view"
     SCHEDULE = "schedule"
     BROWSER = "browser"
     OPERATOR = "operator"
+
+
+class ViewUse(StrEnum):
+    """Whether a connection's client can show views of the MCP Apps extension, or has been given one of an app's."""
+
+    SUPPORTED = "supported"
+    SHOWN = "shown"
 
 
 @dataclass(slots=True)
@@ -69,6 +78,8 @@ class Caller:
     spend_key: bytes | None = None
     # A limit applies to the connection, or a rejection is in force in its workspace.
     restricted: bool = False
+    # A `ViewUse`.
+    views: str | None = None
 
     @classmethod
     def on_record(
@@ -84,7 +95,7 @@ class Caller:
     @property
     def is_agent(self) -> bool:
         """An agent, a script or an app: whatever an owner's limits and pause apply to."""
-        return self.connection_id is not None or self.app is not None or self.channel is Channel.AGENT
+        return self.connection_id is not None or self.app is not None or self.channel in (Channel.AGENT, Channel.VIEW)
 
     def may(self, permission: str) -> bool:
         """True only if the role, the connection and the app's grant all allow it."""

@@ -107,6 +107,8 @@ class Connection(Record, table=True):
     modules: list[str] | None = column(TEXTS, default=None)
     # What its list of tools holds besides the everyday ones. This allows nothing.
     toolsets: list[str] | None = column(TEXTS, default=None)
+    # A `ViewUse`.
+    views: str | None = None
     expires_at: datetime | None = timestamp(default=None)
     revoked_at: datetime | None = timestamp(default=None)
 

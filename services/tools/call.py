@@ -27,6 +27,8 @@ class Dialogue:
     progress: Progress | None = None
     # The request's `_meta`, where a client says which trace the call belongs to.
     meta: Mapping[str, Any] | None = None
+    # A view asked for this in another host, where we cannot know that a person did.
+    unconfirmed: bool = False
 
     async def report(self, done: float, total: float | None, message: str | None) -> None:
         if self.progress:

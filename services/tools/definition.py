@@ -1,9 +1,10 @@
 """What every tool has, whether it is ours or an app's: its name, its schemas and who may call it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
+from typing import Any
 
 from services.base.jsonio import dumps
 from services.identity.caller import Caller
@@ -11,6 +12,9 @@ from services.identity.permissions import WRITE_PERMISSIONS
 from services.tools.schema import Schema
 
 _SUMMARY_LENGTH = 300
+# Of the MCP Apps extension. The SDK's own names for these would bring in its whole server.
+VIEWS_EXTENSION = "io.modelcontextprotocol/ui"
+VIEW_MEDIA_TYPE = "text/html;profile=mcp-app"
 
 
 class Kind(Enum):
@@ -20,6 +24,18 @@ class Kind(Enum):
     FINALISE = auto()
     SEND = auto()
     DESTROY = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class ToolUi:
+    """The view with which a host of MCP Apps shows a tool's result."""
+
+    # Ours begin with ui://tradehall/.
+    uri: str
+    # Empty for an app's view, which is stored.
+    html: str = field(default="", repr=False)
+    # The resource's `_meta.ui`, such as `prefersBorder`.
+    meta: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -56,6 +72,7 @@ class Tool:
     varies_by_role: bool = False
     # The app that it belongs to.
     app: str | None = None
+    ui: ToolUi | None = None
 
     @property
     def writes(self) -> bool:
@@ -118,5 +135,7 @@ class Tool:
             "inputSchema": self.input_schema,
             "outputSchema": self.output_schema,
             "annotations": self.hints,
+            # A host would let any app's view call a tool that is not for the model alone.
+            "_meta": {"ui": {"visibility": ["model"]} | ({"resourceUri": self.ui.uri} if self.ui else {})},
         }
         return dumps({key: value for key, value in definition.items() if value is not None})

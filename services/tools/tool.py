@@ -11,12 +11,12 @@ from pydantic.alias_generators import to_camel
 from services.identity.permissions import Permission
 from services.records.types import RecordType
 from services.tools.context import Context
-from services.tools.definition import Kind, Tool
+from services.tools.definition import Kind, Tool, ToolUi
 from services.tools.fields import Args, View
 from services.tools.schema import Schema, schema_of
 from services.tools.selection import FIELDS, FIELDS_SCHEMA
 
-__all__ = ["CoreTool", "Kind", "NoUndo", "Precondition", "Tool", "tool"]
+__all__ = ["CoreTool", "Kind", "NoUndo", "Precondition", "Tool", "ToolUi", "tool"]
 
 A = TypeVar("A", bound=Args)
 V = TypeVar("V", bound=View)
@@ -96,6 +96,7 @@ def tool(
     while_read_only: bool = False,
     reports_progress: bool = False,
     varies_by_role: bool = False,
+    ui: ToolUi | None = None,
 ) -> Callable[[Callable[[Context, A], Awaitable[V]]], CoreTool[A, V]]:
     """Declare a tool. Its name, description and schemas come from the function."""
     if kind is not Kind.READ and undo is None:
@@ -124,6 +125,7 @@ def tool(
             while_read_only=while_read_only,
             reports_progress=reports_progress,
             varies_by_role=varies_by_role,
+            ui=ui,
             run=run,
             args=hints["args"],
             view=hints["return"],

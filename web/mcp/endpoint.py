@@ -13,6 +13,7 @@ from web.exchange import Exchange
 from web.mcp.requests import MALFORMED, ToolRequest, dialogue_of, error_of, read_tool_request
 from web.mcp.results import Result, call_result, list_result
 from web.mcp.sdk import CALLER, EXCHANGE, sdk_server
+from web.mcp.views import note_handshake
 from web.statuses import status_of
 
 
@@ -31,6 +32,7 @@ class McpEndpoint:
             request = read_tool_request(exchange, body)
             result = request and await self._answer(exchange, caller, request)
             if request is None or result is None:
+                await note_handshake(self._runtime, caller, body)
                 return await self._hand_to_sdk(exchange, caller, body)
         except Refusal as refusal:
             add_refusal_headers(self._runtime, exchange, refusal)
@@ -51,7 +53,7 @@ class McpEndpoint:
                 await call_tool(runtime, caller, name, arguments)
             if tool.reports_progress and "progressToken" in (params.get("_meta") or {}):
                 return None
-        return await call_result(runtime, caller, name, arguments, dialogue_of(params), modern=request.modern)
+        return await call_result(runtime, caller, exchange, name, arguments, dialogue_of(params), modern=request.modern)
 
     async def _hand_to_sdk(self, exchange: Exchange, caller: Caller, body: bytes) -> None:
         unread: list[Message] = [{"type": "http.request", "body": body}]

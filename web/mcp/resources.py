@@ -1,5 +1,6 @@
 """Documents and reports that a client can attach. Each is a read tool's result, authorised and audited as such."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl
@@ -8,12 +9,13 @@ import mcp_types as types
 from mcp.shared.exceptions import MCPError
 from mcp.shared.uri_template import UriTemplate
 
-from services.base.refusals import InvalidInput, NotFound
+from services.base.refusals import InvalidInput, NotFound, NotPermitted
 from services.calls.access import may_call
 from services.calls.pipeline import call_tool, limit_rate
-from services.identity.caller import Caller
+from services.identity.caller import Caller, ViewUse
 from services.tools.runtime import Runtime
 from web.mcp.results import refusing_as_error
+from web.mcp.views import list_views, read_view
 
 _JSON = "application/json"
 
@@ -56,9 +58,8 @@ _ATTACHABLES = [
 
 async def list_resources(runtime: Runtime, caller: Caller) -> types.ListResourcesResult:
     offered = await _offered(runtime, caller)
-    return types.ListResourcesResult(
-        resources=[types.Resource(uri=uri, **_described(runtime, one)) for one in offered if (uri := one.plain_uri)]
-    )
+    plain = [types.Resource(uri=uri, **_described(runtime, one)) for one in offered if (uri := one.plain_uri)]
+    return types.ListResourcesResult(resources=plain + await list_views(runtime, caller))
 
 
 async def list_templates(runtime: Runtime, caller: Caller) -> types.ListResourceTemplatesResult:
@@ -70,10 +71,19 @@ async def list_templates(runtime: Runtime, caller: Caller) -> types.ListResource
     return types.ListResourceTemplatesResult(resource_templates=templates)
 
 
-async def read_resource(runtime: Runtime, caller: Caller, uri: str) -> types.ReadResourceResult:
+async def read_resource(
+    runtime: Runtime, caller: Caller, uri: str, capabilities: Mapping[str, Any] | None
+) -> types.ReadResourceResult:
     with refusing_as_error():
         try:
+            if uri.startswith("ui://"):
+                return types.ReadResourceResult(contents=[await read_view(runtime, caller, uri, capabilities)])
             tool, arguments = _call_for(uri)
+            if caller.views == ViewUse.SHOWN:
+                raise NotPermitted(
+                    "This connection shows views of apps, which could read any resource that it can.",
+                    next_step=f"Call {tool} instead.",
+                )
             outcome = await call_tool(runtime, caller, tool, arguments)
         except (NotFound, InvalidInput) as refusal:
             raise MCPError(types.INVALID_PARAMS, refusal.message, refusal.describe() | {"uri": uri}) from None
@@ -93,6 +103,8 @@ def _call_for(uri: str) -> tuple[str, dict[str, Any]]:
 async def _offered(runtime: Runtime, caller: Caller) -> list[Attachable]:
     with refusing_as_error():
         await limit_rate(runtime, caller)
+    if caller.views == ViewUse.SHOWN:
+        return []
     return [one for one in _ATTACHABLES if may_call(caller, runtime.tools[one.tool])]
 
 

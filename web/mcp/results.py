@@ -18,10 +18,12 @@ from services.tools.call import Dialogue, Outcome
 from services.tools.questions import Question
 from services.tools.runtime import Runtime
 from web.exchange import Exchange
+from web.mcp import view_calls
 from web.mcp.approvals import await_decision, send_to_approve
 from web.mcp.questions import ask, with_earlier_answers
 from web.mcp.requests import MALFORMED, error_of
-from web.mcp.toolsets import listed_tools
+from web.mcp.toolsets import listed_tools, shows_app_views
+from web.mcp.views import require_listed
 
 Result = dict[str, Any]
 SERVER_INFO = {"name": "tradehall", "title": "Tradehall", "version": version("tradehall")}
@@ -29,17 +31,25 @@ SERVER_INFO = {"name": "tradehall", "title": "Tradehall", "version": version("tr
 
 async def list_result(runtime: Runtime, caller: Caller, exchange: Exchange, *, modern: bool) -> Result:
     await limit_rate(runtime, caller)
-    result: Result = {"tools": [Fragment(tool.definition) for tool in await listed_tools(runtime, caller, exchange)]}
+    tools = await listed_tools(runtime, caller, exchange)
+    definitions = [tool.definition for tool in tools]
+    if shows_app_views(caller, tools):
+        definitions.append(view_calls.DEFINITION)
+    result: Result = {"tools": list(map(Fragment, definitions))}
     # No time to live: a changed role or a new app shows in the very next list.
     return _stamped(result | {"ttlMs": 0, "cacheScope": "private"}) if modern else result
 
 
 async def call_result(
-    runtime: Runtime, caller: Caller, name: str, arguments: Any, dialogue: Dialogue, *, modern: bool
+    runtime: Runtime, caller: Caller, exchange: Exchange, name: str, arguments: Any, dialogue: Dialogue, *, modern: bool
 ) -> Result:
     """Raises only for a malformed request or a wrong spend key, which are errors of the protocol and not results."""
     dialogue = with_earlier_answers(dialogue)
     try:
+        if name == view_calls.NAME:
+            name, arguments, dialogue = await view_calls.unwrap(runtime, caller, arguments, dialogue)
+        elif caller.views:
+            await require_listed(runtime, caller, exchange, name)
         if dialogue.answers:
             await await_decision(runtime, caller, dialogue)
         outcome = await call_tool(runtime, caller, name, {} if arguments is None else arguments, dialogue)
@@ -55,6 +65,8 @@ async def call_result(
         result = (modern and send_to_approve(held, dialogue)) or _refused(held)
     except Refusal as refusal:
         result = _refused(refusal)
+    if name not in runtime.tools and "_meta" in result:
+        result["_meta"] |= await view_calls.ticket_for(runtime, caller, name)
     return _stamped(result) if modern else result
 
 

@@ -11,6 +11,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from services.base.jsonio import dumps
 from services.identity.caller import Caller
+from services.tools.definition import VIEWS_EXTENSION
 from services.tools.runtime import Runtime
 from web.exchange import MAX_BODY_BYTES
 from web.mcp import resources
@@ -60,11 +61,12 @@ def sdk_server(runtime: Runtime) -> StreamableHTTPSessionManager:
             )
 
     async def call(ctx: RequestContext, params: types.CallToolRequestParams) -> Any:
-        dialogue = dialogue_of(ctx.params or {}, ctx.session.report_progress)
+        assert ctx.request is not None
+        dialogue, exchange = dialogue_of(ctx.params or {}, ctx.session.report_progress), ctx.request.scope[EXCHANGE]
         with refusing_as_error():
             return _plain(
                 await call_result(
-                    runtime, caller_of(ctx), params.name, params.arguments, dialogue, modern=_is_modern(ctx)
+                    runtime, caller_of(ctx), exchange, params.name, params.arguments, dialogue, modern=_is_modern(ctx)
                 )
             )
 
@@ -72,6 +74,10 @@ def sdk_server(runtime: Runtime) -> StreamableHTTPSessionManager:
         assert ctx.request is not None
         with refusing_as_error():
             return await runtime.part(Listeners).serve(ctx, params, caller_of(ctx), ctx.request.scope[EXCHANGE])
+
+    async def read(ctx: RequestContext, params: types.ReadResourceRequestParams) -> types.ReadResourceResult:
+        capabilities = dialogue_of(ctx.params or {}).capabilities if _is_modern(ctx) else None
+        return await resources.read_resource(runtime, caller_of(ctx), params.uri, capabilities)
 
     server = _Server(
         SERVER_INFO["name"],
@@ -85,8 +91,9 @@ def sdk_server(runtime: Runtime) -> StreamableHTTPSessionManager:
         on_subscriptions_listen=listen,
         on_list_resources=lambda ctx, _: resources.list_resources(runtime, caller_of(ctx)),
         on_list_resource_templates=lambda ctx, _: resources.list_templates(runtime, caller_of(ctx)),
-        on_read_resource=lambda ctx, params: resources.read_resource(runtime, caller_of(ctx), params.uri),
+        on_read_resource=read,
     )
+    server.extensions[VIEWS_EXTENSION] = {}
     return StreamableHTTPSessionManager(server, stateless=True, max_request_body_size=MAX_BODY_BYTES)
 
 

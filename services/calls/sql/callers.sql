@@ -6,7 +6,8 @@ SELECT m.*, c.id AS connection_id, c.channel, c.read_only, c.modules,
                  AND coalesce(l.connection_id = c.id, true))
        OR EXISTS (SELECT FROM held_calls h
                   WHERE h.workspace_id = c.workspace_id AND h.status = 'rejected' AND h.lifted_at IS NULL
-                    AND h.decided_at > now() - interval '30 days') AS restricted
+                    AND h.decided_at > now() - interval '30 days') AS restricted,
+       c.views
 FROM member_callers m
 JOIN connections c ON (c.workspace_id, c.person_id) = (m.workspace_id, m.person_id)
 WHERE c.revoked_at IS NULL AND (c.expires_at IS NULL OR c.expires_at > now());

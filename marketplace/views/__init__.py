@@ -1,0 +1,1 @@
+"""Views of the MCP Apps extension: their HTML, and what a view may call."""
