@@ -1,4 +1,4 @@
-from marketplace.calling.directory import app_grant, app_tools, installed_apps
+from marketplace.calling.directory import app_caller, app_tools, installed_apps
 from marketplace.calling.signing import SIGNING_KEYS
 from marketplace.catalogue.app_secrets import APP_SECRETS
 from marketplace.catalogue.statistics import count_app_calls
@@ -54,7 +54,7 @@ MODULE = Module(
     ],
     after_calls=count_app_calls,
     workspace_tools=app_tools,
-    app_grant=app_grant,
+    app_caller=app_caller,
     installed_apps=installed_apps,
     exports=[Listing("apps", "listApps"), Listing("webhooks", "listWebhooks")],
 )

@@ -28,7 +28,7 @@ from services.calls.entries import entry_for, measure, refusal_entry, replay_ent
 from services.calls.guard import MustWait, always_asks, needs_watching
 from services.calls.holding import earlier_call
 from services.calls.holding import hold as hold_call
-from services.calls.idempotency import Earlier, fingerprint_of
+from services.calls.idempotency import Earlier, fingerprint_of, key_owner
 from services.calls.outside import sharing
 from services.calls.repeats import rejected, rejections_of
 from services.db.transaction import Transaction
@@ -206,7 +206,7 @@ class Account:
     async def _free_key(self, db: Transaction, call_id: UUID) -> None:
         await db.execute(
             "DELETE FROM idempotency_keys WHERE (person_id, tool, key, call_id) = ($1, $2, $3, $4)",
-            self.call.caller.person_id,
+            key_owner(self.call.caller),
             self.call.tool.name,
             self.key,
             call_id,

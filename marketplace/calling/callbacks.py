@@ -2,9 +2,11 @@
 
 import hmac
 import time
+from contextlib import suppress
 from uuid import UUID
 
-from marketplace.calling.directory import find_installed
+from marketplace.calling.directory import acting_for, find_installed
+from marketplace.calling.installed import Installed
 from marketplace.calling.tokens import Pass, open_pass, seal_pass
 from marketplace.catalogue.app_secrets import secrets_of
 from marketplace.runs.lifecycle import require_under_way
@@ -13,7 +15,7 @@ from services.base.ids import hash_secret
 from services.base.refusals import NotFound, NotPermitted, Unauthorised
 from services.calls.callers import caller_for_connection
 from services.identity.authenticate import caller_for_person, find_workspace
-from services.identity.caller import Caller, Channel
+from services.identity.caller import Caller, Channel, Tenant
 from services.tools.runtime import Runtime
 
 BACKGROUND_TOKEN_SECONDS = 600
@@ -25,15 +27,15 @@ async def caller_for_app(runtime: Runtime, slug: str, token: str) -> Caller:
     installed = await find_installed(runtime, caller.workspace, allowed.app)
     if installed is None or installed.id != allowed.installation_id:
         raise Unauthorised("This app has been uninstalled or suspended.")
-    if allowed.parent_call_id is None:
-        if installed.background_connection_id != allowed.connection_id:
+    caller = acting_for(caller, installed, allowed.grant)
+    if allowed.parent_call_id is None or caller.is_own_background:
+        access = (installed.background_connection_id, installed.background_since)
+        if access != (allowed.connection_id, allowed.background_since):
             raise Unauthorised("This app's background access has been withdrawn.")
-    elif allowed.for_run:
+    if allowed.parent_call_id and allowed.for_run:
         await require_under_way(runtime, caller.workspace.id, allowed.parent_call_id)
-    elif await _has_ended(runtime, caller.workspace.id, allowed.parent_call_id):
+    elif allowed.parent_call_id and await _has_ended(runtime, caller.workspace.id, allowed.parent_call_id):
         raise Unauthorised("The call that this token was for has ended.")
-    caller.channel, caller.app, caller.installation_id = Channel.APP, allowed.app, installed.id
-    caller.grant = allowed.grant.intersection(installed.release.manifest.permissions)
     caller.read_only = caller.read_only or allowed.read_only
     caller.parent_call_id, caller.depth = allowed.parent_call_id, allowed.depth
     return caller
@@ -55,30 +57,43 @@ async def _member(runtime: Runtime, slug: str, allowed: Pass) -> Caller:
         raise Unauthorised("The person that this token acts for is no longer a member.") from None
 
 
-async def background_token(runtime: Runtime, slug: str, app_key: str, workspace_id: UUID) -> dict[str, object]:
+async def installation_caller(runtime: Runtime, workspace: Tenant, installed: Installed) -> Caller:
+    """The installation itself, which may use its permissions and its own tools. Refused without background access."""
+    if installed.background_connection_id:
+        with suppress(Unauthorised):
+            itself = await caller_for_connection(
+                runtime.database, runtime.settings, workspace.slug, installed.background_connection_id
+            )
+            return acting_for(itself, installed, itself.role_permissions)
+    raise NotPermitted(f"The app {installed.release.manifest.name} has no background access in this workspace.")
+
+
+async def require_app_key(runtime: Runtime, slug: str, app_key: str) -> None:
     async with runtime.database.transaction() as db:
         app = await db.session.get(App, slug)
     if app is None or not hmac.compare_digest(
         hash_secret(app_key), hash_secret(secrets_of(runtime.vault, app).app_key)
     ):
         raise Unauthorised("This is not the app's key. It is shown in the developer portal.")
+
+
+async def background_token(runtime: Runtime, slug: str, app_key: str, workspace_id: UUID) -> dict[str, object]:
+    await require_app_key(runtime, slug, app_key)
     # One answer for every reason, so that it says nothing about a workspace that did not agree.
     refused = NotPermitted("That workspace has not given this app background access.")
     try:
         workspace = await find_workspace(runtime.database, runtime.settings, workspace_id)
-        installed = await find_installed(runtime, workspace, slug)
-        if installed is None or installed.background_connection_id is None:
+        if (installed := await find_installed(runtime, workspace, slug)) is None:
             raise refused
-        await caller_for_connection(
-            runtime.database, runtime.settings, workspace.slug, installed.background_connection_id
-        )
-    except (NotFound, Unauthorised):
+        caller = await installation_caller(runtime, workspace, installed)
+    except (NotFound, NotPermitted):
         raise refused from None
     allowed = Pass(
         app=slug,
         installation_id=installed.id,
-        connection_id=installed.background_connection_id,
-        grant=frozenset(installed.release.manifest.permissions),
+        connection_id=caller.connection_id,
+        grant=caller.app_permissions,
+        background_since=installed.background_since,
         expires_at=time.time() + BACKGROUND_TOKEN_SECONDS,
     )
     return {

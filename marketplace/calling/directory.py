@@ -1,18 +1,19 @@
 """Each workspace's installed apps and their tools, from stored versions and never from a live app."""
 
 import copy
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from uuid import UUID
 
 from marketplace.calling.installed import Installed
 from marketplace.calling.tool import AppTool, tools_of
 from marketplace.catalogue.releases import Release, release_by_id
+from marketplace.installing.grants import own_permissions
 from marketplace.installing.settings import open_settings, split_settings
 from marketplace.recent import Recent
 from services.db.database import Database
 from services.db.transaction import Transaction
-from services.identity.caller import Caller, Tenant
+from services.identity.caller import Caller, Channel, Tenant
 from services.tools.runtime import Runtime
 from services.tools.tool import Tool
 
@@ -86,7 +87,15 @@ class Directory:
                 continue
             values = open_settings(self._vault, row["id"], row["sealed_settings"])
             headers, settings = split_settings(release.manifest, values)
-            installed = Installed(row["id"], release, headers, settings, row["background_connection_id"], row["free"])
+            installed = Installed(
+                row["id"],
+                release,
+                headers,
+                settings,
+                row["background_connection_id"],
+                row["free"],
+                row["background_since"],
+            )
             apps.by_slug[release.slug] = installed
             for tool in map(copy.copy, tools):  # The copies share their schemas and validators.
                 tool.installed = installed
@@ -114,9 +123,17 @@ async def find_installed(runtime: Runtime, workspace: Tenant, slug: str) -> Inst
     return (await runtime.part(Directory).apps_of(workspace)).by_slug.get(slug)
 
 
-async def app_grant(runtime: Runtime, workspace: Tenant, slug: str) -> frozenset[str] | None:
-    installed = await find_installed(runtime, workspace, slug)
-    return frozenset(installed.release.manifest.permissions) if installed else None
+def acting_for(member: Caller, installed: Installed, granted: Iterable[str]) -> Caller:
+    """The app acting for this member, with what it was granted earlier and still has."""
+    slug, asked = installed.release.slug, frozenset(installed.release.manifest.permissions)
+    caller = replace(member, channel=Channel.APP, app=slug, installation_id=installed.id, app_permissions=asked)
+    caller.grant = (asked | own_permissions(slug) if caller.is_own_background else asked).intersection(granted)
+    return caller
+
+
+async def app_caller(runtime: Runtime, member: Caller, slug: str, granted: Iterable[str]) -> Caller | None:
+    installed = await find_installed(runtime, member.workspace, slug)
+    return acting_for(member, installed, granted) if installed else None
 
 
 async def installed_apps(runtime: Runtime, workspace: Tenant) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """An installation as a worker keeps it in memory."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from uuid import UUID
 
 from marketplace.catalogue.releases import Release
@@ -15,3 +16,4 @@ class Installed:
     background_connection_id: UUID | None
     # In its own publisher's sandbox.
     free: bool
+    background_since: datetime | None = None

@@ -1,6 +1,7 @@
 """The token with which an app calls a workspace. It is sealed, not stored, so issuing one costs no write."""
 
 import time
+from datetime import datetime
 from uuid import UUID
 
 from cryptography.fernet import InvalidToken
@@ -30,6 +31,7 @@ class Pass(BaseModel):
     # It lasts as long as that call's run, and not as long as the call.
     for_run: bool = False
     depth: int = 1
+    background_since: datetime | None = None
     expires_at: float
 
 
@@ -60,6 +62,7 @@ def callback_token(vault: Vault, call: Call, installed: Installed, terms: ToolTe
         parent_call_id=call.id,
         for_run=for_run,
         depth=caller.depth + 1,
+        background_since=installed.background_since,
         expires_at=time.time() + (seconds_allowed(terms) if for_run else terms.timeout_seconds),
     )
     return seal_pass(vault, caller.workspace.slug, allowed)

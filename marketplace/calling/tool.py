@@ -31,7 +31,7 @@ from services.base.refusals import AppFailed, Conflict, NotPermitted
 from services.base.tracing import onward
 from services.billing.amounts import show_credits, to_credits, to_millicredits
 from services.calls.access import may_call
-from services.calls.idempotency import fingerprint_of, split_key
+from services.calls.idempotency import fingerprint_of, key_owner, split_key
 from services.identity.authenticate import find_workspace
 from services.tools.call import Call, Outcome
 from services.tools.definition import ToolUi
@@ -229,7 +229,7 @@ def _stable_id(call: Call, key: str | None, arguments: Json) -> UUID:
         return call.id
     caller = call.caller
     return UUID(
-        bytes=fingerprint_of([caller.workspace.id, caller.person_id, call.tool.name, key, arguments])[:16], version=4
+        bytes=fingerprint_of([caller.workspace.id, key_owner(caller), call.tool.name, key, arguments])[:16], version=4
     )
 
 

@@ -3,18 +3,20 @@
 from collections.abc import Collection
 
 from marketplace.catalogue.manifest import Manifest, app_permission
-from services.apps.models import Installation
-from services.base.refusals import Conflict, NotPermitted
+from services.base.refusals import NotPermitted
 from services.db.transaction import Transaction
-from services.identity.caller import Caller, Channel
-from services.identity.models import Connection
+from services.identity.caller import Caller
 from services.identity.permissions import permission_labels
 from services.identity.roles import load_roles, unknown_role
-from services.tools.context import Context
+
+
+def own_permissions(slug: str) -> frozenset[str]:
+    """Those for the app's own tools."""
+    return frozenset({app_permission(slug, "read"), app_permission(slug, "write")})
 
 
 def permissions_lacking(caller: Caller, manifest: Manifest) -> list[str]:
-    own = (app_permission(manifest.slug, "read"), app_permission(manifest.slug, "write"))
+    own = own_permissions(manifest.slug)
     return [name for name in manifest.permissions if name not in own and not caller.may(name)]
 
 
@@ -49,27 +51,3 @@ async def roles_of(db: Transaction, slug: str) -> tuple[list[str], list[str]]:
     roles = await load_roles(db)
     full = [name for name, held in roles.items() if app_permission(slug, "write") in held]
     return full, [name for name, held in roles.items() if app_permission(slug, "read") in held and name not in full]
-
-
-async def allow_background(ctx: Context, installation: Installation, manifest: Manifest) -> None:
-    """It acts as whoever agreed, through a connection that can be limited and revoked like any other."""
-    if not manifest.background:
-        raise Conflict(f"{manifest.name} does not ask for background access.")
-    require_grantable(ctx.caller, manifest)
-    await end_background(ctx.db, installation)
-    connection = Connection(
-        workspace_id=ctx.workspace.id,
-        person_id=ctx.caller.person_id,
-        channel=Channel.APP,
-        name=f"{manifest.name} (in the background)",
-    )
-    await ctx.db.add(connection)
-    installation.background_connection_id = connection.id
-
-
-async def end_background(db: Transaction, installation: Installation) -> None:
-    await db.execute(
-        "UPDATE connections SET revoked_at = now() WHERE id = $1 AND revoked_at IS NULL",
-        installation.background_connection_id,
-    )
-    installation.background_connection_id = None

@@ -7,7 +7,8 @@ from sqlmodel import select
 
 from marketplace.catalogue.changes import needs_consent
 from marketplace.catalogue.releases import Release, release_by_id
-from marketplace.installing.grants import end_background, require_grantable
+from marketplace.installing.background import follow_consent
+from marketplace.installing.grants import require_grantable
 from marketplace.installing.offers import is_free_here, require_as_shown, require_not_suspended
 from marketplace.installing.settings import merge_settings, open_settings, seal_settings
 from marketplace.installing.subscriptions import refresh_topics
@@ -67,8 +68,7 @@ async def consent_to(
             installation.previous_version_id = current.id
         installation.version_id = release.id
     await ctx.db.add(installation)
-    if not release.manifest.background:
-        await end_background(ctx.db, installation)
+    await follow_consent(ctx, installation, release.manifest)
     await refresh_topics(ctx.db)
     await _start_monthly_price(ctx.db, ctx.caller, release)
 

@@ -8,7 +8,8 @@ from marketplace.catalogue.manifest import app_permission
 from marketplace.catalogue.releases import Release, release_by_id
 from marketplace.catalogue.values import Slug, Version
 from marketplace.event_names import INSTALLED, UNINSTALLED
-from marketplace.installing.grants import allow_background, end_background, permissions_lacking, roles_of, set_roles
+from marketplace.installing.background import allow_background, end_background
+from marketplace.installing.grants import permissions_lacking, roles_of, set_roles
 from marketplace.installing.lifecycle import (
     begin_change,
     change_installation,
@@ -61,7 +62,7 @@ class InstallApp(ExamineApp):
     roles: Roles = Field(["owner", "admin"], description="Roles that may use all of its tools.")
     read_only_roles: Roles = Field([], description="Roles that may use only the tools that read.")
     settings: Settings = Field({})
-    background: bool = Field(False, description="Also let it act as you when nobody has called it.")
+    background: bool = Field(False, description="Also let it act in its own name when nobody has called it.")
 
 
 class ConfigureApp(AppSlug):
@@ -194,7 +195,8 @@ async def configure_app(ctx: Context, args: ConfigureApp) -> InstallationView:
 
 @tool(Permission.APPS_MANAGE, Kind.UPDATE, people_only=True, page="/apps", synonyms="app integration unattended")
 async def set_background_access(ctx: Context, args: SetBackgroundAccess) -> InstallationView:
-    """Let an app act as you, within its permissions, when nobody has called it; or stop that.
+    """Let an app act in its own name, within its permissions, when nobody has called it; or stop that. You must hold
+    every permission that it asks for. The access stays when you leave.
 
     Example: setBackgroundAccess({"app": "timesheets", "allowed": false})
     """

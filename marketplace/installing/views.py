@@ -45,8 +45,9 @@ class InstallationView(View):
     tools: list[str]
     roles: list[str]
     read_only_roles: list[str]
-    # The member as whom it works in the background, if anyone.
+    # The name under which it works in the background, if it does, and the member who agreed to that.
     background_as: str | None
+    background_given_by: str | None
     pinned: bool
     upgrade_to: str | None
 
@@ -85,11 +86,12 @@ async def describe_installation(ctx: Context, installation: Installation) -> Ins
     release = await release_by_id(ctx.db, installation.version_id)
     upgrade = await highest_offered(ctx.db, release.slug, release)
     roles, read_only_roles = await roles_of(ctx.db, release.slug)
-    background_as = await ctx.db.fetchval(
-        """SELECT p.email FROM connections c JOIN known_people p ON p.id = c.person_id
-           WHERE c.id = $1 AND c.revoked_at IS NULL""",
+    background_as, given_by = await ctx.db.fetchrow(
+        """SELECT p.email, (SELECT email FROM known_people WHERE id = $2)
+           FROM connections c JOIN known_people p ON p.id = c.person_id WHERE c.id = $1 AND c.revoked_at IS NULL""",
         installation.background_connection_id,
-    )
+        installation.background_given_by,
+    ) or (None, None)
     return InstallationView(
         slug=release.slug,
         name=release.manifest.name,
@@ -100,6 +102,7 @@ async def describe_installation(ctx: Context, installation: Installation) -> Ins
         roles=roles,
         read_only_roles=read_only_roles,
         background_as=background_as,
+        background_given_by=given_by,
         pinned=installation.pinned,
         upgrade_to=upgrade.version if upgrade else None,
     )

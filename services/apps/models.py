@@ -92,3 +92,6 @@ class Installation(Record, table=True):
     sealed_settings: str
     installed_by: UUID
     background_connection_id: UUID | None = None
+    background_given_by: UUID | None = None
+    # A token names this moment, so one from before a withdrawal stays dead when access is given again.
+    background_since: datetime | None = timestamp(default=None)

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 from services.base.refusals import InsufficientScope, InvalidInput, NotPermitted
 from services.db.transaction import Transaction
+from services.identity.app_refusals import why_app_lacks
 from services.identity.caller import Caller
-from services.identity.permissions import permission_labels
+from services.identity.permissions import WRITE_PERMISSIONS, permission_labels
 from services.identity.roles import load_roles, role_label
 from services.tools.runtime import Runtime
 from services.tools.tool import Tool
@@ -28,7 +29,10 @@ async def explain_refusal(runtime: Runtime, caller: Caller, tool: Tool, db: Tran
         return NotPermitted(_standstill(caller, tool) or f"“{tool.title}” cannot be used now.")
     if tool.people_only and not caller.is_person:
         return people_only(caller, tool)
-    if tool.permission not in caller.role_permissions:
+    granted = tool.is_granted_to(caller)
+    if not granted and (cause := why_app_lacks(caller, tool.permission)):
+        return _lacks(cause, tool)
+    if not granted and tool.permission not in caller.role_permissions:
         async with nullcontext(db) if db else runtime.database.transaction(caller.workspace.id) as reading:
             roles = [name for name, held in (await load_roles(reading)).items() if tool.permission in held]
         return NotPermitted(
@@ -38,16 +42,30 @@ async def explain_refusal(runtime: Runtime, caller: Caller, tool: Tool, db: Tran
             next_step=f"{tool.name} needs the permission {tool.permission}.",
             details={"permission": tool.permission, "roles": roles},
         )
+    if lacks_only_scope(caller, tool) and caller.app:
+        return InsufficientScope(
+            f"This app is serving a call that only reads, and “{tool.title}” makes changes.",
+            next_step=f'To call {tool.name}, use the token of a tool whose access is "write".',
+        )
     if lacks_only_scope(caller, tool):
         return InsufficientScope(
             f"This connection is read-only, and “{tool.title}” makes changes.",
             next_step=f"To call {tool.name}, connect again with write access.",
         )
+    if (
+        tool.borrows_permission
+        and caller.app
+        and (caller.in_background or not caller.app_permissions & WRITE_PERMISSIONS)
+    ):
+        return NotPermitted(f"“{tool.title}” changes records, and this app was given no permission to change any.")
     if tool.borrows_permission:
         return NotPermitted(f"“{tool.title}” changes records, and your role may change none.")
-    limited = "This app" if caller.app else "This connection"
+    return _lacks(f"This connection was not given the permission {permission_labels([tool.permission])}", tool)
+
+
+def _lacks(cause: str, tool: Tool) -> NotPermitted:
     return NotPermitted(
-        f"{limited} was not given the permission {permission_labels([tool.permission])}.",
+        f"{cause}.",
         next_step=f"{tool.name} needs the permission {tool.permission}.",
         details={"permission": tool.permission},
     )

@@ -69,7 +69,8 @@ async def asker_of(db: Transaction, runtime: Runtime, workspace: Tenant, held: H
     if caller.workspace.suspended:
         return "This workspace is suspended, so nothing can be changed in it."
     if not all(map(caller.may, held.permissions)):
-        return f"The role of {caller.email} no longer allows this."
+        whose = "background access" if caller.in_background else "role"
+        return f"The {whose} of {caller.email} no longer allows this."
     channel = await db.fetchval("SELECT channel FROM audit_entries WHERE id = $1", held.id)
     if channel in (Channel.AGENT, Channel.VIEW):
         caller.channel = Channel(channel)

@@ -1,7 +1,6 @@
 """From a token or a connection to a caller, with whether a limit or a rejection could apply. Nothing is cached."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from uuid import UUID
 
 from services.base.ids import hash_secret
@@ -43,8 +42,8 @@ async def caller_in(
 
 async def as_app(runtime: Runtime, member: Caller, app: str, granted: Iterable[str]) -> Caller | None:
     """The app acting for this member, with what it was granted earlier and still has. None if it is not installed."""
-    [grant] = [await each.app_grant(runtime, member.workspace, app) for each in modules_of(runtime) if each.app_grant]
-    return None if grant is None else replace(member, channel=Channel.APP, app=app, grant=grant.intersection(granted))
+    [caller] = [await each.app_caller(runtime, member, app, granted) for each in modules_of(runtime) if each.app_caller]
+    return caller
 
 
 def _connected(settings: Settings, row: Row) -> Caller:

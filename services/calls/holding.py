@@ -159,8 +159,9 @@ async def _keep(db: Transaction, call: Call, fingerprint: bytes, request: object
     await db.add(held)
     if not waiting["just_told"]:
         # Nothing that the agent wrote is in the mail, so it cannot be used to talk the reader into anything.
+        asker = caller.email if caller.in_background else f"An agent or app of {caller.email}"
         text = (
-            f"An agent or app of {caller.email} wants to: {call.tool.title.lower()}.\n\n{' '.join(wait.reasons)}\n\n"
+            f"{asker} wants to: {call.tool.title.lower()}.\n\n{' '.join(wait.reasons)}\n\n"
             f"See exactly what it would do, and decide:\n{approval_url(caller.workspace, held.id)}\n\n"
             f"Anything else that waits is at {caller.workspace.address}/approvals\n"
         )

@@ -3,10 +3,18 @@
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
-from uuid import UUID
+from uuid import UUID, uuid5
 
 from services.base import clock
 from services.identity.permissions import Permission, module_of
+
+# The role of an app that works in the background, as the view `member_callers` gives it. No real role has this name.
+APP_ROLE = "(app)"
+
+
+def app_person_id(workspace_id: UUID, app: str) -> UUID:
+    """An app's own id among a workspace's people. It is the same when the app is installed again."""
+    return uuid5(workspace_id, f"app {app}")
 
 
 class Channel(StrEnum):
@@ -72,6 +80,8 @@ class Caller:
     app: str | None = None
     installation_id: UUID | None = None
     grant: frozenset[str] | None = None
+    # All that its installed version asks for. `grant` lacks whatever the app's own caller lacked.
+    app_permissions: frozenset[str] = frozenset()
     parent_call_id: UUID | None = None
     depth: int = 0
     # The hash of the X-Api-Key header, looked up only by a call that costs credits.
@@ -96,6 +106,16 @@ class Caller:
     def is_agent(self) -> bool:
         """An agent, a script or an app: whatever an owner's limits and pause apply to."""
         return self.connection_id is not None or self.app is not None or self.channel in (Channel.AGENT, Channel.VIEW)
+
+    @property
+    def in_background(self) -> bool:
+        """It acts for an app, and for no member. `email` is then that app's name."""
+        return self.role == APP_ROLE
+
+    @property
+    def is_own_background(self) -> bool:
+        """It is that app itself, and not one that the app has called."""
+        return self.in_background and self.person_id == app_person_id(self.workspace.id, self.app or "")
 
     def may(self, permission: str) -> bool:
         """True only if the role, the connection and the app's grant all allow it."""

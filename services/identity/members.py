@@ -7,6 +7,7 @@ from services.base.ids import new_id
 from services.base.refusals import Conflict, InvalidInput
 from services.db.database import Database
 from services.db.transaction import Row, Transaction
+from services.identity.caller import Caller
 from services.identity.narrowing import note_loss
 from services.identity.roles import OWNER, load_roles, unknown_role
 
@@ -24,7 +25,7 @@ async def ensure_person(db: Transaction, email: str) -> UUID:
 async def person_known_as(db: Transaction, email: str, *, even_former: bool = True) -> UUID | None:
     """A member, or one who has left. A member comes first, since an address can pass to someone else."""
     person_id: UUID | None = await db.fetchval(
-        """SELECT id FROM known_people WHERE email = lower($1) AND (removed_at IS NULL OR $2)
+        """SELECT id FROM known_people WHERE lower(email) = lower($1) AND (removed_at IS NULL OR $2)
            ORDER BY removed_at DESC NULLS FIRST LIMIT 1""",
         email,
         even_former,
@@ -70,6 +71,11 @@ async def owners_of(db: Transaction) -> list[Row]:
            WHERE m.role = $1 AND m.removed_at IS NULL ORDER BY m.created_at""",
         OWNER,
     )
+
+
+async def address_for_replies(db: Transaction, caller: Caller) -> str:
+    """An app has no address, so answers to what it sends in the background go to the first owner."""
+    return (await owners_of(db))[0]["email"] if caller.in_background else caller.email
 
 
 async def has_owner(db: Transaction) -> bool:

@@ -76,6 +76,8 @@ class Membership(InWorkspace, table=True):
     # As they were on leaving, set by a trigger. To name a person in a workspace, read the view `known_people`.
     last_email: str | None = None
     last_name: str | None = None
+    # Set while this is an app with background access: see `app_identity.py`.
+    app_permissions: list[str] | None = column(TEXTS, default=None)
 
 
 class LostPermission(InWorkspace, table=True):

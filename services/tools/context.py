@@ -9,8 +9,10 @@ from services.base.ids import new_id
 from services.base.refusals import NotFound, NotPermitted
 from services.db.tables import Record
 from services.db.transaction import Transaction
+from services.identity.app_refusals import why_app_lacks
 from services.identity.caller import Caller, Tenant
-from services.identity.permissions import Permission
+from services.identity.permissions import Permission, permission_labels
+from services.identity.roles import role_label
 from services.tools.call import Call
 from services.tools.questions import Question, is_declined
 from services.tools.runtime import Runtime
@@ -65,11 +67,14 @@ class Context:
     def require(self, permission: Permission, to: str) -> None:
         """For the part of a tool's work that needs more than the tool's own permission."""
         self.required.add(permission)
-        if not self.caller.may(permission):
-            raise NotPermitted(
-                f"You need the permission “{permission.label}” to {to}. Ask someone who has it.",
-                next_step=f"That permission is {permission}.",
-            )
+        if self.caller.may(permission):
+            return
+        if cause := why_app_lacks(self.caller, permission):
+            sentence = f"{cause}, which it needs to {to}."
+        else:
+            who = f"The role {role_label(self.caller.role)} needs" if self.caller.app else "You need"
+            sentence = f"{who} the permission {permission_labels([permission])} to {to}. Ask someone who has it."
+        raise NotPermitted(sentence, next_step=f"That permission is {permission}.", details={"permission": permission})
 
     async def load(self, table: type[R], record_id: UUID, noun: str, *, lock: bool = False) -> R:
         if (row := await self.db.get(table, record_id, lock=lock)) is None:

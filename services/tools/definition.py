@@ -53,6 +53,8 @@ class Tool:
     pages_only: bool = False
     # Part of the app protocol: any app's token may call it, whatever the app was granted, and nobody else may.
     apps_only: bool = False
+    # Any app's token may call it too, whatever the app was granted.
+    for_every_app: bool = False
     # Its place in the queue for the default list, lowest first. A role's list takes as many as fit.
     everyday: int | None = None
     # Words that a user might say for it, besides those of its name. They serve only to find it.
@@ -94,11 +96,16 @@ class Tool:
     def allows(self, caller: Caller) -> bool:
         """Whether they may call it. Whatever is listed or found for them passes this first."""
         return (
-            (caller.installation_id is not None if self.apps_only else caller.may(self.permission))
+            self.is_granted_to(caller)
             and not (self.writes and caller.read_only and not self.while_read_only)
             and (caller.is_person or not self.people_only)
             and (not self.borrows_permission or any(map(caller.may, WRITE_PERMISSIONS)))
         )
+
+    def is_granted_to(self, caller: Caller) -> bool:
+        if caller.installation_id is not None and (self.apps_only or self.for_every_app):
+            return True
+        return not self.apps_only and caller.may(self.permission)
 
     def withheld_from(self, caller: Caller) -> str | None:
         """Why a tool whose `allows` has conditions of its own is not offered, whatever the role."""

@@ -1,6 +1,6 @@
 """What a feature adds to the product. Each feature's `module.py` has one, named MODULE."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
@@ -8,7 +8,7 @@ from uuid import UUID
 from services.audit.mentions import Mentions
 from services.base.vault import SealedColumn
 from services.db.transaction import Row, Transaction
-from services.identity.caller import Tenant
+from services.identity.caller import Caller, Tenant
 from services.records.datasets import Dataset
 from services.tools.context import Context
 from services.tools.inspection import Inspector
@@ -95,8 +95,8 @@ class Module(Declarations):
     # Whether it still has something to send for a workspace that is being deleted.
     delays_deletion: Callable[[Transaction], Awaitable[bool]] | None = None
     expiring: Sequence[Expiry] = ()
-    # What an installed app may do when it calls back, by its slug. None if it is not installed.
-    app_grant: Callable[[Runtime, Tenant, str], Awaitable[frozenset[str] | None]] | None = None
+    # The app with this slug as it acts for a member, within what it was granted earlier. None if it is not installed.
+    app_caller: Callable[[Runtime, Caller, str, Iterable[str]], Awaitable[Caller | None]] | None = None
     # The names of the installed apps, by slug.
     installed_apps: Callable[[Runtime, Tenant], Awaitable[Mapping[str, str]]] | None = None
     # Says what the rows that a call wrote amount to. Exactly one module has it.

@@ -148,14 +148,14 @@ async def test_background_access_is_a_consent_of_its_own(runtime, business, samp
 
     await admin.call("installApp", slug=slug)
     assert (await ask()).status_code == 403
-    assert (await admin.call("setBackgroundAccess", slug=slug, allowed=True))["background_as"] == admin.email
+    assert (await admin.call("setBackgroundAccess", slug=slug, allowed=True))["background_given_by"] == admin.email
     headers = {"Authorization": f"Bearer {(await ask()).json()['access_token']}"}
     assert [await status(http, address, headers), await status(http, address, headers, "createContact", name="A")] == [
         200,
         403,
     ]
     [entry] = (await admin.call("searchAuditLog", tool="searchContacts"))["items"]
-    assert (entry["person"], entry["via_app"], entry["parent_call_id"]) == (admin.email, slug, None)
+    assert (entry["person"], entry["via_app"], entry["parent_call_id"]) == ("Sample (app)", slug, None)
     await admin.call("setBackgroundAccess", slug=slug, allowed=False)
     assert (await status(http, address, headers), (await ask()).status_code) == (401, 403)
     async with runtime.database.transaction() as db:

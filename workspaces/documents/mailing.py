@@ -12,6 +12,7 @@ from services.audit.effects import Effect, Measure
 from services.base.refusals import InvalidInput
 from services.db.tables import Record
 from services.db.transaction import Transaction
+from services.identity.members import address_for_replies
 from services.outbox.mail import NOT_DELIVERED, Mail
 from services.tools.context import Context
 from services.tools.fields import Args, Email, Text, View
@@ -74,7 +75,7 @@ async def mail_contact(
         subject=f"{letter.subject} from {company.name}",
         text=covering.message or f"Hello,\n\n{letter.text}\n\nThank you,\n{company.name}\n",
         sender_name=company.name,
-        reply_to=company.email or ctx.caller.email,
+        reply_to=company.email or await address_for_replies(ctx.db, ctx.caller),
         contact_id=contact.contact_id,
         document=letter.printed.document,
         logo_base64=letter.printed.logo_base64,

@@ -4,10 +4,13 @@ SELECT id AS workspace_id, slug, name, country, currency, timezone, tax_register
        agents_paused, held_tools, suspended_at IS NOT NULL AS suspended
 FROM workspaces;
 
+-- The members, and the apps that have background access.
 CREATE OR REPLACE VIEW member_callers AS
-SELECT t.*, m.person_id, p.email, m.role, r.permissions
+SELECT t.*, m.person_id, coalesce(m.last_email, p.email) AS email,
+       CASE WHEN m.app_permissions IS NULL THEN m.role ELSE '(app)' END AS role,
+       coalesce(m.app_permissions, r.permissions) AS permissions
 FROM tenants t
-JOIN memberships m ON m.workspace_id = t.workspace_id AND m.removed_at IS NULL
+JOIN memberships m ON m.workspace_id = t.workspace_id AND (m.removed_at IS NULL OR m.app_permissions IS NOT NULL)
 JOIN roles r ON (r.workspace_id, r.name) = (m.workspace_id, m.role)
 JOIN people p ON p.id = m.person_id;
 

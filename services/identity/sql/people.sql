@@ -18,7 +18,17 @@ END $$;
 CREATE OR REPLACE TRIGGER remember_leaver BEFORE UPDATE OF removed_at ON memberships FOR EACH ROW
 WHEN ((OLD.removed_at IS NULL) <> (NEW.removed_at IS NULL)) EXECUTE FUNCTION remember_leaver();
 
--- The bound workspace's members, and those who have left it.
+-- However an app's connection is revoked, the recurring invoices and other work that run as the app stop with it.
+CREATE OR REPLACE FUNCTION deactivate_app() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE memberships SET app_permissions = NULL
+    WHERE (workspace_id, person_id) = (NEW.workspace_id, NEW.person_id) AND app_permissions IS NOT NULL;
+    RETURN NULL;
+END $$;
+CREATE OR REPLACE TRIGGER deactivate_app AFTER UPDATE OF revoked_at ON connections FOR EACH ROW
+WHEN (NEW.channel = 'app' AND NEW.revoked_at IS NOT NULL) EXECUTE FUNCTION deactivate_app();
+
+-- The bound workspace's members, those who have left it, and the apps that have worked in its background.
 CREATE OR REPLACE VIEW known_people AS
 SELECT m.person_id AS id, coalesce(m.last_email, p.email) AS email, coalesce(m.last_name, p.name) AS name, m.removed_at
 FROM memberships m JOIN people p ON p.id = m.person_id WHERE m.workspace_id = (SELECT current_workspace());

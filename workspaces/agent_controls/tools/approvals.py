@@ -35,6 +35,13 @@ from services.tools.tool import Kind, tool
 from workspaces.audit.entries import EffectView
 
 PART_SIZE = 200
+# For an app that now acts with less than the call needed, such as for another person.
+_ONLY_ITS_FATE: dict[str, Any] = {
+    "person": "",
+    "reasons": [],
+    "effects": [],
+    **dict.fromkeys(("decided_by", "lifted_by", "note", "outcome_message")),
+}
 
 
 class ApprovalId(Args):
@@ -104,6 +111,7 @@ class ApprovalInFull(ApprovalView):
     Permission.WORKSPACE_READ,
     Kind.READ,
     varies_by_role=True,
+    for_every_app=True,
     synonyms="pending held waiting request status approved rejected",
 )
 async def get_approval(ctx: Context, args: GetApproval) -> ApprovalInFull:
@@ -118,7 +126,7 @@ async def get_approval(ctx: Context, args: GetApproval) -> ApprovalInFull:
         raise not_found("approval", args.approval_id)
     [view] = await _views(ctx, [held])
     if not _may_see(ctx, held):
-        return ApprovalInFull(**dict(view), arguments=None, result=None)
+        return ApprovalInFull(**dict(view) | (_ONLY_ITS_FATE if ctx.caller.app else {}), arguments=None, result=None)
     # What the call was given and gave back is in the trail, without its secrets and files.
     rows = await ctx.db.fetch(
         "SELECT id, arguments, result FROM audit_details WHERE id IN ($1, $2)", held.id, held.run_call_id
@@ -250,20 +258,24 @@ def _may_see(ctx: Context, held: HeldCall) -> bool:
 
 def _may_learn_fate(ctx: Context, held: HeldCall) -> bool:
     """Uninstalling takes an app's permissions from everyone, but why a call to it was never sent is no secret."""
+    if ctx.caller.app:
+        return _is_own(ctx, held)
     never_sent = held.outcome is not None and held.run_call_id is None
     concerned = _is_own(ctx, held) or (ctx.caller.is_person and ctx.caller.may(Permission.APPS_MANAGE))
     return never_sent and concerned and all(module_of(permission) == "app" for permission in held.permissions)
 
 
 def _is_own(ctx: Context, held: HeldCall) -> bool:
-    return held.person_id == ctx.caller.person_id and ctx.caller.app in (None, held.app)
+    return held.app == ctx.caller.app if ctx.caller.app else held.person_id == ctx.caller.person_id
 
 
 async def _may_see_result(ctx: Context, held: HeldCall) -> bool:
     """It holds whatever its own connection may see, which can be more than the permissions that the call needed."""
     caller = ctx.caller
-    is_as_wide = caller.connection_id == held.connection_id or (caller.modules is None and caller.grant is None)
-    if not (held.person_id == caller.person_id and is_as_wide and all(map(caller.may, held.app_grant or ()))):
+    is_theirs = held.person_id == caller.person_id or caller.is_own_background
+    # For an app, the grant that the call had says how wide it was.
+    is_as_wide = caller.app or caller.connection_id == held.connection_id or caller.modules is None
+    if not (is_theirs and is_as_wide and all(map(caller.may, held.app_grant or ()))):
         return False
     return (held.decided_at or held.created_at) > await last_narrowed(ctx.db, caller)
 

@@ -106,11 +106,14 @@ async def get_agent_limits(ctx: Context, args: NoArgs) -> Safeguards:
         "SELECT id, email FROM people JOIN memberships ON person_id = id WHERE removed_at IS NULL ORDER BY 2"
     )
     live = await ctx.db.fetch(
-        """SELECT id, name, person_id FROM connections
-           WHERE revoked_at IS NULL AND coalesce(expires_at > now(), true) ORDER BY id"""
+        """SELECT c.id, c.name, c.person_id, p.email FROM connections c JOIN known_people p ON p.id = c.person_id
+           WHERE revoked_at IS NULL AND coalesce(expires_at > now(), true) ORDER BY c.id"""
     )
-    emails = {None: None} | {row["id"]: row["email"] for row in members}
+    emails = (
+        {None: None} | {row["id"]: row["email"] for row in members} | {row["person_id"]: row["email"] for row in live}
+    )
     names = {None: None} | {row["id"]: row["name"] for row in live}
+    addresses = [row["email"] for row in members]
     stored = await with_use(ctx.db, await stored_limits(ctx.db))
     return Safeguards(
         paused=workspace["agents_paused"],
@@ -122,9 +125,10 @@ async def get_agent_limits(ctx: Context, args: NoArgs) -> Safeguards:
         ],
         built_in=[await _built_in(ctx, app, name, stored) for app, name in (await _actors(ctx)).items()],
         timezone=workspace["timezone"],
-        members=[row["email"] for row in members],
+        members=addresses,
         connections=[
-            Named(value=str(row["id"]), label=f"{row['name']} ({emails.get(row['person_id'])})") for row in live
+            Named(value=str(row["id"]), label=row["name"] + f" ({row['email']})" * (row["email"] in addresses))
+            for row in live
         ],
     )
 
@@ -303,7 +307,7 @@ async def _scope(ctx: Context, args: SetAgentLimit) -> tuple[UUID | None, UUID |
         )
         if row is None:
             raise not_found("connection", args.connection_id)
-        if args.member and args.member.lower() != row["email"]:
+        if args.member and args.member.lower() != row["email"].lower():
             raise InvalidInput.at("member", "That connection is another member's. Give just one of the two.")
         return row["id"], args.connection_id, row["email"], row["name"]
     if not args.member:
