@@ -76,7 +76,8 @@ class Directory:
     async def _load(self, db: Transaction) -> WorkspaceApps:
         apps = WorkspaceApps(await db.fetchval("SELECT tools_version FROM workspaces"))
         rows = await db.fetch(
-            """SELECT i.*, a.suspended_reason, p.sandbox_id IS NOT DISTINCT FROM i.workspace_id AS free
+            """SELECT i.*, a.suspended_reason, p.sandbox_id IS NOT DISTINCT FROM i.workspace_id AS free,
+                      (SELECT ends_at FROM app_trials t WHERE t.app = i.app) AS trial_ends_at
                FROM installations i JOIN apps a ON a.slug = i.app JOIN publishers p ON p.id = a.publisher_id
                ORDER BY i.id"""
         )
@@ -95,6 +96,7 @@ class Directory:
                 row["background_connection_id"],
                 row["free"],
                 row["background_since"],
+                trial_ends_at=row["trial_ends_at"],
             )
             apps.by_slug[release.slug] = installed
             for tool in map(copy.copy, tools):  # The copies share their schemas and validators.

@@ -5,6 +5,7 @@ from datetime import datetime
 from uuid import UUID
 
 from marketplace.catalogue.releases import Release
+from services.base import clock
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,3 +18,9 @@ class Installed:
     # In its own publisher's sandbox.
     free: bool
     background_since: datetime | None = None
+    # It may be past.
+    trial_ends_at: datetime | None = field(default=None, kw_only=True)
+
+    @property
+    def costs_nothing(self) -> bool:
+        return self.free or (self.trial_ends_at is not None and self.trial_ends_at > clock.now())

@@ -72,7 +72,7 @@ class AppTool(OutsideTool):
 
     @property
     def millicredits(self) -> int:
-        return 0 if self.installed.free else to_millicredits(self.terms.credits)
+        return 0 if self.installed.costs_nothing else to_millicredits(self.terms.credits)
 
     async def invoke(self, runtime: Runtime, call: Call) -> Outcome:
         if call.caller.depth >= MAX_DEPTH:

@@ -49,8 +49,8 @@ class Statistics:
 
 
 async def count_app_calls(_: Runtime, db: Transaction, entries: Sequence[Row]) -> None:
-    # A monthly charge is filed under its app too, with a space in its name.
-    calls = (entry for entry in entries if entry["app"] and not entry["replayed"] and " " not in entry["tool"])
+    # Monthly charges and usage reports are filed under their app too. Only an app's own tools have a _ in their names.
+    calls = (entry for entry in entries if entry["app"] and not entry["replayed"] and "_" in entry["tool"])
     await count(db, (Sample(e["app"], e["at"].date(), False, e["tool"], e["outcome"], e["duration_ms"]) for e in calls))
 
 

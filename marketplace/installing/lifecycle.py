@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from decimal import Decimal
 
 from sqlmodel import select
 
@@ -13,6 +14,7 @@ from marketplace.installing.offers import is_free_here, require_as_shown, requir
 from marketplace.installing.settings import merge_settings, open_settings, seal_settings
 from marketplace.installing.subscriptions import refresh_topics
 from marketplace.installing.tenancy import require_unshared
+from marketplace.installing.usage_terms import agree_to_usage
 from services.apps.models import Installation
 from services.base.refusals import BudgetExceeded, InsufficientCredits, NotFound
 from services.billing.amounts import to_millicredits
@@ -55,7 +57,12 @@ def store_settings(ctx: Context, installation: Installation, release: Release, g
 
 
 async def consent_to(
-    ctx: Context, installation: Installation, current: Release | None, release: Release, settings: Mapping[str, str]
+    ctx: Context,
+    installation: Installation,
+    current: Release | None,
+    release: Release,
+    settings: Mapping[str, str],
+    usage_cap: Decimal | None = None,
 ) -> None:
     """Put the installation on this version, with its permissions, events and monthly price."""
     require_not_suspended(release)
@@ -70,6 +77,7 @@ async def consent_to(
     await ctx.db.add(installation)
     await follow_consent(ctx, installation, release.manifest)
     await refresh_topics(ctx.db)
+    await agree_to_usage(ctx, release, usage_cap)
     await _start_monthly_price(ctx.db, ctx.caller, release)
 
 

@@ -20,6 +20,7 @@ from marketplace.installing.lifecycle import (
 from marketplace.installing.offers import highest_offered, is_free_here, offered_release
 from marketplace.installing.subscriptions import refresh_topics, tell_app
 from marketplace.installing.tenancy import is_shared, note_data_left, sharing_problem
+from marketplace.installing.usage_terms import UsageCap, change_cap, usage_terms
 from marketplace.installing.views import (
     AppDossier,
     InstallationView,
@@ -31,6 +32,7 @@ from marketplace.installing.views import (
 from services.apps.models import Installation
 from services.audit.effects import Effect
 from services.base.refusals import Conflict
+from services.billing.amounts import to_millicredits
 from services.billing.monthly import stop_monthly_price
 from services.calls.holding import withdraw_calls_of
 from services.identity.narrowing import note_loss
@@ -48,6 +50,10 @@ Shown = Annotated[
     Version | None,
     Field(description="The installed version that you were shown. If its terms have changed, this is refused."),
 ]
+Cap = Annotated[
+    UsageCap | None,
+    Field(description="The most that it may charge for usage, in credits a month. By default, what examineApp shows."),
+]
 
 
 class AppSlug(Args):
@@ -63,6 +69,7 @@ class InstallApp(ExamineApp):
     read_only_roles: Roles = Field([], description="Roles that may use only the tools that read.")
     settings: Settings = Field({})
     background: bool = Field(False, description="Also let it act in its own name when nobody has called it.")
+    usage_cap: Cap = None
 
 
 class ConfigureApp(AppSlug):
@@ -70,12 +77,14 @@ class ConfigureApp(AppSlug):
     roles: Roles | None = None
     read_only_roles: Roles | None = None
     settings: Settings = Field({}, description='Those left out stay as they are, and "" clears one.')
+    usage_cap: Cap = None
 
 
 class UpgradeApp(AppSlug):
     version: Version = Field(description="The version whose changes you were shown.")
     from_version: Shown = None
     settings: Settings = Field({})
+    usage_cap: Cap = None
 
 
 class RollBackApp(AppSlug):
@@ -84,6 +93,7 @@ class RollBackApp(AppSlug):
     )
     from_version: Shown = None
     settings: Settings = Field({})
+    usage_cap: Cap = None
 
 
 class SetBackgroundAccess(AppSlug):
@@ -129,6 +139,7 @@ async def examine_app(ctx: Context, args: ExamineApp) -> AppDossier:
         roles=await room_by_role(ctx, release),
         unavailable=None if installation else await sharing_problem(ctx.db, None, release),
         shared=installation is not None and await is_shared(ctx.db, release),
+        usage=await usage_terms(ctx, release, installed=installation is not None),
         free_here=await is_free_here(ctx.db, release),
         installation=await describe_installation(ctx, installation) if installation else None,
         settings=await setting_values(ctx, installation) if installation else [],
@@ -166,7 +177,7 @@ async def install_app(ctx: Context, args: InstallApp) -> InstallationView:
         installed_by=ctx.caller.person_id,
     )
     await set_roles(ctx.db, args.slug, args.roles, args.read_only_roles)
-    await consent_to(ctx, installation, None, release, args.settings)
+    await consent_to(ctx, installation, None, release, args.settings, args.usage_cap)
     if args.background:
         await allow_background(ctx, installation, release.manifest)
     await tell_app(ctx, installation, release, INSTALLED)
@@ -175,12 +186,14 @@ async def install_app(ctx: Context, args: InstallApp) -> InstallationView:
 
 @tool(Permission.APPS_MANAGE, Kind.UPDATE, people_only=True, page="/apps", synonyms="integration add-on settings")
 async def configure_app(ctx: Context, args: ConfigureApp) -> InstallationView:
-    """Change which roles may use an app, or its settings. What is left out stays as it is.
+    """Change which roles may use an app, its settings or its usage cap. What is left out stays as it is.
 
     Example: configureApp({"app": "timesheets", "read_only_roles": ["viewer"], "settings": {"rate": "90"}})
     """
     installation, release = await change_installation(ctx.db, args.slug, args.version)
     store_settings(ctx, installation, release, args.settings)
+    if args.usage_cap is not None:
+        await change_cap(ctx, release, to_millicredits(args.usage_cap))
     if args.roles is not None or args.read_only_roles is not None:
         await ctx.db.lock("members")  # Or a change to a role made now would be written over.
         full, read_only = await roles_of(ctx.db, args.slug)
@@ -217,7 +230,7 @@ async def upgrade_app(ctx: Context, args: UpgradeApp) -> InstallationView:
     """
     installation, current = await change_installation(ctx.db, args.slug, args.from_version)
     release = await offered_release(ctx.db, args.slug, args.version)
-    await consent_to(ctx, installation, current, release, args.settings)
+    await consent_to(ctx, installation, current, release, args.settings, args.usage_cap)
     installation.pinned = await highest_offered(ctx.db, args.slug, release) is not None
     return await _done(ctx, installation, release, "app.upgraded", "upgraded to")
 
@@ -238,7 +251,7 @@ async def roll_back_app(ctx: Context, args: RollBackApp) -> InstallationView:
             f"Rolling back {current.manifest.name} now leads to version {release.version}, and you were shown version "
             f"{args.version}. Nothing was done. Check what would change, then try again."
         )
-    await consent_to(ctx, installation, current, release, args.settings)
+    await consent_to(ctx, installation, current, release, args.settings, args.usage_cap)
     installation.previous_version_id, installation.pinned = None, True
     return await _done(ctx, installation, release, "app.rolled_back", "rolled back to")
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime
+from decimal import Decimal
 from itertools import takewhile
 
 from marketplace.catalogue.changes import Change, changes_between
@@ -12,6 +13,7 @@ from marketplace.installing.grants import roles_of
 from marketplace.installing.offers import highest_offered
 from marketplace.installing.settings import open_settings
 from marketplace.installing.tenancy import sharing_problem
+from marketplace.installing.usage_terms import UsageTerms, shown_cap, usage_terms
 from services.apps.models import Installation
 from services.identity.caller import Channel
 from services.identity.roles import load_roles
@@ -33,6 +35,7 @@ class Move(View):
     changes: list[Change]
     # Why the workspace cannot go to it, if it cannot.
     unavailable: str | None
+    usage: UsageTerms | None
 
 
 class InstallationView(View):
@@ -49,6 +52,8 @@ class InstallationView(View):
     background_as: str | None
     background_given_by: str | None
     pinned: bool
+    # Credits a month. None if it has no meters.
+    usage_cap: Decimal | None
     upgrade_to: str | None
 
 
@@ -70,6 +75,7 @@ class AppDossier(View):
     # The installed version does not say how it keeps workspaces apart, and others use the app too.
     shared: bool
     free_here: bool
+    usage: UsageTerms | None
     installation: InstallationView | None
     # Only those that are set.
     settings: list[SettingValue]
@@ -79,7 +85,8 @@ class AppDossier(View):
 
 async def move_between(ctx: Context, old: Release, new: Release) -> Move:
     unavailable = await sharing_problem(ctx.db, old, new)
-    return Move(listing=listing_of(new), changes=changes_between(old, new), unavailable=unavailable)
+    usage = await usage_terms(ctx, new, installed=False)
+    return Move(listing=listing_of(new), changes=changes_between(old, new), unavailable=unavailable, usage=usage)
 
 
 async def describe_installation(ctx: Context, installation: Installation) -> InstallationView:
@@ -104,6 +111,7 @@ async def describe_installation(ctx: Context, installation: Installation) -> Ins
         background_as=background_as,
         background_given_by=given_by,
         pinned=installation.pinned,
+        usage_cap=await shown_cap(ctx, release),
         upgrade_to=upgrade.version if upgrade else None,
     )
 

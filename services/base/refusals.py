@@ -120,6 +120,10 @@ class RateLimited(Refusal):
     code = "rate_limited"
 
 
+class Overloaded(RateLimited):
+    """The call was not begun. It leaves no audit entry, so that a flood costs the database nothing."""
+
+
 class InsufficientCredits(Refusal):
     code = "insufficient_credits"
     number = 4002

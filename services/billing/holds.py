@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
 from uuid import UUID
 from zoneinfo import ZoneInfo
 
@@ -40,6 +42,15 @@ class Price:
         if self.month_of is None:
             return f"This {needs}"
         return f"None of the tools of the app {self.month_of} can be used until its monthly price is paid. That {needs}"
+
+
+@dataclass(frozen=True, slots=True)
+class Payer:
+    """In whose name a charge is made, and the subjects of the budgets that it counts against."""
+
+    person_id: UUID
+    connection_id: UUID | None
+    subjects: Sequence[str]
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,8 +130,8 @@ async def release(db: Transaction, call_id: UUID) -> None:
 _RECORD_CHARGE = """
     WITH charge AS (
         INSERT INTO credit_charges (workspace_id, id, at, day, millicredits, earned, person_id, connection_id,
-                                    tool, app)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+                                    tool, app, quantity)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $13)
     ), spend AS (
         INSERT INTO credit_spend AS s (workspace_id, subject, day, charges, millicredits)
         SELECT $1, unnest($12::text[]), $4, 1, $5
@@ -146,11 +157,28 @@ async def settle(db: Transaction, call_id: UUID, millicredits: int | None = None
     amount: int = held["millicredits"] if millicredits is None else min(millicredits, held["millicredits"])
     if amount <= 0:
         return 0
-    lots = await spendable_lots(db, held["at"])
-    moves = draw(lots, amount, Account.REVENUE)
+    price = Price(amount, held["tool"], held["app"], held["publisher_id"])
+    payer = Payer(held["person_id"], held["connection_id"], held["subjects"])
+    await charge(db, purse, call_id, price, payer, began=held["at"])
+    return amount
+
+
+async def charge(
+    db: Transaction,
+    purse: Purse,
+    call_id: UUID,
+    price: Price,
+    payer: Payer,
+    *,
+    began: datetime | None = None,
+    quantity: Decimal | None = None,
+) -> None:
+    """For a price that was held, or was found to fit since `purse` was locked."""
+    lots = await spendable_lots(db, began or purse.now)
+    moves = draw(lots, price.millicredits, Account.REVENUE)
     given = {lot["id"] for lot in lots if not Source(lot["source"]).paid}
     paid = sum(move.millicredits for move in moves if move.lot_id not in given)
-    earned = int(paid * billing_settings().developer_share_percent // 100) if held["publisher_id"] else 0
+    earned = int(paid * billing_settings().developer_share_percent // 100) if price.publisher_id else 0
     await post(db, purse, [*moves, Move(Account.REVENUE, Account.DEVELOPERS, earned)], call_id)
     await db.execute(
         _RECORD_CHARGE,
@@ -158,16 +186,16 @@ async def settle(db: Transaction, call_id: UUID, millicredits: int | None = None
         call_id,
         purse.now,
         purse.today,
-        amount,
+        price.millicredits,
         earned,
-        held["person_id"],
-        held["connection_id"],
-        held["tool"],
-        held["app"],
-        held["publisher_id"],
-        [*held["subjects"], TOOL + held["tool"]],
+        payer.person_id,
+        payer.connection_id,
+        price.tool,
+        price.app,
+        price.publisher_id,
+        [*payer.subjects, TOOL + price.tool],
+        quantity,
     )
-    return amount
 
 
 async def _payers(db: Transaction, caller: Caller) -> list[str]:
@@ -214,7 +242,6 @@ async def _over_budget(
     db: Transaction, workspace: Tenant, purse: Purse, budget: Standing, price: Price
 ) -> BudgetExceeded:
     name, member = await name_subject(db, budget)
-    resets = datetime.combine(budget.period.next_start(purse.today), time(), ZoneInfo(workspace.timezone))
     who = f"An owner or billing admin can raise it at {workspace.address}/settings/billing/budgets"
     if budget.scope in (Scope.KEY, Scope.CONNECTION):
         page = "/spend-keys" if budget.scope is Scope.KEY else ""
@@ -222,14 +249,19 @@ async def _over_budget(
     return BudgetExceeded(
         f"{price.shortfall}, and the {budget.period.adjective} budget of {name} "
         f"has {to_credits(budget.left):,f} of {show_credits(budget.limit)} left. It resets "
-        f"on {show_day(resets.date())} at "
+        f"on {show_day(budget.period.next_start(purse.today))} at "
         f"00:00 ({workspace.timezone}). {who}.",
-        details={
-            "budget": budget.subject,
-            "period": budget.period,
-            "needed": to_credits(price.millicredits),
-            "left": to_credits(budget.left),
-            "held": to_credits(budget.held),
-            "resets_at": resets.isoformat(),
-        },
+        details=shortfall_details(workspace, purse, budget, price.millicredits),
     )
+
+
+def shortfall_details(workspace: Tenant, purse: Purse, budget: Standing, needed: int) -> dict[str, Any]:
+    resets = datetime.combine(budget.period.next_start(purse.today), time(), ZoneInfo(workspace.timezone))
+    return {
+        "budget": budget.subject,
+        "period": budget.period,
+        "needed": to_credits(needed),
+        "left": to_credits(budget.left),
+        "held": to_credits(budget.held),
+        "resets_at": resets.isoformat(),
+    }

@@ -58,8 +58,13 @@ class Purse:
 
 
 async def lock_purse(db: Transaction) -> Purse:
+    return await read_purse(db, "FOR NO KEY UPDATE")
+
+
+async def read_purse(db: Transaction, locking: str = "") -> Purse:
+    """Without a lock it is only for reading."""
     [row] = await db.fetch(
-        "SELECT balance, debt, entries, (SELECT timezone FROM workspaces) FROM credit_accounts FOR NO KEY UPDATE"
+        f"SELECT balance, debt, entries, (SELECT timezone FROM workspaces) FROM credit_accounts {locking}"
     )
     return Purse(row["balance"], row["debt"], row["entries"], clock.now(), clock.today_in(row["timezone"]))
 

@@ -1,12 +1,25 @@
 """Every amount here is in thousandths of a credit, unless it is named in cents."""
 
 from datetime import date, datetime
+from decimal import Decimal
 from uuid import UUID
 
 from sqlalchemy import Boolean, CheckConstraint, Column, Computed, Index
 from sqlmodel import Field
 
-from services.db.tables import BIG, TEXTS, InWorkspace, Record, column, indexed, timestamp
+from services.db.tables import (
+    BIG,
+    NUMERIC,
+    TEXTS,
+    Exact,
+    InWorkspace,
+    Record,
+    across_workspaces,
+    column,
+    indexed,
+    refers,
+    timestamp,
+)
 
 
 class CreditAccount(InWorkspace, table=True):
@@ -93,7 +106,8 @@ class CreditCharge(InWorkspace, table=True):
     """Its id is that of the audit entry that commits with it."""
 
     __tablename__ = "credit_charges"
-    __table_args__ = (indexed("tool", "day", "id"),)
+    # The second lists an app's charges for its developer.
+    __table_args__ = (indexed("tool", "day", "id"), across_workspaces("app", "id", where="app IS NOT NULL"))
 
     id: UUID = Field(primary_key=True)
     at: datetime = timestamp()
@@ -104,6 +118,30 @@ class CreditCharge(InWorkspace, table=True):
     connection_id: UUID | None
     tool: str
     app: str | None
+    # Of a meter's units, if this is for usage.
+    quantity: Decimal | None = column(NUMERIC, default=None)
+
+
+class CreditRefund(InWorkspace, table=True):
+    """What a developer gave back of a charge. Its audit entry and its ledger entries carry its id."""
+
+    __tablename__ = "credit_refunds"
+    __table_args__ = (
+        CheckConstraint("millicredits > 0", "positive"),
+        refers("charge_id", "credit_charges"),
+        indexed("charge_id", "key_hash", unique=True),
+        indexed("day"),
+    )
+
+    id: UUID = Field(primary_key=True)
+    at: datetime = timestamp()
+    day: date
+    charge_id: UUID
+    key_hash: bytes
+    millicredits: int = column(BIG)
+    # The developer's share that it took back.
+    earned: int = column(BIG)
+    reason: str
 
 
 class Spend(InWorkspace, table=True):
@@ -156,6 +194,62 @@ class MonthlyPrice(InWorkspace, table=True):
     # The day of the month, in UTC, on which it began. A shorter month renews on its last day.
     renews_on: int
     lapse_mailed: bool = False
+
+
+class UsageCap(InWorkspace, table=True):
+    """Like the three tables after it, it is filed under the app's slug, so that reinstalling resets nothing."""
+
+    __tablename__ = "usage_caps"
+    __table_args__ = (CheckConstraint("millicredits >= 0", "amount"),)
+
+    app: str = Field(primary_key=True)
+    millicredits: int = column(BIG)
+    # The last stage that was mailed about, and the period in which it was.
+    mailed_stage: int
+    mailed_for: str
+
+
+class UsageReport(InWorkspace, table=True):
+    """Its id is that of its audit entry, and of its charge unless it was free."""
+
+    __tablename__ = "usage_reports"
+
+    app: str = Field(primary_key=True)
+    # A key is the app's own text, which could name a person.
+    key_hash: bytes = Field(primary_key=True)
+    id: UUID
+    month: date
+    meter: str
+    free: bool
+    quantity: Exact
+    millicredits: int = column(BIG)
+    # The cap as it was then, and how much of it was gone with this report. `tradehall check` verifies both.
+    cap: int = column(BIG)
+    used_after: int = column(BIG)
+
+
+class MeterMonth(InWorkspace, table=True):
+    """A month's reports for one meter, kept as they commit. `millicredits` is their price, even if they were free."""
+
+    __tablename__ = "meter_months"
+
+    month: date = Field(primary_key=True)
+    app: str = Field(primary_key=True)
+    meter: str = Field(primary_key=True)
+    free: bool = Field(primary_key=True)
+    label: str
+    quantity: Exact
+    millicredits: int = column(BIG)
+
+
+class AppTrial(InWorkspace, table=True):
+    __tablename__ = "app_trials"
+    __table_args__ = (across_workspaces("remind_at", where="remind_at IS NOT NULL"),)
+
+    app: str = Field(primary_key=True)
+    ends_at: datetime = timestamp()
+    # None once the reminder has gone.
+    remind_at: datetime | None = timestamp(default=None)
 
 
 class Earning(InWorkspace, table=True):

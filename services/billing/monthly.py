@@ -14,6 +14,7 @@ from services.billing.app_names import app_name
 from services.billing.holds import Price, hold_against, settle
 from services.billing.ledger import lock_purse
 from services.billing.models import MonthlyPrice
+from services.billing.trials import trial_end
 from services.db.transaction import Transaction
 from services.identity.caller import Caller, Channel, Tenant
 
@@ -26,7 +27,8 @@ _ON_TIME = timedelta(days=1)
 async def set_monthly_price(db: Transaction, caller: Caller, app: str, publisher_id: UUID, millicredits: int) -> int:
     """On installing, upgrading or rolling back. Returns what was charged now, or refuses if it cannot be.
 
-    A month that is paid for is not charged again: a new price applies from the next one.
+    A month that is paid for is not charged again: a new price applies from the next one. After a free trial,
+    the first month begins when the trial ends.
     """
     if not millicredits:
         await stop_monthly_price(db, app)
@@ -44,6 +46,8 @@ async def set_monthly_price(db: Transaction, caller: Caller, app: str, publisher
             renews_on=earlier.renews_on if earlier else purse.now.day,
         )
     )
+    if (free_until := await trial_end(db, app)) and free_until > max(price.paid_until, purse.now):
+        price.paid_until, price.renews_on, price.lapse_mailed = free_until, free_until.day, False
     return await _charge_if_due(db, caller, price)
 
 

@@ -19,7 +19,19 @@ async def mail_billing_admins(
     recipients = await emails_of_those_who_may(db, [Permission.BILLING_MANAGE])
     if also not in recipients and also in await emails_of_those_who_may(db, []):
         recipients = sorted([*recipients, also])
-    if not recipients:  # The workspace has been deleted.
-        return
-    body = f"{text}\n\n{workspace.address}{page}\n"
-    await enqueue_mail(db, Mail(recipients, f"{workspace.name}: {subject}", body))
+    await _mail(db, workspace, recipients, subject, text, page)
+
+
+async def mail_about_app(db: Transaction, workspace: Tenant, app: str, subject: str, text: str) -> None:
+    """To those who manage billing or apps, each with a page that they may open."""
+    payers = await emails_of_those_who_may(db, [Permission.BILLING_MANAGE])
+    managers = await emails_of_those_who_may(db, [Permission.APPS_MANAGE])
+    pages = {f"/apps/{app}": managers, "/settings/billing/apps": [each for each in payers if each not in managers]}
+    for page, recipients in pages.items():
+        await _mail(db, workspace, recipients, subject, text, page)
+
+
+async def _mail(db: Transaction, workspace: Tenant, recipients: list[str], subject: str, text: str, page: str) -> None:
+    if recipients:  # A workspace that has been deleted has none.
+        body = f"{text}\n\n{workspace.address}{page}\n"
+        await enqueue_mail(db, Mail(recipients, f"{workspace.name}: {subject}", body))

@@ -12,7 +12,7 @@ from limits import RateLimitItemPerMinute
 from services.audit.record import OK, write_entry
 from services.base import metrics
 from services.base.messages import Message
-from services.base.refusals import AppFailed, InternalError, Refusal, Unavailable, UnknownTool
+from services.base.refusals import AppFailed, InternalError, Overloaded, Refusal, Unavailable, UnknownTool
 from services.base.suggestions import did_you_mean
 from services.base.tracing import mark_failed
 from services.billing.allowances.storage import LARGE_CALL, StoredFiles, admit_large_call
@@ -144,7 +144,7 @@ async def _run_or_audit(runtime: Runtime, call: Call) -> Outcome | Refusal:
 
 async def _audited(runtime: Runtime, call: Call, refusal: Refusal) -> Refusal:
     # After an outage it is not known whether the call committed, and its own entry may exist.
-    if refusal.call_id is None and not isinstance(refusal, Unavailable):
+    if refusal.call_id is None and not isinstance(refusal, Unavailable | Overloaded):
         try:
             async with runtime.database.transaction(call.caller.workspace.id) as db:
                 await write_entry(db, refusal_entry(call, refusal))

@@ -15,7 +15,7 @@ REASONS = {
     "It gives an app rights, or takes them away": """installApp configureApp setBackgroundAccess upgradeApp rollBackApp
         uninstallApp""",
     "It spends money, or changes a budget or its alarm": """setBudget removeBudget setLowBalanceAlert setSpendKeyBudget
-        setConnectionBudget buyCredits choosePlan changePlan openBillingPortal setTopUp""",
+        setConnectionBudget setUsageCap buyCredits choosePlan changePlan openBillingPortal setTopUp""",
     "It reopens books that were closed": "reopenPeriod setFinancialYear",
     "It makes something act or send by itself": "setReminderSchedule scheduleTask removeScheduledTask",
     "It destroys evidence or personal data for good": "eraseContact removeAttachment setTrailRetention",

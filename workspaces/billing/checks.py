@@ -36,6 +36,15 @@ def _usage(dimension: Dimension, measure: str, in_trail: str) -> Agreement:
     )
 
 
+def _meter(column: str, unit: str) -> Agreement:
+    key = "app || ' ' || meter || to_char(month, ' YYYY-MM') || CASE WHEN free THEN ' (free)' ELSE '' END"
+    return Agreement(
+        f"the meter {{0}} counts {{1}} {unit}, but its reports come to {{2}}.",
+        f"SELECT {key}, {column} FROM meter_months",
+        f"SELECT {key}, sum({column}) FROM usage_reports GROUP BY 1",
+    )
+
+
 _AGREEMENTS = [
     Agreement(
         "the account's {0} is {1}, but the ledger gives {2}.",
@@ -86,6 +95,18 @@ _AGREEMENTS = [
         "SELECT reference, millicredits FROM credit_receipts WHERE status = 'paid'",
         "SELECT reference, l.millicredits FROM credit_lots l JOIN credit_receipts USING (reference)",
     ),
+    Agreement(
+        "usage report {0} is for {1} millicredits, but {2} were charged.",
+        "SELECT id, millicredits FROM usage_reports WHERE NOT free",
+        "SELECT id, millicredits FROM credit_charges WHERE quantity IS NOT NULL",
+    ),
+    Agreement(
+        "usage report {0} was allowed with {1} millicredits used, but the reports up to it come to {2}.",
+        "SELECT id, least(used_after, cap) FROM usage_reports",
+        "SELECT id, sum(millicredits) OVER (PARTITION BY app, month, free ORDER BY used_after) FROM usage_reports",
+    ),
+    _meter("millicredits", "millicredits"),
+    _meter("quantity", "units"),
     *(_usage(dimension, "calls", "count(*)") for dimension in Dimension),
     *(_usage(dimension, "millicredits", "sum(millicredits)") for dimension in Dimension),
 ]

@@ -12,6 +12,7 @@ from services.billing.settings import billing_settings
 from services.billing.stripe import charging, events, payouts
 from services.billing.stripe.sync import sync_workspace
 from services.billing.stripe.top_ups import TOP_UP_JOB, top_up_if_low
+from services.billing.trials import remind_of_trials
 from services.billing.upkeep import expire_holds, renew_monthly_prices
 from services.db.transaction import Transaction
 from services.identity.authenticate import find_workspace, tenant_of
@@ -36,6 +37,7 @@ async def renew_credits(runtime: Runtime) -> None:
     async def renew(db: Transaction, workspace: Tenant) -> None:
         await give_free_credits(db)
         await renew_monthly_prices(db, workspace)
+        await remind_of_trials(db, workspace)
         await top_up_if_low(db, workspace)
 
     free = free_credits_reference(clock.now()) if billing_settings().sells else None

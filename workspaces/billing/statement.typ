@@ -22,7 +22,9 @@
   table.header(..("Date", "Description", "Charges", "Credits").map(name => text(fill: grey, name))),
   [], strong[Opening balance], [], strong(d.opening),
   ..d.movements.map(((day, description, credits)) => (day, typed(description), [], credits)).flatten(),
-  ..d.lines.map(((tool, address, charges, credits)) => ([], link(address, tool), charges, credits)).flatten(),
+  ..d.lines.map(((tool, quantity, address, charges, credits)) => (
+    [], link(address, tool) + if quantity != "" { linebreak() + text(fill: grey, quantity) }, charges, credits,
+  )).flatten(),
   [], strong[Closing balance], [], strong(d.closing),
 )
 

@@ -14,19 +14,27 @@ def calls_link(workspace: Tenant, statement: Statement, line: StatementLine) -> 
     return f"{workspace.address}/settings/billing/statement/calls?{query}"
 
 
+def show_quantity(line: StatementLine) -> str:
+    """Empty unless the line is a meter's."""
+    if line.quantity is None:
+        return ""
+    free = "all" if line.free_quantity == line.quantity else f"{line.free_quantity:,f}"
+    return f"Quantity {line.quantity:,f}" + (f", {free} free" if line.free_quantity else "")
+
+
 def statement_csv(workspace: Tenant, statement: Statement) -> bytes:
-    return csv_bytes(
-        [
-            ["Kind", "Date", "Description", "Charges", "Credits", "Calls"],
-            ["opening", statement.first_day, "Opening balance", "", statement.opening, ""],
-            *(["movement", moved.day, moved.description, "", moved.credits, ""] for moved in statement.movements),
-            *(
-                ["spent", "", line.title, line.charges, -line.credits, calls_link(workspace, statement, line)]
-                for line in statement.lines
-            ),
-            ["closing", "", "Closing balance", "", statement.closing, ""],
-        ]
-    )
+    header = ["Kind", "Date", "Description", "Charges", "Credits", "Calls", "Meter", "Quantity", "Free quantity"]
+    rows: list[list[object]] = [
+        ["opening", statement.first_day, "Opening balance", "", statement.opening],
+        *(["movement", moved.day, moved.description, "", moved.credits] for moved in statement.movements),
+        *(
+            ["spent", "", line.title, line.charges, -line.credits, calls_link(workspace, statement, line)]
+            + ([line.meter, line.quantity, line.free_quantity] if line.meter else [])
+            for line in statement.lines
+        ),
+        ["closing", "", "Closing balance", "", statement.closing],
+    ]
+    return csv_bytes([header, *(row + [""] * (len(header) - len(row)) for row in rows)])
 
 
 async def statement_pdf(workspace: Tenant, statement: Statement) -> bytes:
@@ -43,7 +51,13 @@ async def statement_pdf(workspace: Tenant, statement: Statement) -> bytes:
                 for moved in statement.movements
             ],
             "lines": [
-                [line.title, calls_link(workspace, statement, line), f"{line.charges:,}", f"{-line.credits:,f}"]
+                [
+                    line.title,
+                    show_quantity(line),
+                    calls_link(workspace, statement, line),
+                    f"{line.charges:,}",
+                    f"{-line.credits:,f}",
+                ]
                 for line in statement.lines
             ],
             "closing": f"{statement.closing:,f}",

@@ -9,6 +9,7 @@ CALL expose('workspaces_with_expiries');
 CREATE OR REPLACE FUNCTION workspaces_with_renewals(timestamptz, text) RETURNS SETOF uuid LANGUAGE sql STABLE AS $$
     SELECT id FROM workspaces WHERE suspended_at IS NULL AND id IN (
         SELECT workspace_id FROM monthly_prices WHERE millicredits > 0 AND paid_until <= $1
+        UNION SELECT workspace_id FROM app_trials WHERE remind_at <= $1
         UNION SELECT workspace_id FROM subscriptions s WHERE $2 IS NOT NULL AND (plan = 'free' OR grace_until <= $1)
         AND NOT EXISTS (SELECT FROM credit_lots l WHERE l.workspace_id = s.workspace_id AND l.reference = $2))
 $$;

@@ -3,7 +3,7 @@
 from fastapi import APIRouter
 
 from services.identity.permissions import Permission
-from web.pages.billing import allowances, budgets, overview, plan, statement
+from web.pages.billing import allowances, apps, budgets, overview, plan, statement
 from web.pages.kit import Link, Section
 from web.pages.shared import InnerPage
 
@@ -16,11 +16,12 @@ RECORDS = {
     "top_up": "/settings/billing/plan",
 }
 router = APIRouter()
-for part in (overview, budgets, allowances, plan, statement):
+for part in (overview, budgets, apps, allowances, plan, statement):
     router.include_router(part.router)
 PAGES = [
     InnerPage(
         "Allowances", "/settings/billing/allowances", "gauge", "getAllowances", "settings billing storage email limit"
     ),
     InnerPage("Budgets", "/settings/billing/budgets", "wallet", "searchBudgets", "settings billing"),
+    InnerPage("Usage caps", "/settings/billing/apps", "gauge", "listUsageCaps", "settings billing apps trial"),
 ]

@@ -1,7 +1,7 @@
 from fastapi import Response
 
 from web.pages.kit import WorkspacePage, workspace_router
-from workspaces.billing.statement_files import statement_csv, statement_pdf
+from workspaces.billing.statement_files import show_quantity, statement_csv, statement_pdf
 from workspaces.billing.tools.statement import get_credit_statement, search_charges
 
 router = workspace_router()
@@ -10,7 +10,8 @@ PATH = "/settings/billing/statement"
 
 @router.get(PATH)
 async def statement(page: WorkspacePage) -> Response:
-    return page.render("billing/statement.html", statement=await page.run(get_credit_statement, page.query("month")))
+    found = await page.run(get_credit_statement, page.query("month"))
+    return page.render("billing/statement.html", statement=found, show_quantity=show_quantity)
 
 
 @router.get(PATH + ".csv")

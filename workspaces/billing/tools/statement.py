@@ -7,9 +7,11 @@ from uuid import UUID
 
 from pydantic import Field
 
+from services.base.money import plain
 from services.billing.amounts import to_credits
 from services.billing.budgets import Period
 from services.billing.holds import TOOL
+from services.billing.meters import METER
 from services.db.conditions import Conditions
 from services.db.paging import cut_page, read_cursor
 from services.db.transaction import Transaction
@@ -43,6 +45,9 @@ class StatementLine(View):
     title: str
     charges: int
     credits: Decimal
+    meter: str | None = Field(None, description="Set if this is an app's usage.")
+    quantity: Decimal | None = None
+    free_quantity: Decimal | None = Field(None, description="The part of quantity from a trial or the sandbox.")
 
 
 class Statement(View):
@@ -62,13 +67,14 @@ class Charge(View):
     at: datetime
     person: str
     connection: str | None
+    quantity: Decimal | None
     credits: Decimal
 
 
 @tool(Permission.BILLING_READ, Kind.READ, synonyms="monthly credits usage billing")
 async def get_credit_statement(ctx: Context, args: GetStatement) -> Statement:
-    """See a month's credits: the balance before and after, what came in or expired, and what each tool cost. For
-    the calls behind a line, use searchCharges.
+    """See a month's credits: the balance before and after, what came in or expired, and what each tool and meter
+    cost. For the calls behind a line, use searchCharges.
 
     Example: getCreditStatement({"month": "2027-01"})
     """
@@ -84,31 +90,20 @@ async def get_credit_statement(ctx: Context, args: GetStatement) -> Statement:
         first,
         following,
     )
-    lines = await ctx.db.fetch(
-        """SELECT subject, sum(charges)::bigint, sum(millicredits)::bigint FROM credit_spend
-           WHERE day >= $1 AND day < $2 AND starts_with(subject, $3) GROUP BY subject ORDER BY 3 DESC, subject""",
-        first,
-        following,
-        TOOL,
-    )
+    lines = await _lines(ctx, first, following)
     months = await ctx.db.fetch(
         """SELECT generate_series(date_trunc('month', coalesce(min(day), $1)::timestamp), $1::date::timestamp,
                                   '1 month')::date AS first FROM credit_entries ORDER BY first DESC""",
         ctx.workspace.today(),
     )
-    tools = [line[0].removeprefix(TOOL) for line in lines]
-    titles = await tool_titles(ctx, tools)
     return Statement(
         month=f"{first:%Y-%m}",
         first_day=first,
         months=[row["first"] for row in months],
         opening=await _balance_before(ctx.db, first),
         movements=[Movement(day=day, description=text, credits=to_credits(moved)) for day, text, moved in movements],
-        lines=[
-            StatementLine(tool=name, title=titles[name], charges=count, credits=to_credits(spent))
-            for name, (_, count, spent) in zip(tools, lines, strict=True)
-        ],
-        spent=to_credits(sum(line[2] for line in lines)),
+        lines=lines,
+        spent=plain(sum((line.credits for line in lines), Decimal(0))),
         closing=await _balance_before(ctx.db, following),
     )
 
@@ -123,7 +118,7 @@ async def search_charges(ctx: Context, args: SearchCharges) -> Page[Charge]:
     where.add("c.tool = {} AND c.day >= {} AND c.day < {}", args.tool, *_month(ctx, args))
     where.add("(c.day, c.id) < ({}, {})", *read_cursor(args.cursor, tuple[date, UUID]) or [None])
     found = await ctx.db.fetch(
-        f"""SELECT c.id AS call_id, c.day, c.at, c.millicredits,
+        f"""SELECT c.id AS call_id, c.day, c.at, c.millicredits, trim_scale(c.quantity) AS quantity,
                    (SELECT email FROM known_people WHERE id = c.person_id) AS person,
                    (SELECT name FROM connections WHERE id = c.connection_id) AS connection
             FROM credit_charges c WHERE {where} ORDER BY c.day DESC, c.id DESC LIMIT $1""",
@@ -132,6 +127,27 @@ async def search_charges(ctx: Context, args: SearchCharges) -> Page[Charge]:
     rows, cursor = cut_page(found, args.limit, lambda row: (row["day"], row["call_id"]))
     items = [Charge(credits=to_credits(row["millicredits"]), **row) for row in rows]
     return Page[Charge](items=items, next_cursor=cursor)
+
+
+async def _lines(ctx: Context, first: date, following: date) -> list[StatementLine]:
+    """Usage that was all free has a line too."""
+    rows = await ctx.db.fetch(
+        """SELECT tool, coalesce(charges, 0) AS charges, coalesce(spent, 0) AS spent, meter, quantity, free_quantity
+           FROM (SELECT substr(subject, length($3) + 1), sum(charges)::bigint, sum(millicredits)::bigint
+                 FROM credit_spend WHERE day >= $1 AND day < $2 AND starts_with(subject, $3) GROUP BY subject
+                ) charged (tool, charges, spent)
+           FULL JOIN (SELECT app || $4 || meter, meter, trim_scale(sum(quantity)),
+                             trim_scale(coalesce(sum(quantity) FILTER (WHERE free), 0))
+                      FROM meter_months WHERE month = $1 GROUP BY app, meter
+                     ) metered (tool, meter, quantity, free_quantity) USING (tool)
+           ORDER BY 3 DESC, tool""",
+        first,
+        following,
+        TOOL,
+        METER,
+    )
+    titles = await tool_titles(ctx, [row["tool"] for row in rows])
+    return [StatementLine(title=titles[row["tool"]], credits=to_credits(row["spent"]), **row) for row in rows]
 
 
 def _month(ctx: Context, args: GetStatement) -> tuple[date, date]:

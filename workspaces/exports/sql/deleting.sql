@@ -3,7 +3,7 @@ CREATE OR REPLACE FUNCTION purge_workspace() RETURNS boolean LANGUAGE plpgsql SE
 DECLARE
     tenant uuid := current_workspace();
     kept regclass[] := '{credit_accounts, credit_lots, credit_entries, credit_charges, credit_spend, credit_receipts,
-                         earnings, subscriptions, usage_days}';
+                         credit_refunds, earnings, subscriptions, usage_days}';
     -- These hold the job that calls this, and its warrant.
     final regclass[] := '{outbox, workspace_deletions}';
     filled regclass[] := '{}';
