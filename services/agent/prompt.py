@@ -96,7 +96,7 @@ async def _recalled(db: Transaction, run: AgentRun) -> str:
 
 def _definition(tool: Tool) -> dict[str, Any]:
     # Keys are the run's business.
-    properties = {name: each for name, each in tool.input_schema["properties"].items() if name != IDEMPOTENCY_KEY}
+    properties = {name: each for name, each in tool.listed_schema["properties"].items() if name != IDEMPOTENCY_KEY}
     schema = tool.input_schema | {"properties": properties}
     if "required" in schema:
         schema["required"] = [name for name in schema["required"] if name != IDEMPOTENCY_KEY]

@@ -70,6 +70,8 @@ class TableRule:
     lines: tuple[str, str, str] | None = None
     # Columns that an approval is not bound to, because other work moves them.
     running: Sequence[str] = ()
+    # Newer columns, bound only if they have a value, so that a call that waited through an upgrade can still run.
+    bound_if_set: Sequence[str] = ()
     # Columns that are bound, but mean nothing to a reader or repeat what is shown elsewhere.
     hidden: Sequence[str] = ()
     # Left out, every row counts.

@@ -82,6 +82,9 @@ class RecordType:
     # The rows that have one, and those that give way to another row with the same.
     lookup_among: str = "true"
     retired: str = "false"
+    # The id of the record that took its place, and whether its personal data has been erased.
+    merged_into: str = "NULL::uuid"
+    erased: str = "false"
     fields: Sequence[RecordField] = ()
     # Columns that other work moves, besides its table's `running` ones. They leave its version as it is, so that a
     # payment does not spoil an open form.

@@ -6,15 +6,17 @@ from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
-from services.base.jsonio import dumps
+from services.base.jsonio import dumps, parse
 from services.identity.caller import Caller
 from services.identity.permissions import WRITE_PERMISSIONS
-from services.tools.schema import Schema
+from services.tools.schema import Schema, without_properties
 
 _SUMMARY_LENGTH = 300
 # Of the MCP Apps extension. The SDK's own names for these would bring in its whole server.
 VIEWS_EXTENSION = "io.modelcontextprotocol/ui"
 VIEW_MEDIA_TYPE = "text/html;profile=mcp-app"
+# Only a program that keeps another system in step needs these arguments, and the default list has no room for them.
+_FOR_SYNC = ("if_exists", "tax_amount")
 
 
 class Kind(Enum):
@@ -119,9 +121,21 @@ class Tool:
         return re.split(r"(?<=[.!?])\s|\n\n", self.description, maxsplit=1)[0][:_SUMMARY_LENGTH]
 
     @cached_property
+    def listed_schema(self) -> Schema:
+        """Its arguments as a model is shown them unasked. findTools gives them all."""
+        return self.input_schema if self.everyday is None else without_properties(self.input_schema, _FOR_SYNC)
+
+    def definition_for(self, caller: Caller) -> bytes:
+        return self._whole_definition if caller.app and self.everyday is not None else self.definition
+
+    @cached_property
+    def _whole_definition(self) -> bytes:
+        return dumps(parse(self.definition) | {"inputSchema": self.input_schema})
+
+    @cached_property
     def prompt_bytes(self) -> int:
         """The size of what a client sends to its model."""
-        return len(dumps({"name": self.name, "description": self.description, "inputSchema": self.input_schema}))
+        return len(dumps({"name": self.name, "description": self.description, "inputSchema": self.listed_schema}))
 
     @property
     def hints(self) -> dict[str, bool]:
@@ -139,7 +153,7 @@ class Tool:
             "name": self.name,
             "title": self.title,
             "description": self.description,
-            "inputSchema": self.input_schema,
+            "inputSchema": self.listed_schema,
             "outputSchema": self.output_schema,
             "annotations": self.hints,
             # A host would let any app's view call a tool that is not for the model alone.

@@ -1,5 +1,6 @@
 """JSON Schemas in the plain form that every MCP client accepts: no references, and every property typed."""
 
+from collections.abc import Container
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -48,6 +49,16 @@ class _NothingRequired(_Generator):
 def schema_of(model: type[BaseModel], mode: Literal["validation", "serialization"], *, partial: bool = False) -> Schema:
     schema = model.model_json_schema(mode=mode, schema_generator=_NothingRequired if partial else _Generator)
     return _inline(schema, schema.pop("$defs", {}), keep_defaults=mode == "validation", is_model=True)
+
+
+def without_properties(schema: Schema, names: Container[str]) -> Schema:
+    """At any depth."""
+    kept = dict(schema)
+    if "items" in kept:
+        kept["items"] = without_properties(kept["items"], names)
+    if inner := kept.get("properties"):
+        kept["properties"] = {name: without_properties(inner[name], names) for name in inner if name not in names}
+    return kept
 
 
 def _shortest(number: Any) -> int | float:

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar, get_type_hints
+from uuid import UUID
 
 from pydantic.alias_generators import to_camel
 
@@ -22,6 +23,8 @@ A = TypeVar("A", bound=Args)
 V = TypeVar("V", bound=View)
 # Runs in a write's own transaction, before the tool, and refuses unless things still are as its caller saw them.
 Precondition = Callable[[Context], Awaitable[None]]
+# Gives a create tool's result for a record that exists already, or None if that call could not have made such a record.
+Existing = Callable[[Context, Any, UUID], Awaitable[View | None]]
 
 IDEMPOTENCY_KEY = "idempotency_key"
 MAX_KEY_LENGTH = 255
@@ -48,6 +51,8 @@ class CoreTool(Tool, Generic[A, V]):
     undo: str | NoUndo | None
     # By argument, at any depth: the record types whose number it takes in place of an id.
     by_number: Mapping[str, Sequence[RecordType]] = field(default_factory=dict)
+    # Left out, the record type's get tool gives that result.
+    existing: Existing | None = None
 
     @cached_property
     def input_schema(self) -> Schema:
@@ -84,6 +89,7 @@ def tool(
     kind: Kind,
     *,
     undo: str | NoUndo | None = None,
+    existing: Existing | None = None,
     people_only: bool = False,
     page: str = "",
     pages_only: bool = False,
@@ -132,6 +138,7 @@ def tool(
             args=hints["args"],
             view=hints["return"],
             undo=undo,
+            existing=existing,
         )
 
     return declare

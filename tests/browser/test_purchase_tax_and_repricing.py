@@ -79,3 +79,13 @@ async def test_repeat_starts_with_the_next_period(browse, owner):
     await check_page(tab, "repeated")
     [saved] = (await owner.call("searchRecurringInvoices"))["items"]
     assert (saved["next_dates"][0], saved["notes"]) == ("2127-04-06", None)
+
+
+async def test_the_editor_drops_a_shops_tax_with_the_figures_that_it_was_for(browse, owner):
+    invoice = await draft(owner, line(10, 20, tax_amount=D("2.01")), line(20, 20, tax_amount=D("4.02")))
+    tab = await browse(owner, f"/invoices/{invoice['invoice_id']}/edit")
+    await expect(tab.locator(".totals")).to_contain_text("36.03")
+    await check_page(tab, "stated-line-tax")
+    await tab.get_by_label("Quantity").first.fill("2")
+    await expect(tab.locator(".totals")).to_contain_text("48.02")
+    await expect(tab.get_by_text("Tax was stated")).to_have_count(1)

@@ -32,7 +32,7 @@ SERVER_INFO = {"name": "tradehall", "title": "Tradehall", "version": version("tr
 async def list_result(runtime: Runtime, caller: Caller, exchange: Exchange, *, modern: bool) -> Result:
     await limit_rate(runtime, caller)
     tools = await listed_tools(runtime, caller, exchange)
-    definitions = [tool.definition for tool in tools]
+    definitions = [tool.definition_for(caller) for tool in tools]
     if shows_app_views(caller, tools):
         definitions.append(view_calls.DEFINITION)
     result: Result = {"tools": list(map(Fragment, definitions))}

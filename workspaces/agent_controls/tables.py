@@ -47,6 +47,7 @@ def key_of(change: Change) -> tuple[object, ...]:
 def content_of(rules: Rules, table: str, row: Values) -> Values:
     """What a row says. Of a moment it keeps only whether there is one, since no two runs give the same."""
     left_out, moments = _left_out(rules, table), _columns(table)[2]
+    left_out = left_out | {name for name in rule_of(rules, table).bound_if_set if row.get(name) is None}
     return {name: bool(value) if name in moments else value for name, value in row.items() if name not in left_out}
 
 

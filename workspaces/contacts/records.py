@@ -12,6 +12,9 @@ CONTACT = RecordType(
     order=10,
     table="contacts",
     label="r.name",
+    merged_into="r.merged_into",
+    erased="""r.archived AND EXISTS (
+        SELECT FROM audit_links WHERE record_id IN (r.id, r.merged_into) AND event = 'contact.erased')""",
     contact="coalesce(r.merged_into, r.id)",
     fields=[
         fields.text("name", "Name").sorted_as("r.folded_name"),

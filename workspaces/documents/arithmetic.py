@@ -35,6 +35,8 @@ class PricedLine:
     origin_id: UUID | None = None
     origin_line: int | None = None
     tracking: dict[str, str] | None = None
+    # As a shop stated it, in place of what the rate gives.
+    tax_amount: Decimal | None = None
 
     @property
     def amount(self) -> Decimal:
@@ -81,22 +83,24 @@ def group_key(line: PricedLine) -> tuple[str | None, Decimal]:
 
 
 def tax_groups(lines: Iterable[PricedLine], currency: str) -> list[TaxGroup]:
-    """Tax is worked out once for each group. Line by line, rounding would add up."""
+    """Tax is worked out once for each group, on the lines that state none. Line by line, rounding would add up."""
     groups: dict[tuple[str | None, Decimal], TaxGroup] = {}
-    included: dict[tuple[str | None, Decimal], Decimal] = {}
+    # The net and the tax of the lines whose tax is known: it was in their price, or it was stated.
+    known: dict[tuple[str | None, Decimal], tuple[Decimal, Decimal]] = {}
     for line in lines:
         key = group_key(line)
         if key not in groups:
             groups[key] = TaxGroup(line.tax_type, *key, ZERO)
         groups[key].net += line.net
-        if line.gross is not None:
-            included[key] = included.get(key, ZERO) + line.gross - line.net
+        if (own := line.tax_amount if line.gross is None else line.gross - line.net) is not None:
+            net, tax = known.get(key, (ZERO, ZERO))
+            known[key] = net + line.net, tax + own
     for key, group in groups.items():
-        tax = round_money(group.net * group.rate / 100, currency)
         if group.category in SELF_ASSESSED:
-            group.self_assessed = tax
+            group.self_assessed = round_money(group.net * group.rate / 100, currency)
         else:
-            group.tax = included.get(key, tax)
+            net, tax = known.get(key, (ZERO, ZERO))
+            group.tax = tax + round_money((group.net - net) * group.rate / 100, currency)
     return list(groups.values())
 
 
@@ -105,6 +109,9 @@ def take_out_tax(lines: Sequence[PricedLine], currency: str, stated: StatedTax |
     so_far: dict[tuple[str | None, Decimal], tuple[Decimal, Decimal]] = {}
     for line in lines:
         line.gross = line.amount
+        if line.tax_amount is not None:
+            line.net = line.gross - line.tax_amount
+            continue
         gross, tax_before = so_far.get(group_key(line), (ZERO, ZERO))
         gross += line.gross
         tax = share(gross, line.charged_rate, 100 + line.charged_rate, currency)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from enum import StrEnum
 
-from services.base.money import UNITS
+from services.base.money import UNITS, round_money
 from services.tools.fields import View
 from workspaces.einvoices.document import Code, Document, Format, Party
 
@@ -48,6 +48,11 @@ def _core(document: Document) -> _Needs:
     yield (
         Code.OUT_OF_SCOPE not in codes or len(codes) == 1,
         "The standard wants lines outside the scope of tax on an invoice of their own.",
+        Place.INVOICE,
+    )
+    yield (
+        all(abs(tax.tax - round_money(tax.net * tax.rate / 100, document.currency)) < 1 for tax in document.taxes),
+        "The standard wants the tax at each rate to be within one whole unit of what the rate gives.",
         Place.INVOICE,
     )
     yield from _address(seller, "Your", Place.COMPANY)

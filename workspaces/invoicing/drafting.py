@@ -16,6 +16,7 @@ from workspaces.documents.copying import as_inputs, current_inputs
 from workspaces.documents.pricing import add_up, price_lines
 from workspaces.documents.rates import foreign_rate
 from workspaces.invoicing.document import InvoiceDocument, insert_invoice
+from workspaces.invoicing.line_tax import checked_tax
 from workspaces.invoicing.models import Invoice, stated_tax_of
 from workspaces.invoicing.origins import link_origins
 from workspaces.invoicing.schemas import CreateInvoice
@@ -44,9 +45,12 @@ async def draft_invoice(ctx: Context, args: CreateInvoice, invoice_id: UUID | No
     for line, given in zip(lines, args.lines, strict=True):
         if given.origin_id:
             line.origin_id, line.origin_line = given.origin_id, given.origin_line
+        if given.tax_amount is not None:
+            field = f"lines[{line.line - 1}].tax_amount"
+            line.tax_amount = checked_tax(line, given.tax_amount, line.quantity, args.type.side, currency, field)
     figures = stated_columns(args, currency, workspace.currency)
     stated = stated_tax_of(figures["stated_tax"], figures["stated_taxes"])
-    if inclusive and stated:
+    if inclusive and (stated or any(line.tax_amount is not None for line in lines)):
         take_out_tax(lines, currency, stated)
     if args.purchase_order_id:
         await _require_their_order(ctx.db, args, contact)
@@ -96,6 +100,8 @@ async def as_arguments(ctx: Context, document: InvoiceDocument, *, just_priced: 
     for line, given in zip(document.lines, lines, strict=True):
         if line.origin_id:
             given.update(origin_id=line.origin_id, origin_line=line.origin_line)
+        if line.tax_amount is not None:
+            given["tax_amount"] = line.tax_amount
     return document.header.model_dump(include=set(CreateInvoice.model_fields)) | {"lines": lines}
 
 

@@ -149,6 +149,7 @@ class InvoiceLine(DocumentLine, table=True):
     # On a credit note: the line of the invoice that this takes back, and how many of its units.
     credits_line: int | None
     credits_quantity: Decimal | None = column(NUMERIC)
+    tax_amount: Decimal | None = column(NUMERIC, default=None)
 
 
 INVOICE_KIND = DocumentKind("invoice", Invoice, InvoiceLine, "invoice_id")

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from services.base.money import ZERO
 from services.tools.context import Context
-from workspaces.documents.arithmetic import PricedLine, TaxGroup, convert, group_key, share, share_out
+from workspaces.documents.arithmetic import PricedLine, TaxGroup, convert, group_key, share, share_out, tax_groups
 from workspaces.documents.document import groups_of
 from workspaces.invoicing.document import InvoiceDocument
 from workspaces.invoicing.models import Invoice
@@ -126,6 +126,9 @@ def _by_tax_type(document: InvoiceDocument) -> Iterator[TaxGroup]:
         for tax_type in others:
             part = TaxGroup(tax_type, *rest.key, nets[tax_type])
             tax = share(part.net, rest.rate, Decimal(100), currency)
+            own = [line for line in document.lines if (line.tax_type, group_key(line)) == (tax_type, rest.key)]
+            if rest.category not in SELF_ASSESSED and any(line.tax_amount is not None for line in own):
+                tax = tax_groups(own, currency)[0].tax
             part.tax, part.self_assessed = (ZERO, tax) if rest.category in SELF_ASSESSED else (tax, ZERO)
             rest.net -= part.net
             rest.tax -= part.tax

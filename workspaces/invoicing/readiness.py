@@ -5,6 +5,7 @@ from services.identity.caller import Tenant
 from workspaces.contacts.schemas import ContactView
 from workspaces.documents.arithmetic import PricedLine
 from workspaces.documents.readiness import content_blockers, rate_blockers, tax_blockers
+from workspaces.invoicing.line_tax import line_tax_blockers, line_tax_warnings
 from workspaces.invoicing.models import Invoice
 from workspaces.invoicing.stated_tax import stated_tax_blockers, stated_tax_warnings
 from workspaces.ledger.terms import Side
@@ -16,6 +17,7 @@ def blockers_of(workspace: Tenant, invoice: Invoice, lines: list[PricedLine], co
     if invoice.due_date and invoice.due_date < invoice.invoice_date:
         blockers.append("Its due date is before its date.")
     blockers += stated_tax_blockers(invoice, lines, workspace.currency)
+    blockers += line_tax_blockers(lines, invoice.currency)
     return [*blockers, *tax_blockers(workspace, invoice.kind.side, lines)]
 
 
@@ -27,7 +29,7 @@ def warnings_of(invoice: Invoice, lines: list[PricedLine], contact: ContactView 
         warnings.append(
             f"The PDF cannot print {name_characters(missing)}, so it cannot be emailed with those characters in it."
         )
-    return [*warnings, *stated_tax_warnings(invoice, lines)]
+    return [*warnings, *stated_tax_warnings(invoice, lines), *line_tax_warnings(lines, invoice.currency)]
 
 
 def _typed_text(invoice: Invoice, lines: list[PricedLine], contact: ContactView | None) -> str:

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from services.identity.permissions import Permission
@@ -141,14 +142,17 @@ TABLES = [
         # The workspace that was exported may still be running, and nobody should be billed twice.
         loading=Loading(fixed={"active": "false", "next_date": "NULL::date"}),
     ),
-    lines_rule(
-        "invoice_lines",
-        "invoice_id",
-        "invoices",
-        "a line on an invoice or a bill",
-        "status <> 'void'",
-        "credits_line",
-        "credits_quantity",
+    replace(
+        lines_rule(
+            "invoice_lines",
+            "invoice_id",
+            "invoices",
+            "a line on an invoice or a bill",
+            "status <> 'void'",
+            "credits_line",
+            "credits_quantity",
+        ),
+        bound_if_set=("tax_amount",),
     ),
     lines_rule(
         "recurring_invoice_lines",

@@ -36,7 +36,13 @@ class InvoiceDetails(Args):
     prices_include_tax: bool | None = Field(None, description="True if the unit prices have their tax in them.")
 
 
-class InvoiceLineInput(Origin, LineInput):
+class LineTax(Args):
+    tax_amount: Amount | None = Field(
+        None, description="Sales only: this line's tax as a shop states it. Only rounding may set it off from the rate."
+    )
+
+
+class InvoiceLineInput(LineTax, Origin, LineInput):
     pass
 
 
@@ -52,6 +58,7 @@ class InvoiceId(Args):
 class InvoiceLineView(LineView):
     origin_id: UUID | None = Field(None, description="The quote or order that this line bills.")
     origin_line: int | None = None
+    tax_amount: Decimal | None = Field(None, description="Its tax, if that was stated.")
 
 
 class StatedTaxView(View):

@@ -26,7 +26,11 @@ def stated_columns(args: CreateInvoice, currency: str, base: str) -> dict[str, A
     columns: dict[str, Any] = dict.fromkeys(STATED)
     if args.type.side is Side.SALES:
         if given := next((name for name in STATED if getattr(args, name) not in (None, [])), None):
-            raise InvalidInput.at(given, "Tax on a sale is worked out from its lines. Leave this out.")
+            raise InvalidInput.at(
+                given,
+                "Tax on a sale is worked out from its lines. Leave this out.",
+                next_step="To match a shop's own figures, give tax_amount on each line.",
+            )
         return columns
     if args.stated_tax is not None:
         columns["stated_tax"] = exact_money(args.stated_tax, currency, "stated_tax")

@@ -82,10 +82,16 @@ class PaymentInFull(PaymentView):
     history: list[HistoryItem]
 
 
+async def _existing(ctx: Context, args: MoneyMoved, payment_id: UUID) -> PaymentView | None:
+    payment = await payment_view(ctx.db, payment_id)
+    return payment if payment.is_refund == isinstance(args, RefundPayment) else None
+
+
 @tool(
     Permission.PAYMENTS_RECORD,
     Kind.FINALISE,
     undo="reversePayment",
+    existing=_existing,
     everyday=60,
     synonyms="mark invoice paid pay bill settle customer supplier vendor receipt received deposit partial",
 )
@@ -142,6 +148,7 @@ async def pay(ctx: Context, args: RecordPayment, deferred: list[Doubt] | None = 
     Permission.PAYMENTS_RECORD,
     Kind.FINALISE,
     undo="reversePayment",
+    existing=_existing,
     synonyms="pay money back reimburse overpayment customer",
 )
 async def refund_payment(ctx: Context, args: RefundPayment) -> PaymentView:

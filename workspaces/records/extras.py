@@ -166,13 +166,17 @@ async def _claim(db: Transaction, record: Stored, external_id: str) -> None:
             *named,
         )
         if holder:
-            taken = f"Another {kind.noun} has this external ID: {holder[1]}."
-            raise Conflict(
-                taken,
-                next_step=f"Its {kind.id_argument} is {holder[0]}. Change that one, or use another external_id.",
-                fields=[FieldError("external_id", taken)],
-                details={kind.id_argument: holder[0]},
-            )
+            raise external_id_taken(kind, *holder)
+
+
+def external_id_taken(kind: RecordType, holder_id: UUID, label: str) -> Conflict:
+    taken = f"Another {kind.noun} has this external ID: {label}."
+    return Conflict(
+        taken,
+        next_step=f"Its {kind.id_argument} is {holder_id}. Change that one, or use another external_id.",
+        fields=[FieldError("external_id", taken)],
+        details={kind.id_argument: holder_id},
+    )
 
 
 async def release_from_deleted(db: Transaction, record_type: RecordType, source: str, external_ids: list[str]) -> None:

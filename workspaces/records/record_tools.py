@@ -18,17 +18,18 @@ from services.records.types import RecordType
 from services.tools.context import Context
 from services.tools.definition import Tool
 from services.tools.fields import Args, View
-from services.tools.tool import CoreTool
+from services.tools.tool import CoreTool, Kind
 from workspaces.records.extra_fields import source_of
 from workspaces.records.extras import load_stored, lock_extras, read_extras, save_extras, touch
 from workspaces.records.number_arguments import taking_numbers
-from workspaces.records.schemas import ChangedExtras, Extras, NewExtras
+from workspaces.records.schemas import ChangedExtras, CreatedExtras, Extras, IfExists, IfExistsAndFinal, NewExtras
+from workspaces.records.upserts import use_existing
 from workspaces.records.versions import require_version
 
 M = TypeVar("M", bound=BaseModel)
 AnyTool = CoreTool[Any, Any]
 _VALUES = frozenset(NewExtras.model_fields)
-_ARGUMENTS = frozenset(ChangedExtras.model_fields)
+_ARGUMENTS = frozenset(ChangedExtras.model_fields | IfExists.model_fields)
 
 
 def with_extras(tools: Mapping[str, Tool], record_types: Sequence[RecordType]) -> dict[str, Tool]:
@@ -94,9 +95,9 @@ def _as(model: type[M], values: dict[str, Any], given: set[str]) -> M:
     return made
 
 
-def _shown(model: Any, view: View, extras: dict[str, Any]) -> View:
+def _shown(model: Any, view: View, extras: dict[str, Any], more: type[Extras] = Extras) -> View:
     values = vars(view) if type(view) is model else {name: getattr(view, name) for name in model.model_fields}
-    shown: View = _as(_with(model, Extras), values | extras, view.model_fields_set)
+    shown: View = _as(_with(model, more), values | extras, view.model_fields_set)
     return shown
 
 
@@ -119,32 +120,42 @@ async def _show_page(tool: AnyTool, kind: RecordType, page: type[View], ctx: Con
 
 def _saving(tool: AnyTool, kind: RecordType, get_tool: AnyTool | None) -> AnyTool:
     updates = tool.name in kind.update_tools
+    creates = not (updates and tool.args.model_fields[kind.id_argument].is_required())
     unchanged = _reader(tool, get_tool)
+    added = CreatedExtras if creates else Extras
 
     async def run(ctx: Context, args: Any) -> View:
         values = {name: value for name, value in vars(args).items() if name not in _ARGUMENTS}
         own = _as(tool.args, values, args.model_fields_set - _ARGUMENTS)
         has_values = not _VALUES.isdisjoint(args.model_fields_set)
+        upserts, created = "if_exists" in args.model_fields_set, None
         if record_id := updates and values[kind.id_argument]:
+            if upserts:
+                raise InvalidInput.at("if_exists", "This names its record already.", next_step="Leave it out.")
             # With nothing else to change, an approved document takes tags too.
             only_extras = has_values and own.model_fields_set == {kind.id_argument}
             view = await _update(ctx, kind, record_id, args, partial(unchanged if only_extras else tool.run, ctx, own))
+        elif upserts and (existing := await use_existing(ctx, kind, tool, args)):
+            view, created = existing, False
         elif updates and args.if_version:
             raise InvalidInput.at("if_version", "A new record has no version yet.", next_step="Leave it out.")
         else:
-            view = await tool.run(ctx, own)
+            view, created = await tool.run(ctx, own), True if args.external_id else None
             if has_values:
                 stored = await load_stored(ctx.db, kind, getattr(view, kind.id_argument), source_of(ctx.caller))
                 await save_extras(ctx, stored, args, is_new=True)
             elif (made := getattr(view, "created_at", None)) and len(ctx.effects) == 1:
                 # All is known of a record that was only inserted, which spares createInvoice a statement.
                 new = {"tags": [], "custom": {}, "external_id": None, "version": 1, "updated_at": made}
-                return _shown(tool.view, view, new)
-        [shown] = await _show(ctx, kind, tool.view, [view])
-        return shown
+                return _shown(tool.view, view, new | {"created": None}, added)
+        found = await read_extras(ctx, kind, [saved_id := getattr(view, kind.id_argument)])
+        extras = found.get(saved_id) or dict(Extras())
+        return _shown(tool.view, view, extras | {"created": created} if creates else extras, added)
 
-    more = ChangedExtras if updates else NewExtras
-    return replace(tool, args=_with(tool.args, more), view=_with(tool.view, Extras), run=run)
+    taken = _with(tool.args, ChangedExtras if updates else NewExtras)
+    if creates:
+        taken = _with(taken, IfExists if kind.update_tools and tool.kind is not Kind.FINALISE else IfExistsAndFinal)
+    return replace(tool, args=taken, view=_with(tool.view, added), run=run)
 
 
 def _reader(tool: AnyTool, get_tool: AnyTool | None) -> Callable[[Context, Any], Awaitable[View]]:

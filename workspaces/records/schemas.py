@@ -1,7 +1,7 @@
 """What every record's tools take and give besides their own arguments and results."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -52,6 +52,21 @@ class ChangedExtras(NewExtras):
     if_version: int | None = Field(None, ge=1, description="The version that you read. Refused if it has changed.")
 
 
+class IfExists(Args):
+    if_exists: Literal["refuse", "update", "keep"] = Field(
+        "refuse",
+        description="If a record has this external_id: update changes what you give, and keep only returns it.",
+    )
+
+
+class IfExistsAndFinal(Args):
+    """For a record that cannot be changed."""
+
+    if_exists: Literal["refuse", "keep"] = Field(
+        "refuse", description="If a record has this external_id: keep only returns it."
+    )
+
+
 class Extras(View):
     """The defaults are those of a record that has just been made."""
 
@@ -60,3 +75,11 @@ class Extras(View):
     external_id: str | None = None
     version: int = 1
     updated_at: datetime = Field(default_factory=lambda: clock.now())
+
+
+class CreatedExtras(Extras):
+    created: bool | None = Field(
+        None,
+        description="Given with an external_id: false if the record existed already.",
+        exclude_if=lambda created: created is None,
+    )

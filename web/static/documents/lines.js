@@ -61,6 +61,15 @@
     timer = setTimeout(refresh, 200);
   }
 
+  // A stated tax belongs to the figures that it was stated for.
+  function dropStatedTax({ target }) {
+    const ofAll = ["currency", "prices_include_tax"].includes(target.name);
+    if (!ofAll && !/\.(quantity|unit_price|discount_percent|tax_type)$/.test(target.name)) return;
+    for (const stated of (ofAll ? form : target.closest("tr")).querySelectorAll("[data-stated-tax]")) stated.remove();
+  }
+
+  form.addEventListener("input", dropStatedTax);
+  form.addEventListener("change", dropStatedTax);
   form.addEventListener("input", changed);
   form.addEventListener("change", ({ target }) => {
     if (target.name === "currency") currencyChanged();

@@ -15,7 +15,7 @@ from services.base.refusals import InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.field_errors import IfEmpty
-from services.tools.fields import Amount, Day, ExchangeRate, Line, Name, Positive
+from services.tools.fields import Amount, Args, Day, ExchangeRate, Line, Name, Positive
 from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from services.tools.warnings import Confirmable, Doubt, ask_about
@@ -62,10 +62,16 @@ class TransferMoney(Confirmable):
     exchange_rate: ExchangeRate | None = Field(None, description="For what left, if both accounts are foreign.")
 
 
+async def _existing(ctx: Context, args: Args, entry_id: UUID) -> EntryView | None:
+    entry = await entry_view(ctx.db, entry_id)
+    return entry if (entry.source == Source.TRANSFER) == isinstance(args, TransferMoney) else None
+
+
 @tool(
     Permission.PAYMENTS_RECORD,
     Kind.FINALISE,
     undo="reverseJournal",
+    existing=_existing,
     synonyms="expense spend receive money fee charge interest wages salary cash card purchase bought dividend drawings",
 )
 async def record_bank_transaction(ctx: Context, args: RecordBankTransaction) -> EntryView:
@@ -91,6 +97,7 @@ async def record_bank_transaction(ctx: Context, args: RecordBankTransaction) -> 
     Permission.PAYMENTS_RECORD,
     Kind.FINALISE,
     undo="reverseJournal",
+    existing=_existing,
     synonyms="move funds between accounts savings current checking",
 )
 async def transfer_money(ctx: Context, args: TransferMoney) -> EntryView:

@@ -19,8 +19,8 @@ from workspaces.documents.document import groups_of, insert_lines
 from workspaces.documents.pricing import totals_of
 from workspaces.documents.schemas import MAX_LINES
 from workspaces.invoicing.approval import approve
-from workspaces.invoicing.crediting import Credited, LineCredit, credit_groups, credit_lines
-from workspaces.invoicing.document import InvoiceDocument, invoice_for, invoice_view
+from workspaces.invoicing.crediting import Credited, LineCredit, credit_groups, credit_lines, require_tax_left
+from workspaces.invoicing.document import InvoiceDocument, invoice_for, invoice_view, load_invoice
 from workspaces.invoicing.drafting import provisional_number
 from workspaces.invoicing.models import INVOICE_KIND, Invoice, OpenItem
 from workspaces.invoicing.plausibility import ask_if_dated_later
@@ -67,10 +67,19 @@ class CreditMoved(View):
     amount_due: Decimal
 
 
+async def _existing(ctx: Context, args: CreditInvoice, note_id: UUID) -> CreditNote | None:
+    note = await load_invoice(ctx.db, note_id)
+    if note.header.credits_invoice_id != args.invoice_id:
+        return None
+    invoice = await ctx.load(Invoice, args.invoice_id, "invoice")
+    return CreditNote(**dict(await invoice_view(ctx.db, ctx.workspace, note)), invoice_amount_due=invoice.amount_due)
+
+
 @tool(
     Permission.INVOICES_APPROVE,
     Kind.FINALISE,
     undo="voidInvoice",
+    existing=_existing,
     synonyms="credit note memo refund return partial overcharged",
 )
 async def credit_invoice(ctx: Context, args: CreditInvoice) -> CreditNote:
@@ -102,15 +111,17 @@ async def credit_invoice(ctx: Context, args: CreditInvoice) -> CreditNote:
         select(Invoice).where(Invoice.credits_invoice_id == invoice.id, Invoice.status != Status.VOID)
     )
     rows = await ctx.db.fetch(
-        """SELECT credits_line, sum(credits_quantity), sum(net), sum(coalesce(gross, net))
+        """SELECT credits_line, sum(credits_quantity), sum(net), sum(coalesce(gross, net)), coalesce(sum(tax_amount), 0)
            FROM invoice_lines WHERE invoice_id = ANY ($1) GROUP BY 1""",
         [note.id for note in earlier],
     )
-    lines = credit_lines(
-        original.lines, {row[0]: Credited(row[1], row[2], row[3]) for row in rows}, args.lines, invoice.currency
-    )
+    so_far = {number: Credited(*sums) for number, *sums in rows}
+    lines = credit_lines(original.lines, so_far, args.lines, invoice.currency, invoice.kind.side)
     earlier_groups = [group for note in earlier for group in groups_of(note)]
-    totals = totals_of(credit_groups(groups_of(invoice), earlier_groups, lines, invoice.currency), invoice.currency)
+    groups = credit_groups(groups_of(invoice), earlier_groups, lines, invoice.currency)
+    if any(line.tax_amount is not None for line in args.lines):
+        require_tax_left(groups_of(invoice), [*earlier_groups, *groups], invoice.currency)
+    totals = totals_of(groups, invoice.currency)
     left = invoice.total - sum(note.total for note in earlier)
     if not 0 < totals["total"] <= left:
         shown = show_money(left, invoice.currency)

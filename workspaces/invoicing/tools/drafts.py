@@ -19,6 +19,7 @@ from workspaces.documents.repricing import CurrencyChange, in_new_currency
 from workspaces.documents.schemas import MAX_LINES, AddedLine, LineChange, Origin
 from workspaces.invoicing.document import invoice_for, invoice_view, load_invoice
 from workspaces.invoicing.drafting import as_arguments, draft_invoice, save_draft
+from workspaces.invoicing.line_tax import outdated_taxes_removed
 from workspaces.invoicing.models import INVOICE_KIND, Invoice
 from workspaces.invoicing.origins import (
     adopt_deleted_draft,
@@ -30,7 +31,14 @@ from workspaces.invoicing.origins import (
     require_room,
 )
 from workspaces.invoicing.plausibility import ask_about_rate
-from workspaces.invoicing.schemas import CreateInvoice, InvoiceDetails, InvoiceId, InvoiceLineInput, InvoiceView
+from workspaces.invoicing.schemas import (
+    CreateInvoice,
+    InvoiceDetails,
+    InvoiceId,
+    InvoiceLineInput,
+    InvoiceView,
+    LineTax,
+)
 from workspaces.invoicing.stated_tax import follow_tax_total, outdated_by
 from workspaces.invoicing.stock_hooks import release_unneeded_stock
 from workspaces.invoicing.terms import Action
@@ -53,16 +61,21 @@ class RestoreInvoice(CreateInvoice):
     origin_digests: dict[Line, Line] = Field(default_factory=dict)
 
 
-class AddedInvoiceLine(Origin, AddedLine):
+class AddedInvoiceLine(LineTax, Origin, AddedLine):
+    pass
+
+
+class InvoiceLineChange(LineTax, LineChange):
     pass
 
 
 class UpdateInvoice(CurrencyChange, InvoiceDetails):
     invoice_id: UUID
     lines: list[InvoiceLineInput] | None = Field(None, max_length=MAX_LINES, description="Replaces every line.")
-    change_lines: list[LineChange] = Field(default_factory=list, max_length=MAX_LINES)
+    change_lines: list[InvoiceLineChange] = Field(default_factory=list, max_length=MAX_LINES)
     add_lines: list[AddedInvoiceLine] = Field(default_factory=list, max_length=MAX_LINES)
     clear: list[Clearable] = Field(default_factory=list, description="Fields to empty.")
+    recalculate_tax: bool = Field(False, description="True removes the tax_amount of the lines that it has now.")
 
 
 class RevertInvoice(UpdateInvoice):
@@ -75,10 +88,16 @@ class DeletedInvoice(View):
     deleted: bool = True
 
 
+async def _existing(ctx: Context, args: CreateInvoice, invoice_id: UUID) -> InvoiceView | None:
+    document = await load_invoice(ctx.db, invoice_id)
+    return await invoice_view(ctx.db, ctx.workspace, document) if document.header.kind is args.type else None
+
+
 @tool(
     Permission.INVOICES_DRAFT,
     Kind.CREATE,
     undo="deleteInvoice",
+    existing=_existing,
     everyday=40,
     synonyms="raise issue write enter copy new sales customer client charge supplier vendor bill expense purchase",
 )
@@ -119,7 +138,10 @@ async def update_invoice(ctx: Context, args: UpdateInvoice) -> InvoiceView:
         after["purchase_order_id"] = None
     if after["currency"] != invoice.currency and args.exchange_rate is None:
         after["exchange_rate"] = None
-    after["lines"] = edited_lines(before["lines"], args.lines, args.change_lines, args.add_lines)
+    kept = outdated_taxes_removed(before["lines"], args.change_lines)
+    if args.recalculate_tax or any(after[name] != before[name] for name in ("currency", "prices_include_tax")):
+        kept = [line | {"tax_amount": None} for line in kept]
+    after["lines"] = edited_lines(kept, args.lines, args.change_lines, args.add_lines)
     in_call = [*(args.lines or ()), *args.change_lines, *args.add_lines]
     with one_question(ctx):
         after = await in_new_currency(ctx, invoice.kind.side, before, after, args, in_call)

@@ -57,7 +57,13 @@ class FollowUpPage(ListPage[FollowUpView]):
     due_later: int
 
 
-@tool(Permission.SALES_WRITE, Kind.CREATE, undo=RESTORE, synonyms="new task to-do remind me call back")
+async def _existing(ctx: Context, _: CreateFollowUp, follow_up_id: UUID) -> FollowUpView:
+    return await _view(ctx, await ctx.load(FollowUp, follow_up_id, "follow-up"))
+
+
+@tool(
+    Permission.SALES_WRITE, Kind.CREATE, undo=RESTORE, existing=_existing, synonyms="new task to-do remind me call back"
+)
 async def create_follow_up(ctx: Context, args: CreateFollowUp) -> FollowUpView:
     """Add a task (a follow-up): a reminder to do something on a day, usually about a contact or a deal. title MUST be
     set. It is yours, unless you name an owner. Nothing is sent: it shows in searchFollowUps and getBriefing.

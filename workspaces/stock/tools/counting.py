@@ -23,7 +23,7 @@ from workspaces.stock.reservations import NO_QUANTITY, StockLines, quantities_of
 from workspaces.stock.revaluing import heap_at
 from workspaces.stock.terms import MAX_LINES, MoveKind
 from workspaces.stock.tools.before_counting import settle_invoiced_goods
-from workspaces.stock.tools.movements import UNDO, Dated, Moved, make, new_movement
+from workspaces.stock.tools.movements import UNDO, Dated, Moved, existing_movement, make, new_movement
 
 
 class TransferStock(Dated):
@@ -46,7 +46,13 @@ class CountStock(Dated):
     dispatch_invoiced: bool = Field(False, description="True if those goods have left: they are dispatched first.")
 
 
-@tool(Permission.STOCK_MOVE, Kind.FINALISE, undo=UNDO, synonyms="move inventory between warehouses locations")
+@tool(
+    Permission.STOCK_MOVE,
+    Kind.FINALISE,
+    undo=UNDO,
+    existing=existing_movement(MoveKind.TRANSFER),
+    synonyms="move inventory between warehouses locations",
+)
 async def transfer_stock(ctx: Context, args: TransferStock) -> Moved:
     """Move available stock from one location to another. Its value does not change. getStock names the locations.
 
@@ -69,6 +75,7 @@ async def transfer_stock(ctx: Context, args: TransferStock) -> Moved:
     Permission.STOCK_ADJUST,
     Kind.FINALISE,
     undo=UNDO,
+    existing=existing_movement(MoveKind.COUNT),
     everyday=220,
     synonyms="stocktake take inventory adjustment correct quantity damaged broken lost shrinkage write off",
 )

@@ -17,7 +17,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context, not_found
 from services.tools.fields import Args, Day, Line, View
 from services.tools.spelling import renamed
-from services.tools.tool import Kind, tool
+from services.tools.tool import Existing, Kind, tool
 from workspaces.items.models import Item
 from workspaces.items.queries import lock_items
 from workspaces.purchasing.models import PurchaseOrder
@@ -82,6 +82,29 @@ async def make(ctx: Context, movement: Movement, moves: Sequence[NewMove], items
     booked = await book(ctx, movement, moves, items)
     ctx.undo_with(UNDO, movement_id=movement.id)
     return await _conclude(ctx, movement, booked)
+
+
+def existing_movement(*kinds: MoveKind) -> Existing:
+    """For a tool that makes movements of these kinds."""
+
+    async def read(ctx: Context, _: Args, movement_id: UUID) -> Moved | None:
+        movement = await ctx.load(Movement, movement_id, "stock movement")
+        if movement.kind not in kinds:
+            return None
+        rows = await ctx.db.fetch(
+            """SELECT i.id AS item_id, i.sku, m.quantity, m.value, i.on_hand,
+                      trim_scale(i.on_hand - i.reserved) AS available
+               FROM (SELECT item_id, sum(value) AS value,
+                            trim_scale(coalesce(sum(quantity) FILTER (WHERE kind <> $2 OR quantity > 0), 0)) AS quantity
+                     FROM stock_moves WHERE movement_id = $1 GROUP BY 1) m
+               JOIN items i ON i.id = m.item_id ORDER BY i.sku""",
+            movement_id,
+            MoveKind.TRANSFER,
+        )
+        warnings = [f"This {MoveKind(movement.kind).noun} has been reversed."] if movement.reversed else []
+        return _moved(movement, [MovedItem(**row) for row in rows], ctx.workspace.currency, warnings)
+
+    return read
 
 
 @tool(Permission.STOCK_MOVE, Kind.DESTROY, undo=UNDO, synonyms="undo cancel inventory mistake")
@@ -152,7 +175,11 @@ async def _conclude(ctx: Context, movement: Movement, booked: list[Booked]) -> M
         ctx.record(_effect(movement, each, line, currency))
     if movement.reservation_id:
         await note_movement(ctx, movement.reservation_id, kind, {line.item_id: line.quantity for line in lines})
-    value = sum((line.value for line in lines), ZERO)
+    return _moved(movement, lines, currency, [warning for each in booked for warning in _warnings(each)])
+
+
+def _moved(movement: Movement, lines: list[MovedItem], currency: str, warnings: list[str]) -> Moved:
+    kind, value = MoveKind(movement.kind), sum((line.value for line in lines), ZERO)
     return Moved(
         movement_id=movement.id,
         kind=kind,
@@ -160,7 +187,7 @@ async def _conclude(ctx: Context, movement: Movement, booked: list[Booked]) -> M
         currency=currency,
         cost=round_money(-value if kind is MoveKind.COUNT else abs(value), currency),
         lines=lines,
-        warnings=[warning for each in booked for warning in _warnings(each)],
+        warnings=warnings,
     )
 
 

@@ -31,7 +31,7 @@ from workspaces.stock.booking import NewMove
 from workspaces.stock.models import Reservation
 from workspaces.stock.reservations import NO_QUANTITY, StockLines, draw_on, lines_of, quantities_of
 from workspaces.stock.terms import MAX_LINES, MoveKind
-from workspaces.stock.tools.movements import UNDO, Dated, Moved, make, new_movement
+from workspaces.stock.tools.movements import UNDO, Dated, Moved, existing_movement, make, new_movement
 
 
 class ReceiptLine(ItemRef):
@@ -68,6 +68,7 @@ class ReturnStock(Dated):
     Permission.STOCK_MOVE,
     Kind.FINALISE,
     undo=UNDO,
+    existing=existing_movement(MoveKind.RECEIPT, MoveKind.OPENING),
     everyday=190,
     synonyms="inventory goods in received delivery arrived book in restock PO",
 )
@@ -122,6 +123,7 @@ async def receive_stock(ctx: Context, args: ReceiveStock) -> Moved:
     Permission.STOCK_MOVE,
     Kind.FINALISE,
     undo=UNDO,
+    existing=existing_movement(MoveKind.CUSTOMER_RETURN, MoveKind.SUPPLIER_RETURN),
     synonyms="customer returned goods RMA faulty inventory back supplier vendor",
 )
 async def return_stock(ctx: Context, args: ReturnStock) -> Moved:

@@ -32,7 +32,7 @@ from workspaces.stock.reservations import (
     reservation_views,
 )
 from workspaces.stock.terms import MAX_LINES, MoveKind
-from workspaces.stock.tools.movements import UNDO, Dated, Moved, make, new_movement
+from workspaces.stock.tools.movements import UNDO, Dated, Moved, existing_movement, make, new_movement
 
 
 class ReserveStock(Args):
@@ -125,6 +125,7 @@ async def restore_reservation(ctx: Context, args: PartOfReservation) -> Reservat
     Permission.STOCK_MOVE,
     Kind.FINALISE,
     undo=UNDO,
+    existing=existing_movement(MoveKind.DISPATCH),
     everyday=210,
     synonyms="ship despatch fulfil fulfill deliver reserved order goods out",
 )
