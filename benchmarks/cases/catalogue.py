@@ -27,6 +27,7 @@ UNTIMED = {
     **dict.fromkeys(("buyCredits", "choosePlan", "changePlan", "openBillingPortal", "setTopUp"), _STRIPE),
     **dict.fromkeys(("~/settings/billing/return", "/developers/earnings/return"), _STRIPE),
     "askAgent": _MODEL,
+    "setAppFields": "Only an app's token can call it.",
     "correctPurchaseTax": "It needs entries that reclaimed sales tax, which a workspace corrects only once.",
     "correctForeignAccount": "It needs spending that an earlier release booked, which an account corrects only once.",
     **dict.fromkeys(("exportWorkspace", "exportTrail"), _WHOLE),

@@ -9,6 +9,7 @@ from sqlmodel import select
 from marketplace.catalogue.changes import needs_consent
 from marketplace.catalogue.releases import Release, release_by_id
 from marketplace.installing.background import follow_consent
+from marketplace.installing.fields import declare_fields
 from marketplace.installing.grants import require_grantable
 from marketplace.installing.offers import is_free_here, require_as_shown, require_not_suspended
 from marketplace.installing.settings import merge_settings, open_settings, seal_settings
@@ -76,6 +77,7 @@ async def consent_to(
         installation.version_id = release.id
     await ctx.db.add(installation)
     await follow_consent(ctx, installation, release.manifest)
+    await declare_fields(ctx, release.manifest)
     await refresh_topics(ctx.db)
     await agree_to_usage(ctx, release, usage_cap)
     await _start_monthly_price(ctx.db, ctx.caller, release)

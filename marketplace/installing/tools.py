@@ -9,6 +9,7 @@ from marketplace.catalogue.releases import Release, release_by_id
 from marketplace.catalogue.values import Slug, Version
 from marketplace.event_names import INSTALLED, UNINSTALLED
 from marketplace.installing.background import allow_background, end_background
+from marketplace.installing.fields import retire_fields
 from marketplace.installing.grants import permissions_lacking, roles_of, set_roles
 from marketplace.installing.lifecycle import (
     begin_change,
@@ -270,6 +271,7 @@ async def uninstall_app(ctx: Context, args: AppSlug) -> Uninstalled:
     """
     installation, release = await change_installation(ctx.db, args.slug)
     await note_data_left(ctx.db, release)
+    await retire_fields(ctx, release.manifest)
     await set_roles(ctx.db, args.slug, (), ())
     await end_background(ctx.db, installation)
     await tell_app(ctx, installation, release, UNINSTALLED)

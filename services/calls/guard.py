@@ -148,6 +148,8 @@ def _cannot_be_undone(ctx: Context) -> list[str]:
         tool.title
         for each in ctx.with_steps
         if isinstance(tool := each.call.tool, CoreTool) and isinstance(tool.undo, NoUndo) and not tool.internal
+        # These change only what is the app's own, to which a person agreed at installing.
+        if not tool.apps_only
         if (own := [effect for effect in each.effects if effect.event != SHARED])
         if not any(effect.measure for effect in own)
     ]

@@ -64,6 +64,10 @@ class RecordField:
     follows: str | None = None
     # It is the name of the record that `follows` holds the id of, so two with the same name stay two groups.
     is_name: bool = False
+    # The slug of the app that keeps it, and alone may change it.
+    app: str | None = None
+    # For text: it is a web address, which pages link to.
+    is_link: bool = False
 
     @property
     def expression(self) -> str:

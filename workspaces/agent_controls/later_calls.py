@@ -15,6 +15,7 @@ from services.tools.context import Context
 from services.tools.tool import Kind
 from workspaces.agent_controls.undo_selection import Past
 from workspaces.audit.undo_state import IS_REVERSAL, IS_UNDONE
+from workspaces.records.app_fields.tools import set_app_fields
 
 _ENDINGS = (".voided", ".reversed", ".deleted")
 _MOST_MAILS = 5
@@ -27,9 +28,10 @@ def is_ending(event: str) -> bool:
 def standing_change(ctx: Context) -> str:
     """A condition on `audit_links l` and its `audit_entries e`: the call changed the record, and is still in force.
 
-    Sending a record somewhere does not change it. Nor can it be undone, so it must never stand in an undo's way."""
-    senders = ", ".join(f"'{name}'" for name in _senders(ctx))
-    return f"l.event <> '{SHARED}' AND e.tool NOT IN ({senders}) AND NOT {IS_UNDONE} AND NOT {IS_REVERSAL}"
+    Sending a record somewhere does not change it, and no undo overwrites an app's fields. Neither can be undone, so
+    they must never stand in an undo's way."""
+    harmless = ", ".join(f"'{name}'" for name in (*_senders(ctx), set_app_fields.name))
+    return f"l.event <> '{SHARED}' AND e.tool NOT IN ({harmless}) AND NOT {IS_UNDONE} AND NOT {IS_REVERSAL}"
 
 
 async def require_unchanged(ctx: Context, past: Past, chosen: Sequence[UUID]) -> None:
@@ -66,9 +68,12 @@ async def ended_records(ctx: Context, past: Past) -> set[UUID]:
     rows = await ctx.db.fetch(
         """SELECT l.record_id, l.event FROM unnest($1::uuid[]) r (id) JOIN audit_links l ON l.record_id = r.id
            WHERE l.call_id > $2
-             AND l.call_id = (SELECT call_id FROM audit_links WHERE record_id = r.id ORDER BY call_id DESC LIMIT 1)""",
+             AND l.call_id = (SELECT call_id FROM audit_links WHERE record_id = r.id
+                                AND (SELECT tool FROM audit_entries WHERE id = call_id) IS DISTINCT FROM $3
+                              ORDER BY call_id DESC LIMIT 1)""",
         list(past.records),
         past.id,
+        set_app_fields.name,
     )
     return {record_id for record_id, event in rows if is_ending(event)}
 

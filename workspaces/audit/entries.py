@@ -12,6 +12,7 @@ from services.base.jsonio import loads
 from services.billing.app_names import app_names
 from services.db.conditions import Conditions
 from services.db.transaction import Row
+from services.identity.caller import app_person_id
 from services.identity.narrowing import READ_PERMISSIONS, last_narrowed
 from services.identity.permissions import Permission
 from services.tools.context import Context
@@ -40,6 +41,7 @@ class AuditItem(View):
     connection: str | None
     via_app: str | None
     via_app_name: str | None
+    in_background: bool = Field(description="True if that app acted in its own name, and for no member.")
     parent_call_id: UUID | None
     outcome: str
     replayed: bool
@@ -156,6 +158,7 @@ def _item(
         connection=row["connection"],
         via_app=row["via_app"],
         via_app_name=via_app_name,
+        in_background=bool(app := row["via_app"]) and row["person_id"] == app_person_id(row["workspace_id"], app),
         parent_call_id=row["parent_id"],
         outcome=row["outcome"],
         replayed=row["replayed"],

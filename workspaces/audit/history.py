@@ -8,6 +8,7 @@ from pydantic import Field
 
 from services.billing.app_names import app_names
 from services.calls.outside import SHARED
+from services.db.transaction import Row
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import View
@@ -21,6 +22,7 @@ class HistoryItem(View):
     call_id: UUID | None
     person: str | None
     through: str | None
+    app: str | None = Field(None, description="The name of the app that did it, in place of a person.")
     detail: str | None = Field(None, description="For email.failed: which email, to whom, and why.")
 
 
@@ -38,17 +40,18 @@ async def history_of(ctx: Context, record_id: UUID, limit: int = 20, *, with_mai
         record_id,
         limit,
     )
-    sees_all = ctx.caller.may(Permission.AUDIT_READ)
     apps = await app_names(ctx.db, {row["via_app"] for row in rows if row["via_app"]})
-    calls = [
-        HistoryItem(call_id=row["id"], **{**row, "through": apps.get(row["via_app"], row["through"])})
-        if sees_all or row["person_id"] == ctx.caller.person_id
-        else HistoryItem(at=row["at"], event=row["event"], call_id=None, person=None, through=None)
-        for row in rows
-    ]
+    calls = [_item(ctx, row, apps.get(row["via_app"])) for row in rows]
     failures = await failures_about(ctx, record_id, limit) if with_mail else []
     failed = [
         HistoryItem(at=at, event="email.failed", call_id=None, person=None, through=None, detail=detail)
         for at, detail in failures
     ]
     return list(merge(calls, failed, key=lambda item: item.at, reverse=True))[:limit]
+
+
+def _item(ctx: Context, row: Row, app: str | None) -> HistoryItem:
+    item = HistoryItem(at=row["at"], event=row["event"], call_id=None, person=None, through=None, app=app)
+    if ctx.caller.may(Permission.AUDIT_READ) or row["person_id"] == ctx.caller.person_id:
+        item.call_id, item.person, item.through = row["id"], None if app else row["person"], app or row["through"]
+    return item

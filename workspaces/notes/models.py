@@ -26,3 +26,5 @@ class Note(Record, table=True):
     # No foreign key: it is one of several tables', and a deleted draft that is brought back finds its notes again.
     record_id: UUID | None = None
     author_id: UUID
+    # Set if an app wrote it. The name is kept, since the note outlasts the installation and travels in archives.
+    app_name: str | None = None

@@ -3,6 +3,10 @@ from services.records import fields
 from services.records.tables import Role, TableRule, Use
 from services.records.types import RecordType
 
+# Who wrote the note `r`, as a reader is told.
+AUTHOR = """coalesce(r.app_name || ' (app)',
+                     (SELECT coalesce(nullif(name, ''), email) FROM known_people WHERE id = r.author_id))"""
+
 NOTE = RecordType(
     name="note",
     noun="note",

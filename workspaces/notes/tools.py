@@ -1,21 +1,21 @@
 from services.audit.effects import Effect
 from services.base.jsonio import dumps, loads
 from services.base.refusals import Conflict, InvalidInput
+from services.billing.app_names import app_name
 from services.identity.permissions import Permission
 from services.records.types import RecordType
 from services.tools.context import Context, not_found
 from services.tools.tool import Kind, NoUndo, tool
 from workspaces.contacts.queries import choose_contact, read_contact
 from workspaces.notes.models import Note
-from workspaces.notes.records import NOTE
+from workspaces.notes.records import AUTHOR, NOTE
 from workspaces.notes.schemas import AddNote, GetNotes, NoteId, NoteOutcome, Notes, NoteView, RecordNote, RestoreNote
 from workspaces.records.lookup import FoundRecord, find_record
 
 _PAGE = 50
 # Notes on these are part of the sales history: they have columns of their own, and need the sales permissions.
 _OWN_COLUMNS = {"contact": "contact_id", "deal": "deal_id"}
-_SHOWN = """id AS note_id, text, created_at AS at,
-            (SELECT coalesce(nullif(name, ''), email) FROM known_people WHERE id = author_id) AS author"""
+_SHOWN = f"id AS note_id, text, created_at AS at, {AUTHOR} AS author"
 
 
 # The permission that counts is the record's. `borrows_permission` keeps it from roles that can change no record at all.
@@ -38,8 +38,10 @@ async def add_note(ctx: Context, args: AddNote) -> NoteView:
     column = _OWN_COLUMNS.get(record.type.name)
     subject = {column: record.id} if column else {"record_id": record.id, "contact_id": record.contact_id}
     note = Note(workspace_id=ctx.workspace.id, text=args.text, author_id=ctx.caller.person_id, **subject)
+    if ctx.caller.app:
+        note.app_name = await app_name(ctx.db, ctx.caller.app)
     await ctx.db.add(note)
-    [row] = await ctx.db.fetch(f"SELECT {_SHOWN} FROM notes WHERE id = $1", note.id)
+    [row] = await ctx.db.fetch(f"SELECT {_SHOWN} FROM notes r WHERE id = $1", note.id)
     ctx.undo_with("restoreNote", note_id=note.id)
     ctx.record(Effect("note.created", note.id, f"wrote a note on {record.label}", party_id=record.contact_id))
     contact_id = record.contact_id if column else None
@@ -62,7 +64,7 @@ async def get_notes(ctx: Context, args: GetNotes) -> Notes:
     ctx.require(guarding_type(record.type).read, "see this record's notes")
     column = _OWN_COLUMNS.get(record.type.name)
     rows = await ctx.db.fetch(
-        f"""SELECT {_SHOWN} FROM notes WHERE {f"{column} = $1 AND record_id IS NULL" if column else "record_id = $1"}
+        f"""SELECT {_SHOWN} FROM notes r WHERE {f"{column} = $1 AND record_id IS NULL" if column else "record_id = $1"}
             AND ($2::uuid IS NULL OR id < $2) ORDER BY id DESC LIMIT {_PAGE + 1}""",
         record.id,
         args.before,

@@ -4,10 +4,9 @@ from uuid import UUID
 from sqlmodel import select
 
 from services.base.jsonio import loads
-from services.base.refusals import InvalidInput
 from services.db.transaction import Transaction
 from services.identity.caller import Tenant
-from workspaces.records.custom_values import stored_value
+from workspaces.records.custom_values import fits
 from workspaces.records.models import CustomField
 from workspaces.records.schemas import tidy_tags
 
@@ -23,15 +22,12 @@ async def extras_fit_their_fields(db: Transaction, workspace: Tenant) -> AsyncIt
         for last, record_type, tags, custom in rows:
             try:
                 values = loads(custom)
-                fits = tidy_tags(tags) == tags and all(
-                    value is not None
-                    and stored_value(defined[record_type, key], value, workspace.currency, former_too=True) == value
-                    and isinstance(value, bool) == (defined[record_type, key].type == "yes_no")
-                    for key, value in values.items()
+                all_fit = tidy_tags(tags) == tags and all(
+                    fits(defined[record_type, key], value, workspace.currency) for key, value in values.items()
                 )
-            except (InvalidInput, ValueError, KeyError, AttributeError):
-                fits = False
-            if not fits:
+            except (ValueError, KeyError, AttributeError):
+                all_fit = False
+            if not all_fit:
                 yield f"the tags or custom fields of {record_type[:60]} {last} do not fit their definitions."
     if await db.fetchval(
         """SELECT true FROM record_versions WHERE version NOT BETWEEN 1 AND 1e9 OR jsonb_typeof(changed) <> 'object'

@@ -1,5 +1,6 @@
 """Checking a value for a custom field, and showing one."""
 
+import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 from decimal import Decimal
@@ -15,10 +16,14 @@ from services.base.suggestions import suggest_or_list
 from services.records.fields import FieldType
 from services.tools.fields import Amount, Args, Day, Price
 from services.tools.validation import validate
-from workspaces.records.models import CustomField
+from workspaces.records.models import CustomField, FieldDefinition
 
 MAX_TEXT = 1000
 _CHOICES_NAMED = 10
+# A type that only apps' fields have. Lists and queries take it for text.
+URL = "url"
+# With no name and password before the host, since those would disguise where a link leads.
+_WEB_ADDRESS = re.compile(r"https?://([a-z0-9][a-z0-9.-]*|\[[0-9a-f:]+\])(:[0-9]+)?([/?#][!-~]*)?", re.I | re.ASCII)
 
 
 class _Value(Args):
@@ -26,17 +31,20 @@ class _Value(Args):
 
     text: str | None = Field(None, max_length=MAX_TEXT)
     choice: str | None = Field(None, max_length=MAX_TEXT)
+    url: str | None = Field(None, max_length=MAX_TEXT)
     number: Price | None = None
     money: Amount | None = None
     date: Day | None = None
     yes_no: bool | None = None
 
 
-def stored_value(defined: CustomField, given: Any, currency: str, *, former_too: bool = False) -> Any:
+def stored_value(
+    defined: FieldDefinition, given: Any, currency: str, *, former_too: bool = False, place: str = ""
+) -> Any:
     """As it is kept in JSON. None clears the field."""
     if given is None or (isinstance(given, str) and not given.strip()):
         return None
-    place = f"custom.{defined.key}"
+    place = place or f"custom.{defined.key}"
     if defined.type in (FieldType.TEXT, FieldType.CHOICE) and type(given) is int:
         given = str(given)
     try:
@@ -50,7 +58,22 @@ def stored_value(defined: CustomField, given: Any, currency: str, *, former_too:
             return value.isoformat()
         case FieldType.CHOICE:
             return _chosen(value, [*defined.choices, *(defined.former_choices if former_too else ())], place)
+    if defined.type == URL and not _WEB_ADDRESS.fullmatch(value):
+        raise InvalidInput.at(place, "Give a web address that starts with https://, with no spaces or password in it.")
     return value
+
+
+def is_same(one: Any, other: Any) -> bool:
+    """Python takes True for 1."""
+    return bool(one == other) and isinstance(one, bool) == isinstance(other, bool)
+
+
+def fits(defined: FieldDefinition, value: Any, currency: str) -> bool:
+    """Whether a tool could have stored it."""
+    try:
+        return value is not None and is_same(stored_value(defined, value, currency, former_too=True), value)
+    except InvalidInput:
+        return False
 
 
 def _chosen(value: str, choices: Sequence[str], place: str) -> str:
@@ -66,7 +89,7 @@ def with_values(
     """`stored` after these changes. A value that stays as it is need not be valid still."""
     by_key, values, errors = {each.key: each for each in defined}, dict(stored), list[FieldError]()
     for key, value in given.items():
-        if key in stored and value == stored[key] and isinstance(value, bool) == isinstance(stored[key], bool):
+        if key in stored and is_same(value, stored[key]):
             continue
         if key not in by_key or by_key[key].archived:
             errors.append(FieldError(f"custom.{key[:60]}", _not_in_use(key, by_key)))

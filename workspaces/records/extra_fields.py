@@ -9,11 +9,20 @@ from services.db.transaction import Row, Transaction
 from services.identity.caller import Caller
 from services.records.fields import Elsewhere, FieldType, RecordField
 from services.records.types import RecordType
+from workspaces.records.custom_values import URL
 from workspaces.records.models import CustomField
 
 UPDATED_AT = "greatest((SELECT updated_at FROM record_versions WHERE record_id = r.id), r.created_at)"
 _TAGS = "coalesce((SELECT tags FROM record_extras WHERE id = r.id), '{}')"
 _CASTS = {FieldType.NUMBER: "numeric", FieldType.MONEY: "numeric", FieldType.DATE: "date", FieldType.YES_NO: "boolean"}
+# For a FROM clause: the workspace's own fields and its apps', each under the key that it has in `custom`.
+DEFINITIONS = """(
+    SELECT id, record_type, key, label, type, choices, former_choices, archived, NULL AS app, NULL AS app_name
+    FROM custom_fields UNION ALL
+    SELECT id, record_type, app || '.' || key, label, type, choices, former_choices, false, app, app_name
+    FROM app_fields WHERE retired_at IS NULL
+) definitions"""
+OWN_FIRST = "ORDER BY app NULLS FIRST, id"
 
 
 def source_of(caller: Caller) -> str:
@@ -50,11 +59,11 @@ def standard_fields(record_type: RecordType, caller: Caller) -> list[RecordField
 async def extra_fields(db: Transaction, record_type: RecordType, caller: Caller) -> list[RecordField]:
     # Every list's page asks, and the ORM would cost more than the query.
     rows = await db.fetch(
-        "SELECT * FROM custom_fields WHERE record_type = $1 AND NOT archived ORDER BY id", record_type.name
+        f"SELECT * FROM {DEFINITIONS} WHERE record_type = $1 AND NOT archived {OWN_FIRST}", record_type.name
     )
     standard = standard_fields(record_type, caller)
     taken = {each.label.casefold() for each in (*record_type.fields, *standard)}
-    custom = (_as_field(row) for row in rows)
+    custom = (_as_app_field(row) if row["app"] else _as_field(row) for row in rows)
     return [
         *standard,
         *(replace(c, label=marked_custom(c.label)) if c.label.casefold() in taken else c for c in custom),
@@ -64,6 +73,29 @@ async def extra_fields(db: Transaction, record_type: RecordType, caller: Caller)
 def marked_custom(label: str) -> str:
     """What a custom field is called in a list or a file, where a built-in field has the same name."""
     return f"{label} (custom field)"
+
+
+def marked_as_apps(label: str, app_name: str) -> str:
+    """What an app's field is called among other fields."""
+    return f"{label} ({app_name})"
+
+
+def _as_app_field(defined: Row) -> RecordField:
+    is_link = defined["type"] == URL
+    kind = FieldType.TEXT if is_link else FieldType(defined["type"])
+    of_field = f"field_id = '{defined['id']}'"
+    # Postgres may test a value before its row's field.
+    value = f"(CASE WHEN {of_field} THEN value ->> 0 END)::{_CASTS.get(kind, 'text')}"
+    return RecordField(
+        f"custom.{defined['key']}",
+        marked_as_apps(defined["label"], defined["app_name"]),
+        kind,
+        f"(SELECT {value} FROM app_values WHERE id = r.id AND {of_field})",
+        choices=(*defined["choices"], *defined["former_choices"]),
+        elsewhere=Elsewhere("r.id", f"SELECT id FROM app_values WHERE {of_field}", value),
+        app=defined["app"],
+        is_link=is_link,
+    )
 
 
 def _as_field(defined: Row) -> RecordField:

@@ -11,17 +11,18 @@ from services.base.refusals import Conflict, FieldError
 from services.db.transaction import Row, Transaction
 from services.records.types import RecordType
 from services.tools.context import Context, not_found
+from workspaces.records.app_values import APP_VALUES, without_app_values
 from workspaces.records.custom_values import with_values
 from workspaces.records.extra_fields import custom_fields, source_of
 from workspaces.records.schemas import NewExtras
 
 RESTORE = "restoreRecordFields"
 # For a query of a record's table, `r`, whose $2 is the caller's source. `extras_in` reads a row of it.
-EXTRAS_COLUMNS = """
+EXTRAS_COLUMNS = f"""
     x.tags, e.external_id, v.version, greatest(v.updated_at, r.created_at) AS updated_at,
-    CASE WHEN x.custom <> '{}' THEN (x.custom - ARRAY(
+    CASE WHEN x.custom <> '{{}}' THEN (x.custom - ARRAY(
         SELECT key::text FROM custom_fields WHERE record_type = x.record_type AND archived
-    ))::text END AS custom"""
+    ))::text END AS custom, {APP_VALUES} AS app_values"""
 EXTRAS_JOINS = """
     LEFT JOIN record_extras x ON x.id = r.id
     LEFT JOIN record_versions v ON v.record_id = r.id
@@ -31,7 +32,8 @@ EXTRAS_JOINS = """
 def extras_in(row: Row) -> dict[str, Any]:
     return {
         "tags": row["tags"] or [],
-        "custom": loads(row["custom"]) if row["custom"] else {},
+        "custom": (loads(row["custom"]) if row["custom"] else {})
+        | (loads(row["app_values"]) if row["app_values"] else {}),
         "external_id": row["external_id"],
         "version": row["version"] or 1,
         "updated_at": row["updated_at"],
@@ -81,10 +83,10 @@ async def load_stored(db: Transaction, record_type: RecordType, record_id: UUID,
 async def save_extras(ctx: Context, record: Stored, given: NewExtras, *, is_new: bool = False) -> None:
     """Lock the extras of a record that is not new before loading them."""
     custom = record.custom
-    if given.custom:
+    if own := await without_app_values(ctx.db, record.id, given.custom or {}):
         await hold_definitions(ctx.db, record.type.name)
         defined = await custom_fields(ctx.db, record.type.name)
-        custom = with_values(defined, record.custom, given.custom, ctx.workspace.currency)
+        custom = with_values(defined, record.custom, own, ctx.workspace.currency)
     tags = record.tags if given.tags is None else given.tags
     external_id = record.external_id if given.external_id is None else given.external_id
     if not is_new:

@@ -11,12 +11,34 @@ from uuid import UUID
 from sqlalchemy import CheckConstraint
 from sqlmodel import Field
 
-from services.db.tables import BIG, JSON, TEXTS, InWorkspace, Record, column, indexed, timestamp
+from services.db.tables import (
+    BIG,
+    JSON,
+    TEXTS,
+    InWorkspace,
+    Record,
+    across_workspaces,
+    column,
+    indexed,
+    refers,
+    timestamp,
+)
 
 KEY_PATTERN = "^[a-z][a-z0-9_]{0,39}$"
 
 
-class CustomField(Record, table=True):
+class FieldDefinition(Record):
+    record_type: str
+    # It has no dot, which leaves `{slug}.{key}` free for apps.
+    key: str
+    label: str
+    type: str
+    choices: list[str] = column(TEXTS, default_factory=list)
+    # No longer offered, but some records still had them when they were taken off the list.
+    former_choices: list[str] = column(TEXTS, default_factory=list)
+
+
+class CustomField(FieldDefinition, table=True):
     __tablename__ = "custom_fields"
     __table_args__ = (
         indexed("record_type", "key", unique=True),
@@ -27,15 +49,37 @@ class CustomField(Record, table=True):
         ),
     )
 
-    record_type: str
-    # It has no dot, which leaves `{slug}.{key}` free for apps.
-    key: str
-    label: str
-    type: str
-    choices: list[str] = column(TEXTS, default_factory=list)
-    # No longer offered, but some records still had them when they were taken off the list.
-    former_choices: list[str] = column(TEXTS, default_factory=list)
     archived: bool = False
+
+
+class AppField(FieldDefinition, table=True):
+    """A copy of what the installed version declares, since it outlasts the installation and travels in archives."""
+
+    __tablename__ = "app_fields"
+    __table_args__ = (
+        indexed("record_type", "app", "key", unique=True, where="retired_at IS NULL"),
+        across_workspaces("retired_at", where="retired_at IS NOT NULL"),
+        CheckConstraint(
+            f"app ~ '^[a-z0-9][a-z0-9-]{{0,39}}$' AND key ~ '{KEY_PATTERN}' "
+            "AND type IN ('text', 'number', 'money', 'date', 'choice', 'yes_no', 'url')",
+            name="well_formed",
+        ),
+    )
+
+    app: str
+    app_name: str
+    # When the app was uninstalled, or moved to a version without it. Its values are hidden from then on.
+    retired_at: datetime | None = timestamp(default=None)
+
+
+class AppValue(InWorkspace, table=True):
+    __tablename__ = "app_values"
+    __table_args__ = (refers("field_id", "app_fields"), indexed("field_id"))
+
+    # The record's own.
+    id: UUID = Field(primary_key=True)
+    field_id: UUID = Field(primary_key=True)
+    value: Any = column(JSON, nullable=False)
 
 
 class RecordExtras(InWorkspace, table=True):

@@ -12,6 +12,8 @@ MAX_TAGS = 20
 MAX_TAG_LENGTH = 50
 # In use at once, for each record type.
 MAX_FIELDS = 50
+# The same for all apps together. An export reads them all in one statement.
+MAX_APP_FIELDS = 200
 
 
 def tidy_tags(tags: list[str]) -> list[str]:
@@ -38,17 +40,25 @@ Tags = Annotated[list[str], BeforeValidator(_split), AfterValidator(tidy_tags)]
 ExternalIdText = Annotated[str, BeforeValidator(lambda given: str(given) if type(given) is int else given)]
 
 
+def _few_enough(custom: dict[str, Any]) -> dict[str, Any]:
+    """A script may send back all that it read, so apps' values do not count towards the workspace's own."""
+    if len(custom) > MAX_FIELDS + MAX_APP_FIELDS or sum("." not in key for key in custom) > MAX_FIELDS:
+        raise ValueError(f"Give at most {MAX_FIELDS} custom fields.")
+    return custom
+
+
+Custom = Annotated[dict[str, Any], AfterValidator(_few_enough)]
+
+
 class NewExtras(Args):
     tags: Tags | None = None
-    custom: dict[str, Any] | None = Field(None, max_length=MAX_FIELDS, description="By key: see listCustomFields.")
+    custom: Custom | None = Field(None, description="By key: see listCustomFields.")
     external_id: ExternalIdText | None = Field(None, max_length=255, description="Its id in your own system.")
 
 
 class ChangedExtras(NewExtras):
     tags: Tags | None = Field(None, description="Replaces all its tags.")
-    custom: dict[str, Any] | None = Field(
-        None, max_length=MAX_FIELDS, description="By key: see listCustomFields. Others stay, and null clears one."
-    )
+    custom: Custom | None = Field(None, description="By key: see listCustomFields. Others stay, and null clears one.")
     if_version: int | None = Field(None, ge=1, description="The version that you read. Refused if it has changed.")
 
 

@@ -10,6 +10,7 @@ from pydantic import Field
 from services.db.conditions import Conditions
 from services.tools.context import Context, not_found
 from services.tools.fields import View
+from workspaces.notes.records import AUTHOR
 from workspaces.notes.schemas import NoteView
 from workspaces.records.lists.queries import read_records
 from workspaces.sales.models import DealStatus
@@ -102,8 +103,7 @@ async def list_follow_ups(
 
 async def list_notes(ctx: Context, where: Conditions, limit: int) -> list[NoteView]:
     rows = await ctx.db.fetch(
-        f"""SELECT r.id AS note_id, r.text, r.created_at AS at, {_SUBJECT},
-                   (SELECT coalesce(nullif(name, ''), email) FROM known_people WHERE id = r.author_id) AS author
+        f"""SELECT r.id AS note_id, r.text, r.created_at AS at, {_SUBJECT}, {AUTHOR} AS author
             FROM (SELECT * FROM notes WHERE {where} AND record_id IS NULL
                   ORDER BY created_at DESC LIMIT {limit:d}) r
             ORDER BY r.created_at DESC""",

@@ -158,7 +158,7 @@ def actions_for(page: WorkspacePage, record_type: RecordType, fields: Sequence[L
             custom_field=each,
         )
         for each in fields
-        if each.key.startswith("custom.")
+        if each.key.startswith("custom.") and not each.app
     ]
     return [*own, *tagging, *setting]
 

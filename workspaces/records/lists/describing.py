@@ -31,6 +31,8 @@ class ListField(View):
     currency: str | None = Field(description="The field that holds its currency, if that is not the workspace's.")
     summed: bool
     operators: dict[str, str]
+    app: str | None = None
+    is_link: bool = False
 
 
 class ListDescription(View):
@@ -67,6 +69,8 @@ def list_field(field: RecordField) -> ListField:
         currency=field.currency,
         summed=field.summed,
         operators={op.value: words for op, words in operators_of(field).items()},
+        app=field.app,
+        is_link=field.is_link,
     )
 
 

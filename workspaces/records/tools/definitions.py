@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
-from sqlmodel import col, select
 
 from services.audit.effects import Effect
 from services.base.refusals import Conflict, InvalidInput
@@ -14,7 +13,7 @@ from services.tools.context import Context
 from services.tools.field_errors import IfMalformed
 from services.tools.fields import Args, Line, View
 from services.tools.tool import Kind, tool
-from workspaces.records.extra_fields import custom_fields
+from workspaces.records.extra_fields import DEFINITIONS, OWN_FIRST, custom_fields
 from workspaces.records.extras import hold_definitions
 from workspaces.records.models import KEY_PATTERN, CustomField
 from workspaces.records.schemas import MAX_FIELDS
@@ -48,21 +47,26 @@ class CustomFieldView(View):
     archived: bool
 
 
+class ListedField(CustomFieldView):
+    app: str | None = Field(description="The app that keeps this field. Nobody else can change its values.")
+    app_name: str | None
+
+
 class CustomFields(View):
-    items: list[CustomFieldView]
+    items: list[ListedField]
 
 
 @tool(Permission.WORKSPACE_READ, Kind.READ, varies_by_role=True, synonyms="extra attributes properties")
 async def list_custom_fields(ctx: Context, args: ListCustomFields) -> CustomFields:
-    """List the fields that this workspace has added to its records. Their values go in `custom`, by key.
+    """List the fields that this workspace and its apps have added to its records. Their values go in `custom`, by key.
 
     Example: listCustomFields({"record_type": "contact"})
     """
     wanted = [_record_type(ctx, args.record_type)] if args.record_type else ctx.runtime.record_types.values()
     may_manage = ctx.caller.may(Permission.WORKSPACE_MANAGE)
     names = [each.name for each in wanted if may_manage or ctx.caller.may(each.read) or ctx.caller.may(each.write)]
-    query = select(CustomField).where(col(CustomField.record_type).in_(names)).order_by(col(CustomField.id))
-    return CustomFields(items=[CustomFieldView.model_validate(each) for each in await ctx.db.all(query)])
+    rows = await ctx.db.fetch(f"SELECT * FROM {DEFINITIONS} WHERE record_type = ANY ($1) {OWN_FIRST}", names)
+    return CustomFields(items=[ListedField(**row) for row in rows])
 
 
 @tool(

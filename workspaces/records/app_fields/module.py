@@ -1,0 +1,28 @@
+from services.apps.fields import AppFieldHooks
+from services.records.tables import Loading, Role, TableRule
+from services.tools.module import Module, Schedule
+from workspaces.records.app_fields import erasure
+from workspaces.records.app_fields.checks import app_values_fit_their_fields
+from workspaces.records.app_fields.definitions import declare
+from workspaces.records.app_fields.expiry import delete_expired_fields
+from workspaces.records.app_fields.tools import set_app_fields
+from workspaces.records.schemas import MAX_APP_FIELDS
+
+_FAULTS = {
+    "apps have too many fields on one type of record": f"""
+        SELECT true FROM app_fields WHERE retired_at IS NULL GROUP BY record_type HAVING count(*) > {MAX_APP_FIELDS}""",
+}
+
+MODULE = Module(
+    title="Apps' fields",
+    tools=[set_app_fields],
+    hooks=[AppFieldHooks(declare)],
+    checks=[app_values_fit_their_fields],
+    schedules=[Schedule(delete_expired_fields, 3600)],
+    erase_contact=erasure.erase_contact,
+    text_searches=[erasure.MENTIONS],
+    tables=[
+        TableRule("app_fields", noun="app's field", named_by=("label",), loading=Loading(faults=_FAULTS)),
+        TableRule("app_values", Role.DETAIL),
+    ],
+)
