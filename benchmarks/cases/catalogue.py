@@ -32,6 +32,9 @@ UNTIMED = {
     "correctForeignAccount": "It needs spending that an earlier release booked, which an account corrects only once.",
     **dict.fromkeys(("exportWorkspace", "exportTrail"), _WHOLE),
     **dict.fromkeys(("/sign-in/oidc", "/sign-in/oidc/callback"), "It needs an outside identity provider."),
+    **dict.fromkeys(
+        ("/app-accounts/{app}/callback", "~/apps/{app}/account/return"), "It needs an app's OAuth provider."
+    ),
     "/account/email/{token}": "It is opened once, from a mailed link, after a password hash.",
     "/sign-in/code": "It is a step of signing in, whose time is the password hash's.",
     **dict.fromkeys(

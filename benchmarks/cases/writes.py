@@ -255,6 +255,7 @@ WRITES: dict[str, dict[str, Any]] = {
     "setBackgroundAccess": {**_SPARE, "allowed": False, "_form": "/apps/spare/background"},
     "upgradeApp": {**_SPARE, "version": "1.1.0", "_form": "/apps/spare/upgrade"},
     "rollBackApp": {"_after": ["upgradeApp"], "_form": "/apps/spare/roll-back"},
+    "disconnectAppAccount": {"_after": ["installApp"], "_form": "/apps/spare/account/disconnect"},
     "uninstallApp": {**_SPARE, "_form": "/apps/spare/uninstall"},
     "createWebhook": {
         "url": "{app_origin}/events",

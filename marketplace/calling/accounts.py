@@ -14,6 +14,7 @@ import pydantic_core
 
 from marketplace.calling.installed import Installed
 from marketplace.calling.mcp_client import Json
+from marketplace.connected_accounts.status import require_connected
 from services.audit.effects import Effect
 from services.audit.record import write_entry
 from services.base.ids import ID_PATTERN, first_id_at
@@ -130,6 +131,8 @@ class Account:
 
     async def _hold_price(self, db: Transaction) -> None:
         call, app = self.call, self.installed.release
+        if app.manifest.oauth:
+            await require_connected(db, call.caller.workspace, self.installed.id, app.manifest)
         if self._monthly:
             await require_month_paid(db, call.caller.workspace, app.slug)
         price = Price(self.millicredits, call.tool.name, app.slug, app.publisher_id)

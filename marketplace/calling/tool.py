@@ -9,6 +9,7 @@ from uuid import UUID
 import pydantic_core
 from opentelemetry.trace import SpanKind
 
+from marketplace.calling.account_token import AccountToken, account_token
 from marketplace.calling.accounts import Account
 from marketplace.calling.checking import ArgumentCheck, ToolFailed, check_result
 from marketplace.calling.circuit_breaker import AppClients, NotSent
@@ -112,13 +113,17 @@ class AppTool(OutsideTool):
 
     async def _ask(self, runtime: Runtime, conversation: Conversation, account: Account) -> Json:
         breaker = runtime.part(AppClients).breaker(self.installed.release.slug, self.installed.id)
+        token = await account_token(runtime, conversation.call.caller.workspace, self.installed, self.terms)
+        send = partial(self._send, runtime, conversation, token)
         try:
             async with breaker.turn(self.terms.timeout_seconds) as waited:
                 if waited:
                     await self._require_unchanged(runtime, conversation.call)
+                    if token:
+                        await token.renew()
                 account.sent = True
                 with runtime.tracing.span(f"app {self.app}", SpanKind.CLIENT):
-                    result = await self._send(runtime, conversation)
+                    result = await (token.send(send) if token else send())
             if result.get("resultType") == "input_required":
                 conversation.relay(result)
             content, structured = await check_result(result, self.returns)
@@ -134,11 +139,11 @@ class AppTool(OutsideTool):
         if not (same and may_call(replace(call.caller, workspace=workspace), self)):
             raise Conflict(f"“{self.title}” was removed or paused while this call waited. Nothing was sent to the app.")
 
-    async def _send(self, runtime: Runtime, conversation: Conversation) -> Json:
+    async def _send(self, runtime: Runtime, conversation: Conversation, token: AccountToken | None) -> Json:
         call, installed, clients = conversation.call, self.installed, runtime.part(AppClients)
         release = installed.release
         trace = onward()
-        headers = await self._headers(runtime, conversation) | trace
+        headers = await self._headers(runtime, conversation) | trace | (token.headers if token else {})
         peer = Peer(clients.client(release.slug), release.manifest.url, release.protocol, headers)
         meta: Json = {"tradehall/settings": installed.settings} if installed.settings else {}
         if call.dialogue.progress:
@@ -149,7 +154,9 @@ class AppTool(OutsideTool):
             params |= conversation.modern_params()
             offered = (modes and {"elicitation": modes}) | (SHOWS_VIEWS if self.ui or self.pages_only else {})
             return await request(peer, "tools/call", params, conversation.listen, offered)
-        owner = fingerprint_of([installed.id, release.id, installed.headers, call.caller.person_id])
+        owner = fingerprint_of(
+            [installed.id, release.id, installed.headers, call.caller.person_id, token and token.account.id]
+        )
         return await clients.sessions.call(owner, peer, params, conversation.listen)
 
     async def _headers(self, runtime: Runtime, conversation: Conversation) -> dict[str, str]:

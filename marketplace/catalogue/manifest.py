@@ -152,10 +152,13 @@ class Manifest(Args):
         headers = [setting.header.lower() for setting in self.settings.values() if setting.header]
         if len(set(headers)) < len(headers):
             raise ValueError("Two settings are sent in the same header. Give each its own.")
+        if "authorization" in headers and self.oauth and not self.oauth.is_declared:
+            raise ValueError("The connected account's token is sent in Authorization. Give the setting another header.")
         keys = [each for each in self.settings.values() if each.required and (each.secret or each.header)]
-        if self.tenancy == "credential" and not keys:
+        if self.tenancy == "credential" and not (keys or self.oauth):
             raise ValueError(
-                '"tenancy": "credential" needs a setting for the credential. Add one that is "required" and "secret".'
+                '"tenancy": "credential" needs a setting for the credential. Add one that is "required" and "secret", '
+                'or connect an account with "oauth".'
             )
         return self
 

@@ -8,6 +8,7 @@ from sqlmodel import select
 
 from marketplace.catalogue.changes import needs_consent
 from marketplace.catalogue.releases import Release, release_by_id
+from marketplace.connected_accounts.revoking import end_account_if_changed
 from marketplace.installing.background import follow_consent
 from marketplace.installing.fields import declare_fields
 from marketplace.installing.grants import require_grantable
@@ -75,6 +76,7 @@ async def consent_to(
         if needs_consent(current, release) or installation.previous_version_id in (None, release.id):
             installation.previous_version_id = current.id
         installation.version_id = release.id
+        await end_account_if_changed(ctx.db, installation.id, current, release)
     await ctx.db.add(installation)
     await follow_consent(ctx, installation, release.manifest)
     await declare_fields(ctx, release.manifest)

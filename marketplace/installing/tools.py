@@ -7,6 +7,7 @@ from marketplace.catalogue.listings import listing_of
 from marketplace.catalogue.manifest import app_permission
 from marketplace.catalogue.releases import Release, release_by_id
 from marketplace.catalogue.values import Slug, Version
+from marketplace.connected_accounts.revoking import end_account
 from marketplace.event_names import INSTALLED, UNINSTALLED
 from marketplace.installing.background import allow_background, end_background
 from marketplace.installing.fields import retire_fields
@@ -272,6 +273,7 @@ async def uninstall_app(ctx: Context, args: AppSlug) -> Uninstalled:
     installation, release = await change_installation(ctx.db, args.slug)
     await note_data_left(ctx.db, release)
     await retire_fields(ctx, release.manifest)
+    await end_account(ctx.db, installation.id, release)
     await set_roles(ctx.db, args.slug, (), ())
     await end_background(ctx.db, installation)
     await tell_app(ctx, installation, release, UNINSTALLED)

@@ -9,6 +9,7 @@ from marketplace.catalogue.changes import Change, changes_between
 from marketplace.catalogue.listings import Listing, listing_of
 from marketplace.catalogue.manifest import workspace_name
 from marketplace.catalogue.releases import Release, release_by_id
+from marketplace.connected_accounts.status import AccountView, describe_account
 from marketplace.installing.grants import roles_of
 from marketplace.installing.offers import highest_offered
 from marketplace.installing.settings import open_settings
@@ -51,6 +52,8 @@ class InstallationView(View):
     # The name under which it works in the background, if it does, and the member who agreed to that.
     background_as: str | None
     background_given_by: str | None
+    # The outside account that it works with, if it uses one.
+    account: AccountView | None
     pinned: bool
     # Credits a month. None if it has no meters.
     usage_cap: Decimal | None
@@ -110,6 +113,7 @@ async def describe_installation(ctx: Context, installation: Installation) -> Ins
         read_only_roles=read_only_roles,
         background_as=background_as,
         background_given_by=given_by,
+        account=await describe_account(ctx.db, installation.id, release.manifest),
         pinned=installation.pinned,
         usage_cap=await shown_cap(ctx, release),
         upgrade_to=upgrade.version if upgrade else None,

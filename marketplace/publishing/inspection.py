@@ -12,8 +12,10 @@ from pydantic import ValidationError
 from marketplace.calling.mcp_client import MAX_REPLY_BYTES, SHOWS_VIEWS, BadReply, Json, hang_up, negotiate, request
 from marketplace.calling.signing import signed_headers
 from marketplace.catalogue.manifest import MAX_TOOL_NAME, Manifest, workspace_name
+from marketplace.catalogue.oauth import OAuth
 from marketplace.catalogue.releases import FROZEN_TOOLS, FrozenTool, TenancyCheck
 from marketplace.catalogue.schemas import Unportable, inline, portable
+from marketplace.publishing.oauth import advice_on_refusal, inspect_oauth, oauth_notes
 from marketplace.publishing.tenancy import check_tenancy
 from marketplace.publishing.views import Views, placement_problems, read_views
 from services.base.outbound import Blocked, check_url, guarded_client
@@ -38,6 +40,8 @@ class Inspection:
     tools: list[FrozenTool] = field(default_factory=list)
     views: Views = field(default_factory=Views)
     tenancy_check: TenancyCheck | None = None
+    # The manifest's, with what the server says of its own authorization server.
+    oauth: OAuth | None = None
     # The tools that neither the manifest nor the server says may change anything.
     harmless: list[FrozenTool] = field(default_factory=list)
     # What is allowed, but worth knowing.
@@ -58,6 +62,9 @@ async def inspect_app(
     if unknown := [name for name in may_run if name not in manifest.tools]:
         raise InvalidInput.at("may_run", f'The manifest has no tool {unknown[0][:60]!r} under "tools".')
     inspection = await _read_tools(settings, manifest, {**(signed_headers(assertion) if assertion else {}), **headers})
+    if oauth := await inspect_oauth(settings, manifest):
+        inspection.oauth = oauth
+        inspection.notes += oauth_notes(oauth)
     # Reads come first, because a server that runs one is sent nothing more.
     tried = inspection.harmless[:_MAX_READS_TRIED]
     tried += [tool for tool in inspection.tools if tool.name in may_run and tool not in tried]
@@ -82,6 +89,7 @@ async def _read_tools(settings: Settings, manifest: Manifest, headers: Mapping[s
             inspection, offered = await _list_tools(settings, manifest, headers)
     except (BadReply, TimeoutError) as error:
         advice = "It must be a running MCP server that speaks streamable HTTP and lists its tools."
+        advice += advice_on_refusal(manifest, error)
         raise InvalidInput.at("url", f"The server at {manifest.url} {str(error) or 'timed out'}. {advice}") from None
     # Compiling hundreds of schemas would hold up other requests.
     return await asyncio.to_thread(_freeze_all, manifest, offered, inspection)

@@ -144,7 +144,9 @@ async def _store(
         AppVersion(
             app=manifest.slug,
             version=manifest.version,
-            manifest=manifest.model_dump_json(exclude_defaults=True, exclude={"tenancy"}),
+            manifest=manifest.model_copy(update={"oauth": inspection.oauth}).model_dump_json(
+                exclude_defaults=True, exclude={"tenancy"}
+            ),
             tools=FROZEN_TOOLS.dump_json(inspection.tools).decode(),
             protocol=inspection.protocol,
             tenancy=manifest.tenancy,

@@ -41,6 +41,13 @@ _ONLY_WRITES = TenancyCheck(
         "add a tool that only reads, or publish with --may-run and a tool that is safe to run with made-up arguments."
     ),
 )
+_NO_TOKEN = TenancyCheck(
+    summary="The claim was not tested, and no tool was called.",
+    warning=(
+        "The server asks for OAuth, so it would refuse every call for want of a token, whatever it makes of the "
+        "assertion. To have the claim tested, give a token of your own with --header."
+    ),
+)
 _ADVICE = {
     "assertion": "Verify Tradehall-Assertion before every tool runs",
     "credential": "Check the installation's credential before every tool runs",
@@ -69,6 +76,9 @@ async def check_tenancy(
         return TenancyCheck(summary="The app has no tools to call, so the claim could not be tested.")
     if not tools:
         return _ONLY_WRITES
+    oauth = manifest.oauth
+    if manifest.tenancy == "assertion" and oauth and not oauth.is_declared and "authorization" not in headers:
+        return _NO_TOKEN
     try:
         async with (
             asyncio.timeout(_SECONDS),

@@ -74,17 +74,21 @@ def guarded_client(
 
     Each failure is an `httpx2.HTTPError`. `options` are the client's own, such as `headers` and `auth`.
     """
-    return httpx2.AsyncClient(
-        transport=_GuardedTransport(settings.private_app_origins, max_bytes, seconds),
-        trust_env=False,
-        follow_redirects=False,
+    return httpx2.AsyncClient(**guard_options(settings, max_bytes, seconds), **options)
+
+
+def guard_options(settings: Settings, max_bytes: int, seconds: float) -> dict[str, Any]:
+    """What makes a client a guarded one, for a library that has a subclass of its own."""
+    return {
+        "transport": _GuardedTransport(settings.private_app_origins, max_bytes, seconds),
+        "trust_env": False,
+        "follow_redirects": False,
         # The MCP SDK follows redirects within an origin by itself, up to this number.
-        max_redirects=0,
-        timeout=None,
+        "max_redirects": 0,
+        "timeout": None,
         # One client serves many workspaces, so it remembers nothing.
-        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
-        **options,
-    )
+        "cookies": CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+    }
 
 
 def _origin(url: str | httpx2.URL) -> tuple[str, str, int]:

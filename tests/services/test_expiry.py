@@ -30,6 +30,7 @@ KEPT = {
     "backups": (400, {}),
     "uploaded_files": (0, {}),
     "download_links": (0, {}),
+    "account_sign_ins": (0, {}),
     "outbox": (90, {"kind": "stripe.payout"}),
 }
 # These end by a job of their own, or stay so that the trail and the ledger can name them.

@@ -14,6 +14,7 @@ REASONS = {
         replaceWebhookSecret deleteWebhook""",
     "It gives an app rights, or takes them away": """installApp configureApp setBackgroundAccess upgradeApp rollBackApp
         uninstallApp""",
+    "It decides which outside account an app acts on": "connectAppAccount disconnectAppAccount",
     "It spends money, or changes a budget or its alarm": """setBudget removeBudget setLowBalanceAlert setSpendKeyBudget
         setConnectionBudget setUsageCap buyCredits choosePlan changePlan openBillingPortal setTopUp""",
     "It reopens books that were closed": "reopenPeriod setFinancialYear",

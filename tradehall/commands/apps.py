@@ -13,7 +13,9 @@ from tradehall.console import AsJson, show, with_runtime, with_transaction
 from tradehall.problems import SetupProblem
 
 if TYPE_CHECKING:
+    from marketplace.catalogue.manifest import Manifest
     from marketplace.publishing.publish import Report
+    from services.base.settings import Settings
     from services.tools.runtime import Runtime
 
 commands = typer.Typer()
@@ -106,6 +108,22 @@ def publish_version(
 
 
 @app.command()
+def sign_in(manifest: ManifestPath) -> None:
+    """Sign in to your own server, if it asks for OAuth, and print a header to give to --header."""
+    import webbrowser
+
+    from marketplace.catalogue.manifest import read_manifest
+    from marketplace.publishing.own_token import own_token
+
+    def open_page(url: str) -> None:
+        typer.echo(f"Sign in at {url}", err=True)
+        webbrowser.open(url)
+
+    given = read_manifest(_read(manifest))
+    typer.echo(f"Authorization: Bearer {asyncio.run(own_token(_reaching(given), given, open_page))}")
+
+
+@app.command()
 def approve(slug: AppSlug, version: str, as_json: AsJson = False) -> None:
     """Pass a version through review, so that any workspace can install it."""
     from marketplace.publishing import review
@@ -188,21 +206,28 @@ def _headers(lines: list[str] | None) -> dict[str, str]:
 
 
 async def _check_here(sent: _Submission) -> Report:
-    """On the developer's own machine, the server that they named may well be a private one."""
-    import httpx2
-
     from marketplace.catalogue.manifest import read_manifest
     from marketplace.publishing.inspection import inspect_app
     from marketplace.publishing.publish import Report
-    from services.base.settings import Settings
 
     manifest = read_manifest(sent.manifest)
+    return Report.of(manifest, await inspect_app(_reaching(manifest), manifest, sent.headers, may_run=sent.may_run))
+
+
+def _reaching(manifest: Manifest) -> Settings:
+    """On the developer's own machine, the servers that they named may well be private ones."""
+    import httpx2
+
+    from services.base.settings import Settings
+
+    urls = [manifest.url, manifest.events_url]
+    if oauth := manifest.oauth:
+        urls += [oauth.authorization_url, oauth.token_url, oauth.revocation_url]
     try:
-        origins = tuple(str(httpx2.URL(url).join("/")) for url in (manifest.url, manifest.events_url) if url)
+        origins = tuple(str(httpx2.URL(url).join("/")) for url in urls if url)
     except httpx2.InvalidURL:
         origins = ()
-    settings = Settings(private_app_origins=origins)
-    return Report.of(manifest, await inspect_app(settings, manifest, sent.headers, may_run=sent.may_run))
+    return Settings(private_app_origins=(*Settings().private_app_origins, *origins))
 
 
 def _submit(server: str, token: str, sent: _Submission) -> Report:

@@ -10,6 +10,8 @@ from marketplace.catalogue.listings import count_installs, installs_by_version, 
 from marketplace.catalogue.releases import load_release, releases_of
 from marketplace.catalogue.statistics import statistics_of
 from marketplace.catalogue.values import Title
+from marketplace.connected_accounts.client_secrets import named_clients
+from marketplace.connected_accounts.clients import redirect_uri
 from marketplace.publishing import publishers
 from marketplace.publishing.review import last_approved_before
 from services.apps.models import Publisher
@@ -100,6 +102,10 @@ async def app_overview(page: PersonalPage, app: str) -> Response:
         own = await publishers.own_app(db, (await _publisher(page, db)).id, app)
         releases, installs = await releases_of(db, app), await installs_by_version(db, app)
         statistics = await statistics_of(db, app)
+        account = {
+            "redirect_uri": redirect_uri(page.runtime.settings, app),
+            "clients": await named_clients(db, releases),
+        }
     secrets = app_secrets.secrets_of(page.runtime.vault, own) if page.text("view") == "secrets" else None
     by_day = statistics.calls_by_day
     return page.render(
@@ -114,6 +120,7 @@ async def app_overview(page: PersonalPage, app: str) -> Response:
             Series("Errors", [tally.errors for tally in by_day.values()]),
         ],
         secrets=secrets,
+        account=account if any(release.manifest.oauth for release in releases) else None,
     )
 
 

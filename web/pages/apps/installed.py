@@ -10,6 +10,7 @@ from marketplace.calling.tool import AppTool
 from marketplace.catalogue.listings import latest_releases, listing_of
 from marketplace.events.tools import search_deliveries
 from marketplace.installing import tools
+from marketplace.installing.views import InstallationView
 from marketplace.publishing.publishers import publisher_of
 from services.base.refusals import NotFound, NotPermitted
 from services.billing.monthly import unpaid_apps
@@ -17,6 +18,7 @@ from services.identity.permissions import Permission
 from services.identity.roles import OWNER, role_label
 from services.tools.listing import MAX_LISTED_TOOLS
 from services.tools.tool import CoreTool
+from web.pages.apps.accounts import accounts_of, send_to_provider
 from web.pages.apps.catalogue import shelf
 from web.pages.apps.wording import WORDING
 from web.pages.kit import WorkspacePage, workspace_router
@@ -61,6 +63,7 @@ async def overview(page: WorkspacePage) -> Response:
         "apps/installed.html",
         installations=installed,
         usable=await usable_tools(page),
+        accounts=await accounts_of(page),
         suspended=await suspended_apps(page),
         unpaid=await _unpaid_apps(page),
         own=[listing_of(release) for release in own if release.slug not in installed],
@@ -157,10 +160,16 @@ async def _change(
     outcome: str,
     form: Callable[[WorkspacePage, str], Awaitable[Response]] = one_app,
 ) -> Response:
+    def onward(installation: InstallationView) -> str | Awaitable[Response]:
+        consented = tool in (tools.install_app, tools.upgrade_app, tools.roll_back_app)
+        if consented and installation.account and installation.account.status == "not_connected":
+            return send_to_provider(page, app)
+        return f"/apps/{app}"
+
     return await page.submit(
         tool,
         extra | {"slug": app},
-        then=f"/apps/{app}",
+        then=onward,
         flash=lambda installation: f"{installation.name} {outcome}.",
         again=lambda: form(page, app),
     )

@@ -18,6 +18,7 @@ from services.tools.call import Dialogue
 from services.tools.questions import WrongState
 from services.tools.schema import Schema
 from services.tools.tool import IDEMPOTENCY_KEY
+from web.pages.apps.accounts import accounts_of
 from web.pages.apps.generated import Filled, Input, inputs_for, read_form
 from web.pages.apps.installed import suspended_apps, usable_tools
 from web.pages.apps.results import parts_of
@@ -149,4 +150,5 @@ def _inputs(tool: AppTool) -> list[Input]:
 async def _render(page: WorkspacePage, tool: AppTool, **values: Any) -> Response:
     shown: dict[str, Any] = {"outcome": None, "sealed": None, "key": None} | values
     siblings = (await usable_tools(page))[tool.installed.release.slug]
+    shown["accounts"] = await accounts_of(page, tool.app)
     return page.render("apps/tool.html", tool=tool, siblings=siblings, inputs=_inputs(tool), **shown)

@@ -1,0 +1,1 @@
+"""The outside account that a workspace connects to an app with OAuth."""
