@@ -79,7 +79,10 @@ class Delivery(Record, table=True):
     version_id: UUID | None = None
     event: str
     record_id: UUID
-    call_id: UUID
+    # None for an upgrade that needed no consent.
+    call_id: UUID | None
+    # JSON of what its data holds besides ids.
+    details: str | None = None
     status: str = "pending"
     attempts: int = 0
     # The one outbox job that may try next, so that a repeated job does not start a second chain of retries.

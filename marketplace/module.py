@@ -6,6 +6,7 @@ from marketplace.events import tools as events
 from marketplace.events.delivery import WEBHOOK_SECRET, apps_are_still_to_be_told, deliver
 from marketplace.executors import read_tool, run_tool
 from marketplace.finder import find_tools
+from marketplace.installing import own_events
 from marketplace.installing import tools as installing
 from marketplace.installing.lifecycle import follow_suspension
 from marketplace.installing.settings import APP_SETTINGS
@@ -43,6 +44,7 @@ MODULE = Module(
         EVENT_JOB: fan_out,
         DELIVERY_JOB: deliver,
         SUSPENSION_JOB: follow_suspension,
+        own_events.FOLLOWED_JOB: own_events.after_automatic_upgrade,
         notices.DEVELOPER_JOB: notices.tell_developer,
         notices.WORKSPACE_JOB: notices.tell_workspace,
     },
@@ -54,6 +56,8 @@ MODULE = Module(
     ],
     after_calls=count_app_calls,
     workspace_tools=app_tools,
+    erase_contact=own_events.tell_of_erasure,
+    after_revocation=own_events.after_revocation,
     app_caller=app_caller,
     installed_apps=installed_apps,
     exports=[Listing("apps", "listApps"), Listing("webhooks", "listWebhooks")],

@@ -68,13 +68,14 @@ async def installation_caller(runtime: Runtime, workspace: Tenant, installed: In
     raise NotPermitted(f"The app {installed.release.manifest.name} has no background access in this workspace.")
 
 
-async def require_app_key(runtime: Runtime, slug: str, app_key: str) -> None:
+async def require_app_key(runtime: Runtime, slug: str, app_key: str) -> App:
     async with runtime.database.transaction() as db:
         app = await db.session.get(App, slug)
     if app is None or not hmac.compare_digest(
         hash_secret(app_key), hash_secret(secrets_of(runtime.vault, app).app_key)
     ):
         raise Unauthorised("This is not the app's key. It is shown in the developer portal.")
+    return app
 
 
 async def background_token(runtime: Runtime, slug: str, app_key: str, workspace_id: UUID) -> dict[str, object]:

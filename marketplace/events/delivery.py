@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 import httpx2
@@ -13,14 +14,14 @@ from standardwebhooks import Webhook as Signature
 from marketplace.catalogue.app_secrets import secrets_of
 from marketplace.catalogue.releases import release_by_id
 from marketplace.catalogue.statistics import Sample, count
-from marketplace.event_names import UNINSTALLED
+from marketplace.event_names import APPROVED, BACKGROUND_WITHDRAWN, CONTACT_ERASED, ROLLED_BACK, UNINSTALLED, UPGRADED
 from marketplace.installing.lifecycle import find_installation
 from marketplace.installing.subscriptions import DELIVERED, FAILED, refresh_topics, schedule
 from marketplace.models import Delivery, Webhook
 from services.apps.models import App
 from services.audit.record import OK
 from services.base import clock
-from services.base.jsonio import dumps
+from services.base.jsonio import dumps, loads
 from services.base.outbound import Blocked, guarded_client
 from services.base.refusals import AppFailed, Conflict
 from services.base.tracing import onward
@@ -41,6 +42,10 @@ WAITS = [
 _SECONDS = 10
 _ACCEPTED = "HTTP 2"
 _WHILE_PAUSED = timedelta(minutes=1)
+_WHILE_RUNNING = timedelta(seconds=3)
+# These reach the version that subscribed to them even when it has been uninstalled, or has made way for another.
+_AFTER_UNINSTALLING = (UNINSTALLED, CONTACT_ERASED)
+_AFTER_MOVING = (*_AFTER_UNINSTALLING, UPGRADED, ROLLED_BACK, BACKGROUND_WITHDRAWN)
 # Of a worker's job slots, so that a receiver that hangs does not hold up mail and other receivers.
 _MAX_AT_ONCE = 8
 
@@ -80,7 +85,10 @@ async def deliver(runtime: Runtime, job: Job) -> None:
         if paused or courier.under_way[lane] >= _MAX_AT_ONCE:
             await schedule(db, delivery, _WHILE_PAUSED if paused else timedelta(seconds=random.uniform(1, 5)))
             return
-        body = await _body(db, workspace, delivery)
+        if (details := await _details(db, delivery)) is None:
+            await schedule(db, delivery, _WHILE_RUNNING)
+            return
+        body = await _body(db, workspace, delivery, details)
     courier.under_way[lane] += 1
     started = time.perf_counter()
     try:
@@ -102,32 +110,46 @@ async def target_of(runtime: Runtime, db: Transaction, delivery: Delivery) -> _T
         if webhook is None or not webhook.enabled:
             raise Conflict("The webhook is switched off. Switch it on before you send the event again.")
         return _Target(webhook.url, runtime.vault.open(WEBHOOK_SECRET, webhook.sealed_secret).decode())
-    version_id = delivery.version_id if delivery.event == UNINSTALLED else None
-    if (installation := await find_installation(db, delivery.app)) and installation.id == delivery.installation_id:
-        version_id = installation.version_id
+    installation = await find_installation(db, delivery.app)
+    versions = [installation.version_id] if installation and installation.id == delivery.installation_id else []
+    if delivery.version_id and delivery.event in (_AFTER_MOVING if versions else _AFTER_UNINSTALLING):
+        versions.append(delivery.version_id)
     app = await db.session.get_one(App, delivery.app)
-    if version_id is None:
+    if not versions:
         raise Conflict("The app has been uninstalled since this event.")
     if app.suspended_reason:
         raise Conflict("The operator has suspended the app, so it gets no events.")
-    manifest = (await release_by_id(db, version_id)).manifest
-    if delivery.event not in manifest.events:
-        raise Conflict("The installed version of the app does not subscribe to this event.")
-    return _Target(manifest.events_url, secrets_of(runtime.vault, app).events_secret)
+    undecided = "SELECT true FROM held_calls WHERE id = $1 AND status = 'pending'"
+    if delivery.event == APPROVED and await db.fetchval(undecided, delivery.record_id):
+        raise Conflict("The approved call could not run, and needs a new decision.")
+    for version_id in versions:
+        if delivery.event in (manifest := (await release_by_id(db, version_id)).manifest).events:
+            return _Target(manifest.events_url, secrets_of(runtime.vault, app).events_secret)
+    raise Conflict("The installed version of the app does not subscribe to this event.")
 
 
-async def _body(db: Transaction, workspace: Tenant, delivery: Delivery) -> bytes:
-    """Ids alone. A receiver reads the record through a tool, under its rights at that time, and is audited."""
-    [call] = await db.fetch("SELECT at, via_app FROM audit_entries WHERE id = $1", delivery.call_id)
+async def _details(db: Transaction, delivery: Delivery) -> dict[str, Any] | None:
+    """What the event says besides ids. None while an approved call has not ended, so that its result can be read."""
+    if delivery.event == APPROVED:
+        outcome = await db.fetchval("SELECT outcome FROM held_calls WHERE id = $1", delivery.record_id)
+        return {"outcome": outcome} if outcome else None
+    details: dict[str, Any] = loads(delivery.details or "{}")
+    return details
+
+
+async def _body(db: Transaction, workspace: Tenant, delivery: Delivery, details: dict[str, Any]) -> bytes:
+    """Nothing of a record but its id. A receiver reads it with a tool, under its rights then, and is audited."""
+    call = await db.fetchrow("SELECT at, via_app FROM audit_entries WHERE id = $1", delivery.call_id)
+    at, via_app = call or (delivery.created_at, None)
     data = {
         "record_id": delivery.record_id,
         "call_id": delivery.call_id,
-        "via_app": call["via_app"],
+        "via_app": via_app,
         "workspace_id": workspace.id,
         "address": workspace.address,
         "installation_id": delivery.installation_id,
     }
-    return dumps({"type": delivery.event, "timestamp": call["at"], "data": data})
+    return dumps({"type": delivery.event, "timestamp": at, "data": data | details})
 
 
 async def _post(client: httpx2.AsyncClient, target: _Target, delivery_id: UUID, body: bytes) -> tuple[int, str]:

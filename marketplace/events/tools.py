@@ -76,7 +76,7 @@ class DeliveryView(View):
     app: str | None
     event: str
     record_id: UUID
-    call_id: UUID
+    call_id: UUID | None
     status: str
     attempts: int
     last_attempt_at: datetime | None

@@ -78,7 +78,8 @@ async def consent_to(
         installation.version_id = release.id
         await end_account_if_changed(ctx.db, installation.id, current, release)
     await ctx.db.add(installation)
-    await follow_consent(ctx, installation, release.manifest)
+    if current:
+        await follow_consent(ctx, installation, current, release)
     await declare_fields(ctx, release.manifest)
     await refresh_topics(ctx.db)
     await agree_to_usage(ctx, release, usage_cap)

@@ -8,8 +8,8 @@ from marketplace.catalogue.manifest import app_permission
 from marketplace.catalogue.releases import Release, release_by_id
 from marketplace.catalogue.values import Slug, Version
 from marketplace.connected_accounts.revoking import end_account
-from marketplace.event_names import INSTALLED, UNINSTALLED
-from marketplace.installing.background import allow_background, end_background
+from marketplace.event_names import INSTALLED, ROLLED_BACK, UNINSTALLED, UPGRADED
+from marketplace.installing.background import allow_background, end_background, withdraw_background
 from marketplace.installing.fields import retire_fields
 from marketplace.installing.grants import permissions_lacking, roles_of, set_roles
 from marketplace.installing.lifecycle import (
@@ -20,7 +20,7 @@ from marketplace.installing.lifecycle import (
     store_settings,
 )
 from marketplace.installing.offers import highest_offered, is_free_here, offered_release
-from marketplace.installing.subscriptions import refresh_topics, tell_app
+from marketplace.installing.subscriptions import refresh_topics, tell_app, tell_of_move
 from marketplace.installing.tenancy import is_shared, note_data_left, sharing_problem
 from marketplace.installing.usage_terms import UsageCap, change_cap, usage_terms
 from marketplace.installing.views import (
@@ -180,9 +180,9 @@ async def install_app(ctx: Context, args: InstallApp) -> InstallationView:
     )
     await set_roles(ctx.db, args.slug, args.roles, args.read_only_roles)
     await consent_to(ctx, installation, None, release, args.settings, args.usage_cap)
+    await tell_app(ctx, installation, INSTALLED, release)
     if args.background:
-        await allow_background(ctx, installation, release.manifest)
-    await tell_app(ctx, installation, release, INSTALLED)
+        await allow_background(ctx, installation, release)
     return await _done(ctx, installation, release, INSTALLED, "installed")
 
 
@@ -208,7 +208,14 @@ async def configure_app(ctx: Context, args: ConfigureApp) -> InstallationView:
     return await _done(ctx, installation, release, "app.configured", "changed the roles or settings of")
 
 
-@tool(Permission.APPS_MANAGE, Kind.UPDATE, people_only=True, page="/apps", synonyms="app integration unattended")
+@tool(
+    Permission.APPS_MANAGE,
+    Kind.UPDATE,
+    people_only=True,
+    page="/apps",
+    while_suspended=True,
+    synonyms="app integration unattended",
+)
 async def set_background_access(ctx: Context, args: SetBackgroundAccess) -> InstallationView:
     """Let an app act in its own name, within its permissions, when nobody has called it; or stop that. You must hold
     every permission that it asks for. The access stays when you leave.
@@ -217,9 +224,9 @@ async def set_background_access(ctx: Context, args: SetBackgroundAccess) -> Inst
     """
     installation, release = await change_installation(ctx.db, args.slug, args.version if args.allowed else None)
     if args.allowed:
-        await allow_background(ctx, installation, release.manifest)
+        await allow_background(ctx, installation, release)
     else:
-        await end_background(ctx.db, installation)
+        await withdraw_background(ctx, installation, release)
     verb = "gave background access to" if args.allowed else "took background access from"
     return await _done(ctx, installation, release, "app.configured", verb)
 
@@ -234,7 +241,8 @@ async def upgrade_app(ctx: Context, args: UpgradeApp) -> InstallationView:
     release = await offered_release(ctx.db, args.slug, args.version)
     await consent_to(ctx, installation, current, release, args.settings, args.usage_cap)
     installation.pinned = await highest_offered(ctx.db, args.slug, release) is not None
-    return await _done(ctx, installation, release, "app.upgraded", "upgraded to")
+    await tell_of_move(ctx.db, ctx.call.id, installation, UPGRADED, current, release)
+    return await _done(ctx, installation, release, UPGRADED, "upgraded to")
 
 
 @tool(Permission.APPS_MANAGE, Kind.UPDATE, people_only=True, page="/apps", synonyms="downgrade integration version")
@@ -255,7 +263,8 @@ async def roll_back_app(ctx: Context, args: RollBackApp) -> InstallationView:
         )
     await consent_to(ctx, installation, current, release, args.settings, args.usage_cap)
     installation.previous_version_id, installation.pinned = None, True
-    return await _done(ctx, installation, release, "app.rolled_back", "rolled back to")
+    await tell_of_move(ctx.db, ctx.call.id, installation, ROLLED_BACK, current, release)
+    return await _done(ctx, installation, release, ROLLED_BACK, "rolled back to")
 
 
 @tool(
@@ -276,7 +285,7 @@ async def uninstall_app(ctx: Context, args: AppSlug) -> Uninstalled:
     await end_account(ctx.db, installation.id, release)
     await set_roles(ctx.db, args.slug, (), ())
     await end_background(ctx.db, installation)
-    await tell_app(ctx, installation, release, UNINSTALLED)
+    await tell_app(ctx, installation, UNINSTALLED, release)
     await ctx.db.session.delete(installation)
     await refresh_topics(ctx.db)
     await stop_monthly_price(ctx.db, args.slug)

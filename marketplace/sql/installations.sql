@@ -4,6 +4,18 @@ LANGUAGE sql STABLE AS $$
 $$;
 CALL expose('count_installations');
 
+-- For the app itself: a page of its installations whose ids lie in a range.
+CREATE OR REPLACE FUNCTION installations_of(text, lowest uuid, highest uuid, after uuid, most integer)
+RETURNS TABLE (installation_id uuid, workspace_id uuid, slug text, version text, installed_at timestamptz, background boolean)
+LANGUAGE sql STABLE AS $$
+    SELECT i.id, i.workspace_id, w.slug, v.version, i.created_at, EXISTS (
+        SELECT FROM connections c
+        WHERE (c.workspace_id, c.id) = (i.workspace_id, i.background_connection_id) AND c.revoked_at IS NULL)
+    FROM installations i JOIN workspaces w ON w.id = i.workspace_id JOIN app_versions v ON v.id = i.version_id
+    WHERE i.app = $1 AND i.id BETWEEN lowest AND highest AND i.id > after ORDER BY i.id LIMIT most
+$$;
+CALL expose('installations_of');
+
 -- Makes every worker read the app afresh in each workspace that has it.
 CREATE OR REPLACE FUNCTION refresh_installations(text) RETURNS void LANGUAGE sql AS $$
     UPDATE workspaces SET tools_version = tools_version + 1
@@ -19,10 +31,15 @@ CALL expose('enqueue_where_installed');
 
 -- A version that is taken without consent leaves the version to roll back to as it is, if there is one.
 CREATE OR REPLACE FUNCTION follow_version(uuid, uuid[]) RETURNS void LANGUAGE sql AS $$
-    UPDATE installations i
-    SET previous_version_id = coalesce(nullif(i.previous_version_id, v.id), i.version_id), version_id = v.id
-    FROM app_versions v
-    WHERE v.id = $1 AND v.review = 'approved' AND i.app = v.app AND i.version_id = ANY ($2) AND NOT i.pinned
+    WITH moved AS (
+        UPDATE installations i
+        SET previous_version_id = coalesce(nullif(i.previous_version_id, v.id), i.version_id), version_id = v.id
+        FROM app_versions v, unnest($2) left_behind
+        WHERE v.id = $1 AND v.review = 'approved' AND i.app = v.app AND i.version_id = left_behind AND NOT i.pinned
+        RETURNING i.workspace_id, jsonb_build_object('installation_id', i.id, 'from', left_behind, 'to', v.id) AS news
+    )
+    INSERT INTO outbox (workspace_id, id, kind, payload, attempts)
+    SELECT workspace_id, gen_random_uuid(), 'app_followed', news, 0 FROM moved
 $$;
 CALL expose('follow_version');
 

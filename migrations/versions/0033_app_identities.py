@@ -37,7 +37,7 @@ _HAND_OVER = [
         ) bound GROUP BY measure, period""",
 ]
 _KEYS = "idempotency_keys k JOIN audit_entries e ON (e.workspace_id, e.id) = (k.workspace_id, k.call_id)"
-# Copied, since the release before still looks for them under the member.
+# Where two members had one key, the app keeps the first.
 _COPY_KEYS = f"""
     INSERT INTO idempotency_keys (workspace_id, person_id, tool, key, fingerprint, call_id, created_at)
     SELECT k.workspace_id, :app, k.tool, k.key, k.fingerprint, k.call_id, k.created_at FROM {_KEYS}

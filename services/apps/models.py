@@ -81,8 +81,8 @@ class AppToolName(SQLModel, table=True):
 
 class Installation(Record, table=True):
     __tablename__ = "installations"
-    # The second finds an app's installations in every workspace, to suspend or count them.
-    __table_args__ = (indexed("app", unique=True), Index(None, "app"))
+    # The last two find an app's installations in every workspace, to suspend, count or list them.
+    __table_args__ = (indexed("app", unique=True), Index(None, "app"), Index("installations_by_app_idx", "app", "id"))
 
     app: str = Field(foreign_key="apps.slug")
     version_id: UUID = Field(foreign_key="app_versions.id")

@@ -6,6 +6,7 @@ from uuid import UUID
 
 from services.audit.effects import Effect
 from services.base.ids import ID_PATTERN
+from services.db.transaction import Row, Transaction
 
 # Not a change to the record: it is linked so that a contact's page can say where their data went.
 SHARED = "contact.shared"
@@ -19,3 +20,14 @@ def sharing(app: str, contact_ids: Iterable[UUID]) -> list[Effect]:
 def contacts_shared(app: str, result: bytes) -> list[Effect]:
     """For each contact that a core tool's result names, when an app called it."""
     return sharing(app, (UUID(found.decode()) for found in _CONTACT_ID.findall(result)))
+
+
+async def recipients_of(db: Transaction, contact_id: UUID) -> list[Row]:
+    """Each `app` that was given the contact, how many `times`, and `last_at`."""
+    return await db.fetch(
+        """SELECT coalesce(e.app, e.via_app) AS app, count(*) AS times, max(e.at) AS last_at
+           FROM audit_links l JOIN audit_entries e ON e.id = l.call_id
+           WHERE l.record_id = $1 AND l.event = $2 GROUP BY 1 ORDER BY 1""",
+        contact_id,
+        SHARED,
+    )

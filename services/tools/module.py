@@ -89,6 +89,8 @@ class Module(Declarations):
     after_calls: Callable[[Runtime, Transaction, Sequence[Row]], Awaitable[None]] | None = None
     # Removes what is linked to a contact who is being erased, where no record type's `erase` does.
     erase_contact: Callable[[Context, UUID], Awaitable[None]] | None = None
+    # Given the id of a connection that a person has just revoked.
+    after_revocation: Callable[[Context, UUID], Awaitable[None]] | None = None
     text_searches: Sequence[TextSearch] = ()
     # What it does for features below it, which cannot import it. Each is of a class that such a feature defines.
     hooks: Sequence[object] = ()

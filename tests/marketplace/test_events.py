@@ -3,8 +3,6 @@ from datetime import datetime
 
 import pytest
 from standardwebhooks import Webhook, WebhookVerificationError
-from starlette.requests import Request
-from starlette.responses import Response
 
 from marketplace.catalogue.app_secrets import secrets_of
 from marketplace.catalogue.statistics import statistics_of
@@ -14,20 +12,11 @@ from marketplace.publishing.publishers import own_app
 from services.base import clock
 from services.base.ids import new_id
 from services.tools.module import Job
+from tests.marketplace.receiver import Receiver
 from tests.support.apps import manifest_for, publish_app, serving
 from tests.support.background import keep_job_worker_off
 from tests.support.browser import signed_in
 from tests.support.processes import unused_port
-
-
-class Receiver:
-    async def __call__(self, scope, receive, send):
-        request = Request(scope, receive)
-        self.received.append((await request.body(), dict(request.headers)))
-        await Response(status_code=self.status)(scope, receive, send)
-
-    def events(self, secret):
-        return [Webhook(secret).verify(*message) for message in self.received]
 
 
 @pytest.fixture(scope="module")

@@ -1,9 +1,12 @@
 """An installation acts in its own name, and keeps its own idempotency keys and held calls."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from marketplace.calling.callbacks import installation_caller
 from marketplace.calling.directory import find_installed
+from services.accounts.deletion import erase_account
 from services.base.jsonio import loads
 from services.base.refusals import ApprovalRequired, NotPermitted, Unauthorised
 from services.billing.plans import seats_taken
@@ -14,6 +17,7 @@ from tests.marketplace.background_app import background_app
 from tests.marketplace.sample import CONTACTS
 from tests.support.agent_controls import approve, held
 from tests.support.books import untaxed
+from web.pages.account.disconnecting import disconnect_everything
 
 INVOICING = [*CONTACTS, "invoices.read", "invoices.draft", "invoices.approve", "invoices.send"]
 APP = "Shop Sync (app)"
@@ -44,7 +48,7 @@ async def test_background_access_outlives_the_member_who_gave_it_and_is_shown_as
     entries = (await owner.call("searchAuditLog", person=APP, tool="createContact"))["items"]
     assert [(each["person"], each["person_name"], each["via_app"]) for each in entries] == [(APP, APP, app.slug)] * 3
     [created] = (await owner.call("examineContact", contact_id=made["contact_id"]))["history"]
-    assert "Shop Sync" in created["person"]
+    assert (created["person"], created["app"]) == (None, "Shop Sync")
     [listed] = (await owner.call("listApps"))["items"]
     assert (listed["background_as"], listed["background_given_by"]) == (APP, admin.email)
 
@@ -210,3 +214,17 @@ async def test_a_refusal_says_who_lacks_the_permission(business, sample):
     assert "only reads" in (await app.calls_back(owner, "createContact", within="peek", name="Bolt"))["detail"]
     reader = await (await background_app(business, sample, ["workspace.read"])).token()
     assert "role" not in (await reader.refused("not_permitted", "runPlan", steps=[])).message
+
+
+async def test_it_survives_a_deleted_account_but_not_the_disconnecting_of_a_stolen_one(runtime, business, sample):
+    leaver, victim = await business.member("admin"), await business.member("admin")
+    kept, stolen = [await background_app(business, sample, CONTACTS, by=each) for each in (leaver, victim)]
+    person = await leaver.caller()
+    await leaver.in_person.call("leaveWorkspace")
+    await erase_account(runtime, SimpleNamespace(id=person.person_id, email=person.email))
+    await business.sql("UPDATE workspaces SET suspended_at = now()")
+    await disconnect_everything(runtime, (await victim.caller()).person_id)
+    await business.owner.in_person.refused("not_permitted", "setBackgroundAccess", app=stolen.slug, allowed=True)
+    await (await kept.token()).call("searchContacts")
+    with pytest.raises(NotPermitted):
+        await stolen.token()

@@ -1,4 +1,4 @@
-"""Publishing with a publisher token, our public keys, and background tokens."""
+"""Publishing with a publisher token, our public keys, background tokens, and an app's installations."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -6,11 +6,13 @@ from uuid import UUID
 
 from fastapi import FastAPI
 from pydantic import Field
+from starlette.datastructures import QueryParams
 from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from marketplace.calling.callbacks import background_token
+from marketplace.calling.installations import ListInstallations, list_installations
 from marketplace.calling.signing import JWKS_PATH, public_keys
 from marketplace.catalogue.values import Slug
 from marketplace.publishing.publish import publish
@@ -75,11 +77,17 @@ async def _token(runtime: Runtime, exchange: Exchange) -> object:
     return await background_token(runtime, sent.app, bearer_token(exchange.headers), sent.workspace_id)
 
 
+async def _installations(runtime: Runtime, exchange: Exchange) -> object:
+    sent = validate(ListInstallations, dict(QueryParams(exchange.scope["query_string"])))
+    return (await list_installations(runtime, bearer_token(exchange.headers), sent)).model_dump()
+
+
 def install(site: FastAPI) -> None:
     runtime: Runtime = site.state.runtime
     for method, path, answer in (
         ("GET", JWKS_PATH, _keys),
         ("POST", "/api/apps/versions", _publish),
         ("POST", "/api/apps/token", _token),
+        ("GET", "/api/apps/installations", _installations),
     ):
         site.router.routes.append(Route(path, _Endpoint(runtime, answer), methods=[method]))

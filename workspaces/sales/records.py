@@ -134,7 +134,7 @@ FOLLOW_UP = RecordType(
     id_argument="follow_up_id",
     search_tool="searchFollowUps",
     create_tools=("createFollowUp",),
-    events=("created", "snoozed", "completed", "reopened"),
+    events=("created", "snoozed", "completed", "reopened", "restored", "deleted"),
     page="/follow-ups",
     icon="calendar-check",
     listing=ListRule(sorted_by=("due_date",)),

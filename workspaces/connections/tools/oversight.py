@@ -13,6 +13,7 @@ from services.identity.models import Connection
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Page, Paging, View
+from services.tools.module import modules_of
 from services.tools.tool import Kind, tool
 
 
@@ -95,4 +96,7 @@ async def revoke_connection(ctx: Context, args: ConnectionId) -> RevokedConnecti
     if connection.revoked_at is None:
         connection.revoked_at = clock.now()
         ctx.record(Effect("connection.revoked", connection.id, f"revoked the connection {connection.name}"))
+        for module in modules_of(ctx.runtime):
+            if module.after_revocation:
+                await module.after_revocation(ctx, connection.id)
     return RevokedConnection(connection_id=connection.id, name=connection.name)

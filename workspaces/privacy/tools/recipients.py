@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from services.billing.app_names import app_names
-from services.calls.outside import SHARED
+from services.calls.outside import recipients_of
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import View
@@ -30,12 +30,6 @@ async def list_contact_recipients(ctx: Context, args: ContactId) -> Recipients:
     Example: listContactRecipients({"contact_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
     await read_contact(ctx.db, args.contact_id)
-    rows = await ctx.db.fetch(
-        """SELECT coalesce(e.app, e.via_app) AS app, count(*) AS times, max(e.at) AS last_at
-           FROM audit_links l JOIN audit_entries e ON e.id = l.call_id
-           WHERE l.record_id = $1 AND l.event = $2 GROUP BY 1 ORDER BY 1""",
-        args.contact_id,
-        SHARED,
-    )
+    rows = await recipients_of(ctx.db, args.contact_id)
     names = await app_names(ctx.db, [row["app"] for row in rows])
     return Recipients(apps=[Recipient(name=names[row["app"]], **row) for row in rows])
