@@ -22,7 +22,8 @@ class AppField(Args):
         return self
 
     def describe(self) -> str:
-        return f"{self.label} ({', '.join(self.choices) or self.type.replace('_', ' or ')})"
+        kind = {"yes_no": "yes or no", "url": "link"}.get(self.type, self.type)
+        return f"{self.label} ({', '.join(self.choices) or kind})"
 
 
 def _labelled_apart(fields: dict[str, AppField]) -> dict[str, AppField]:

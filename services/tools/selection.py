@@ -39,8 +39,11 @@ def read_fields(given: Any, result: Schema) -> Wanted | None:
         if path[0] not in item and path[0] not in top:
             raise _unknown(place, path[0], item | top)
         path = [_ITEMS, *path] if path[0] in item else path
-        _check(place, path, result)
+        known = _check(place, path, result)
         _add(wanted, path)
+        if len(path) > known + 1:
+            # A key may have a dot in it, as those of apps' fields do.
+            _add(wanted, [*path[:known], ".".join(path[known:])])
     if wanted and item:
         # Without its cursor a page would pass for the whole list, and totals come only to a caller who asked for them.
         beside = top.keys() - {_ITEMS} if _ITEMS in wanted else top.keys() & {_CURSOR}
@@ -66,7 +69,8 @@ def _inside(schema: Schema) -> Schema:
     return _inside(choices[0]) if len(choices) == 1 else schema
 
 
-def _check(place: int, path: list[str], schema: Schema) -> None:
+def _check(place: int, path: list[str], schema: Schema) -> int:
+    """Gives how many of the path's names the schema lists."""
     for depth, name in enumerate(path):
         schema = _inside(schema)
         if schema.get("type", "object") != "object":
@@ -75,10 +79,11 @@ def _check(place: int, path: list[str], schema: Schema) -> None:
             )
         # The keys of an object such as `custom` are the workspace's own.
         if "properties" not in schema:
-            return
+            return depth
         if name not in schema["properties"]:
             raise _unknown(place, name, schema["properties"])
         schema = schema["properties"][name]
+    return len(path)
 
 
 def _add(wanted: Wanted, path: list[str]) -> None:

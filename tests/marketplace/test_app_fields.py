@@ -17,6 +17,8 @@ from tests.support.apps import publish_app
 from tests.support.books import approved, customer, draft, line
 from tests.support.browser import signed_in, submit
 from tests.support.business import Member
+from tests.support.examples.records import RECORDS
+from tests.support.examples.scene import open_scene
 from tests.support.extras import define
 from tests.support.imports import file_of
 from tests.support.lists import names, where
@@ -48,6 +50,17 @@ async def test_values_on_an_approved_invoice_show_in_results_lists_queries_and_e
     await app.set(sale["contact_id"], service="Economy")
     query = await owner.call("queryData", dataset="sales_lines", group_by=[f"contact.{key}service"], measures=["net"])
     assert query["rows"] == [["Economy", 105]]
+    trimmed = await owner.call("getInvoice", **own, fields=[key + "weight"])
+    assert trimmed == {"custom": app.custom(weight=VALUES["weight"])}
+    rows = {"dataset": "invoices", "fields": ["invoice_id", key + "weight"]}
+    noting = {"record_id": "{{row.invoice_id}}", "text": "It weighs {{row." + key + "weight}}."}
+    noting["text"] += " {{1." + key + "service}}"
+    steps = [
+        {"tool": "getInvoice", "arguments": own},
+        {"for_each": {"query": rows}, "tool": "addNote", "arguments": noting},
+    ]
+    await owner.call("runPlan", steps=steps)
+    assert (await owner.call("getNotes", record_id=other["invoice_id"]))["notes"][0]["text"] == "It weighs 10. Express"
     async with signed_in(owner) as client:
         sheet = (await client.get("/export/invoices.csv")).content.decode("utf-8-sig")
     assert {row["Weight (Shipper)"] for row in csv.DictReader(io.StringIO(sheet))} == {"1.25", "10"}
@@ -103,6 +116,8 @@ async def test_it_needs_a_write_call_for_someone_who_may_read_the_record(runtime
     bearer = {"Authorization": f"Bearer {granted['access_token']}"}
     answer = await http.post(f"{granted['address']}/api/tools/setAppFields", json=arguments, headers=bearer)
     assert answer.json() == arguments | {"record_type": "contact"}
+    [entry] = (await owner.call("searchAuditLog", tool="setAppFields", limit=1))["items"]
+    assert (entry["via_app"], entry["in_background"]) == (app.slug, True)
 
 
 async def test_nobody_else_changes_them(business, owner, sample, app):
@@ -122,10 +137,11 @@ async def test_nobody_else_changes_them(business, owner, sample, app):
     await owner.refused("invalid_input", "createContact", name="Copy", custom=kept)
     await owner.refused("invalid_input", "saveCustomField", record_type="contact", key=key, archived=True)
     for tool, arguments in (("setAppFields", {"values": {"tracking": "x"}}), ("setRecordFields", {"custom": {key: 1}})):
-        with pytest.raises(Refusal):
-            await owner.call("runPlan", steps=[{"tool": tool, "arguments": record | arguments}], commit=True)
+        with pytest.raises(Refusal, match=r"for apps only|only that app can change it"):
+            await owner.call("runPlan", steps=[{"tool": tool, "arguments": record | arguments}])
     call_id = await last_call(owner, "setAppFields")
-    await owner.in_person.call("undoCalls", call_ids=[call_id], confirm=True)
+    [left] = (await owner.in_person.call("undoCalls", call_ids=[call_id], confirm=True))["not_reversed"]
+    assert left["reason"] == "Only the app can change its own fields."
     sheet = f"Contact id,Name,Phone,Tracking number (Shipper),{key}\n{own['contact_id']},Acme Ltd,1,x,y\n"
     await owner.call("importContacts", **file_of(sheet), update_known=True, confirm=True)
 
@@ -135,6 +151,25 @@ async def test_nobody_else_changes_them(business, owner, sample, app):
         assert (await rival.call_back(tool, record | arguments))["code"] == "invalid_input"
     now = await owner.call("getContact", **own)
     assert (now["phone"], now["custom"]) == ("1", kept | rival.custom(weight=2))
+
+
+async def test_a_draft_that_an_app_wrote_on_can_be_undone_and_a_deleted_one_comes_back_with_its_values(owner, app):
+    own = {"invoice_id": (await draft(owner, line(100, 20)))["invoice_id"]}
+    await app.set(own["invoice_id"], weight=1)
+    await owner.call("deleteInvoice", **own)
+    await undo(owner, "deleteInvoice")
+    assert (await owner.call("getInvoice", **own))["custom"] == app.custom(weight=1)
+    assert (await undo(owner, "createInvoice"))["not_reversed"] == []
+
+
+async def test_every_type_of_record_takes_them(runtime, sample):
+    async with open_scene(runtime) as scene:
+        declared = {name: {"mark": {"label": "Mark"}} for name in runtime.record_types}
+        app, owner = await Shipper.installed(scene.business, sample, fields=declared), scene.business.owner
+        for name, kind in runtime.record_types.items():
+            await app.set(record_id := await RECORDS[name](scene), mark=name)
+            found = await owner.call(kind.get_tool, **{kind.id_argument: record_id})
+            assert found["custom"] == app.custom(mark=name)
 
 
 async def test_a_copy_of_a_document_starts_without_them(owner, app):

@@ -1,12 +1,16 @@
 """Apps' values through upgrades, uninstalling, a merge, an erasure and a workspace's archive."""
 
+from dataclasses import replace
+
 import pytest
 
 from services.base.refusals import Conflict, InvalidInput
+from services.calls.pipeline import call_tool
 from tests.marketplace.shipper import FIELDS, VALUES, Shipper
 from tests.support.apps import publish_app
 from tests.support.books import approved, customer, draft, line
 from tests.support.lists import names, where
+from tests.support.races import interleave
 from tests.workspaces.exports.test_archive import archive_of, in_first_row, parts_of, restored, zipped
 from workspaces.records.app_fields import definitions
 from workspaces.records.app_fields.expiry import delete_expired_fields
@@ -86,6 +90,18 @@ async def test_a_merge_fills_the_gaps_and_says_what_is_not_kept(owner, app):
     assert (answer["code"], answer["record_id"]) == ("conflict", kept)
 
 
+async def test_a_value_that_is_written_during_a_merge_is_not_lost(owner, app):
+    kept, duplicate = await customer(owner), await customer(owner, "Acme")
+    [(installation_id,)] = await app.business.sql("SELECT id FROM installations")
+    itself = replace(await owner.caller(), app=app.slug, installation_id=installation_id, grant=frozenset())
+    await interleave(
+        call_tool(owner.runtime, itself, "setAppFields", {"record_id": duplicate, "values": {"weight": 3}}),
+        owner.call("mergeContacts", contact_id=kept, duplicate_id=duplicate, confirm=True),
+        after="records (kind",
+    )
+    assert await app.set(kept) == {"weight": 3}
+
+
 async def test_an_erasure_reaches_them_even_while_the_app_is_uninstalled(business, owner, app):
     own, other = {"contact_id": await customer(owner, "Zelda Quill")}, await customer(owner, "Bolt")
     sale, deleted = [(await make(owner, line(1, 20), **own))["invoice_id"] for make in (approved, draft)]
@@ -115,6 +131,7 @@ async def test_an_archive_carries_them_and_one_with_values_that_do_not_fit_is_re
     for table, change in [
         ("app_values", {"value": ["AB123"]}),
         ("app_fields", {"type": "url"}),
+        ("app_fields", {"choices": [None]}),
         ("app_fields", {"app": "x' || 'y"}),
     ]:
         in_first_row(table, lambda _, change=change: change)(parts := parts_of(content))

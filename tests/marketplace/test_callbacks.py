@@ -220,8 +220,8 @@ async def test_pages_call_the_app_that_acted_by_its_name(server, business, sampl
     slug = await install_app(business, sample.manifest(TOOLS, permissions=CONTACTS, name="Time Keeper"))
     made = await through(business.owner, f"{slug}_relay", "createContact", name="Acme")
     pages = {
-        "/activity": ["The app Time Keeper", "“Time Keeper: relay”"],
-        f"/contacts/{made['body']['contact_id']}": ["through “Time Keeper”", ">Time Keeper<"],
+        "/activity": ["Time Keeper (app)", "“Time Keeper: relay”"],
+        f"/contacts/{made['body']['contact_id']}": ["· Time Keeper (app)", ">Time Keeper<"],
     }
     async with signed_in(business.owner) as client:
         for path, wanted in pages.items():

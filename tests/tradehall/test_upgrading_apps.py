@@ -38,6 +38,27 @@ async def test_publishers_of_one_name_and_shared_installations_survive_and_the_o
     assert listed.stdout.splitlines() == [f"memory 1.0.0 in {slug}, shared by 2 workspaces" for slug in ("ann", "bob")]
 
 
+NOTES = """
+    INSERT INTO roles (workspace_id, name, description, permissions) SELECT id, 'sales', '', '{}' FROM workspaces;
+    INSERT INTO memberships (workspace_id, person_id, role) SELECT id, id, 'sales' FROM workspaces;
+    UPDATE app_versions SET manifest = '{"name": "Memory"}';
+    INSERT INTO notes (workspace_id, id, text, record_id, author_id) SELECT id, id, slug, id, id FROM workspaces;
+    INSERT INTO audit_entries (workspace_id, id, at, person_id, channel, via_app, tool, outcome, replayed, duration_ms,
+                               millicredits, digest)
+    SELECT id, id, now(), id, 'app', CASE WHEN slug = 'ann' THEN 'memory' END, 'addNote', 'ok', false, 1, 0, ''
+    FROM workspaces;
+    INSERT INTO audit_links (workspace_id, record_id, call_id, event)
+    SELECT id, id, id, 'note.created' FROM workspaces"""
+
+
+async def test_a_note_that_an_app_wrote_earlier_becomes_the_apps(own, db):
+    await store(own, db)
+    await migrate_to(own, "0030")
+    await db.execute(NOTES)
+    await migrate(own)
+    assert dict(await db.fetch("SELECT text, app_name FROM notes")) == {"ann": "Memory", "bob": None}
+
+
 # Ann agreed and is now in sales, with a limit on her agents. Bob agreed and has left.
 BACKGROUND = """
     UPDATE app_versions SET manifest = '{"name": "Memory", "permissions": ["contacts.write", "invoices.approve"]}';

@@ -18,7 +18,8 @@ MAX_REFERENCED_BYTES = 2**20
 # The same for a step that repeats, whose arguments count once for each row.
 MAX_REPEATED_BYTES = 8 * 2**20
 # A row's field is a query's column, such as date:month, or any name that the caller gave it.
-_PATH = r"(\d{1,3}\.[\w.]{1,200}|row\.[^{}]{1,200}?)"
+# The key of an app's field begins with its slug, which may have hyphens.
+_PATH = r"(\d{1,3}\.[\w.]{0,100}custom\.[\w.-]{1,90}|\d{1,3}\.[\w.]{1,200}|row\.[^{}]{1,200}?)"
 _REFERENCE = re.compile(r"\{\{\s{0,9}" + _PATH + r"\s{0,9}\}\}")
 # In a step that repeats, a backslash before the braces keeps them as text. Any others are a mistaken reference.
 _IN_TEXT = re.compile(r"\\\{\{|" + _REFERENCE.pattern + r"|(\{\{[^{}]{1,200}\}\})")

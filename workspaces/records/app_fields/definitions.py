@@ -14,7 +14,9 @@ from workspaces.records.schemas import MAX_APP_FIELDS
 
 async def fields_of_app(db: Transaction, app: str, record_type: str) -> Sequence[AppField]:
     in_use = select(AppField).where(col(AppField.retired_at).is_(None))
-    return await db.all(in_use.where(AppField.app == app, AppField.record_type == record_type))
+    return await db.all(
+        in_use.where(AppField.app == app, AppField.record_type == record_type).order_by(col(AppField.id))
+    )
 
 
 async def declare(db: Transaction, app: str, app_name: str, declared: Sequence[DeclaredField]) -> None:

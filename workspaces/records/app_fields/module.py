@@ -11,6 +11,9 @@ from workspaces.records.schemas import MAX_APP_FIELDS
 _FAULTS = {
     "apps have too many fields on one type of record": f"""
         SELECT true FROM app_fields WHERE retired_at IS NULL GROUP BY record_type HAVING count(*) > {MAX_APP_FIELDS}""",
+    "an app's field has a choice that is not text": """
+        SELECT true FROM app_fields WHERE array_ndims(choices) > 1 OR array_ndims(former_choices) > 1
+           OR to_jsonb(choices) || to_jsonb(former_choices) @> 'null'""",
 }
 
 MODULE = Module(
