@@ -13,7 +13,7 @@ _SEPARATION = ("data", "Keeping workspaces apart")
 TENANCY_WORDS = {
     "stateless": "It stores nothing between calls.",
     "assertion": "It keeps each workspace's data apart, by Tradehall's signature on every call.",
-    "credential": "It keeps each workspace's data apart, by the key that the workspace gives it.",
+    "credential": "It keeps each workspace's data apart, by the key or the account that the workspace gives it.",
 }
 
 

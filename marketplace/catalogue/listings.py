@@ -10,7 +10,7 @@ from uuid import UUID
 from marketplace.catalogue.fields import AppField
 from marketplace.catalogue.manifest import Tenancy, describe_permission, workspace_name
 from marketplace.catalogue.meters import Meter
-from marketplace.catalogue.oauth import OAuth
+from marketplace.catalogue.oauth import AccountTerms
 from marketplace.catalogue.releases import HIGHEST_FIRST, Release, select_releases
 from marketplace.catalogue.schedules import Schedule
 from marketplace.catalogue.views import FrozenView, Placement
@@ -78,7 +78,7 @@ class Listing(View):
     fields: dict[str, dict[str, AppField]]
     actions: dict[str, list[Placement]]
     panels: dict[str, list[Placement]]
-    oauth: OAuth | None
+    oauth: AccountTerms | None
     schedules: dict[str, Schedule]
     meters: dict[str, Meter]
     trial_days: int
@@ -97,6 +97,7 @@ def listing_of(release: Release) -> Listing:
             dict(tool) | dict(manifest.tools[tool.name]) | {"name": workspace_name(manifest.slug, tool.name)}
             for tool in release.tools
         ],
+        "oauth": manifest.oauth and manifest.oauth.summary,
         "settings": [dict(setting) | {"name": name} for name, setting in manifest.settings.items()],
     }
     return Listing.model_validate(dict(manifest) | described)

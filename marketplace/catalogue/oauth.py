@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from marketplace.catalogue.values import Title, Url, UrlOrBlank, shaped
 from services.base.jsonio import dumps
-from services.tools.fields import Args
+from services.tools.fields import Args, View
 
 ClientAuth = Literal["client_secret_basic", "client_secret_post", "none"]
 _Scope = Annotated[str, shaped(r"[!#-\[\]-~]{1,200}", "Give each scope by itself, without spaces or quotes.")]
@@ -28,6 +28,15 @@ class Discovered(Args):
     takes_client_documents: bool = False
     # It has promised `iss` in its redirects (RFC 9207).
     sends_issuer: bool = False
+
+
+class AccountTerms(View):
+    # What a workspace is shown of `OAuth`. `host` is where a person signs in.
+    provider: str
+    host: str
+    scopes: list[str]
+    revocable: bool
+    fingerprint: str
 
 
 class OAuth(Args):
@@ -63,16 +72,21 @@ class OAuth(Args):
         return bool(self.token_url) and not self.discovered
 
     @property
-    def host(self) -> str:
-        """Where a person signs in."""
-        return urlsplit(self.authorization_url).netloc
-
-    @property
     def terms(self) -> bytes:
         """What a person agrees to by signing in. An account is used only under the terms that it was connected on."""
         server = self.discovered and (self.discovered.issuer, self.discovered.resource)
         agreed = [self.provider, self.authorization_url, self.token_url, self.client_id, sorted({*self.scopes}), server]
         return hashlib.sha256(dumps(agreed)).digest()
+
+    @property
+    def summary(self) -> AccountTerms:
+        return AccountTerms(
+            provider=self.provider,
+            host=urlsplit(self.authorization_url).netloc,
+            scopes=self.scopes,
+            revocable=bool(self.revocation_url),
+            fingerprint=self.terms.hex(),
+        )
 
     def describe(self) -> str:
         lines = {

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 # Generous, because a rotating refresh token is spent even if we stop waiting for its successor.
 SECONDS = 30
+# A job does this, and the job worker serves every workspace.
+_SECONDS_TO_REVOKE = 5
 _MAX_BYTES = 100_000
 _PASSING = {"temporarily_unavailable", "server_error", "slow_down"}
 _ABOUT_THE_CLIENT = {"invalid_client", "unauthorized_client", "incorrect_client_credentials"}
@@ -102,7 +104,7 @@ class Provider:
 
     async def revoke(self, tokens: Tokens) -> None:
         """Both, since RFC 7009 does not promise that either ends the other."""
-        async with self._session() as session:
+        async with self._session(_SECONDS_TO_REVOKE) as session:
             for kind, token in (("refresh_token", tokens.refresh_token), ("access_token", tokens.access_token)):
                 if token:
                     response = await session.revoke_token(self._oauth.revocation_url, token, kind)
@@ -120,7 +122,7 @@ class Provider:
         )
 
     @asynccontextmanager
-    async def _session(self) -> AsyncIterator["AsyncOAuth2Client"]:
+    async def _session(self, seconds: float = SECONDS) -> AsyncIterator["AsyncOAuth2Client"]:
         from authlib.integrations.httpx_client import AsyncOAuth2Client
 
         client = self._client
@@ -133,7 +135,7 @@ class Provider:
                 method,
                 code_challenge_method="S256",
                 event_hooks={"response": [_require_an_answer]},
-                **guard_options(self._settings, _MAX_BYTES, SECONDS),
+                **guard_options(self._settings, _MAX_BYTES, seconds),
             ) as session:
                 yield session
 

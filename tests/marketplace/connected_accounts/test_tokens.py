@@ -191,6 +191,20 @@ async def test_a_provider_that_stays_down_does_not_keep_tokens_stored(
     assert await business.sql("SELECT FROM connected_accounts") == []
 
 
+async def test_deleting_the_workspace_revokes_its_tokens(business, owner, post, slug, as_owner_role):
+    async def is_gone():
+        await business.sql("UPDATE outbox SET run_after = now() WHERE attempts = 0")
+        await business.run_jobs()
+        return (
+            not await as_owner_role.fetch("SELECT FROM installations WHERE app = $1", slug) and post.grants[0].revoked
+        )
+
+    await owner.in_person.call("deleteWorkspace", slug=business.workspace.slug)
+    await business.sql("UPDATE workspace_deletions SET due_at = now() - interval '1 second'")
+    assert not post.grants[0].revoked
+    await eventually(is_gone)
+
+
 async def test_no_token_is_kept_in_the_clear_and_a_change_of_key_reaches_them(
     runtime, business, owner, post, manifest, age, as_owner_role
 ):

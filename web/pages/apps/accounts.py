@@ -6,7 +6,7 @@ from fastapi import APIRouter, Path, Response
 from fastapi.responses import JSONResponse
 
 from marketplace.calling.directory import Directory
-from marketplace.catalogue.manifest import Manifest
+from marketplace.catalogue.listings import Listing, listing_of
 from marketplace.connected_accounts.clients import CALLBACK_PATH, CLIENT_DOCUMENT_PATH, client_document
 from marketplace.connected_accounts.signing_in import begin_sign_in, finish_sign_in, workspace_in
 from marketplace.connected_accounts.status import AccountView, describe_account
@@ -21,14 +21,16 @@ AppSlug = Annotated[str, Path(pattern=f"^{SLUG}$")]
 _ANSWER = ("state", "code", "iss", "error")
 
 
-async def accounts_of(page: WorkspacePage, only: str | None = None) -> dict[str, tuple[Manifest, AccountView | None]]:
+async def accounts_of(page: WorkspacePage, only: str | None = None) -> dict[str, tuple[Listing, AccountView | None]]:
     """By app, for those that use one. It needs no permission: whoever uses an app may know that it is not connected."""
     installed = (await page.runtime.part(Directory).apps_of(page.workspace)).by_slug
-    apps = [(app.id, app.release.manifest) for slug, app in installed.items() if only in (None, slug)]
-    if not any(manifest.oauth for _, manifest in apps):
+    if not (apps := [app for slug, app in installed.items() if app.release.manifest.oauth and only in (None, slug)]):
         return {}
     async with page.runtime.database.transaction(page.workspace.id) as db:
-        return {app.slug: (app, await describe_account(db, app_id, app)) for app_id, app in apps if app.oauth}
+        return {
+            app.release.slug: (listing_of(app.release), await describe_account(db, app.id, app.release.manifest))
+            for app in apps
+        }
 
 
 async def send_to_provider(page: WorkspacePage, app: str, shown: str | None = None) -> Response:
@@ -38,7 +40,7 @@ async def send_to_provider(page: WorkspacePage, app: str, shown: str | None = No
         release, url = await begin_sign_in(page.runtime, page.caller, app, shown)
     except Refusal as refusal:
         return page.redirect(f"/apps/{app}", Caution(refusal.sentence))
-    response = page.render("apps/leaving.html", app=release.manifest, url=url)
+    response = page.render("apps/leaving.html", app=listing_of(release), url=url)
     response.headers["refresh"] = f"0; url={url}"
     return response
 
