@@ -3,7 +3,9 @@
 import asyncio
 import sys
 
+from mcp.server.apps import APP_MIME_TYPE
 from mcp.server.mcpserver import MCPServer
+from mcp_types import EmbeddedResource, TextResourceContents
 from pydantic import BaseModel
 
 server = MCPServer("bench", log_level="CRITICAL")
@@ -39,6 +41,18 @@ async def release(now: bool) -> int:
     if now:
         let_go.set()
     return hanging
+
+
+@server.resource("ui://bench/label", mime_type=APP_MIME_TYPE)
+def view() -> str:
+    """As large as one that is built with the extension's own library."""
+    return "<!doctype html><title>Label</title>" + "<p>A label</p>" * 20_000
+
+
+@server.tool(meta={"ui": {"resourceUri": "ui://bench/label"}}, structured_output=False)
+async def label(record_id: str) -> EmbeddedResource:
+    """Gives a small file."""
+    return EmbeddedResource(resource=TextResourceContents(uri="file:///label.txt", text=record_id))
 
 
 if __name__ == "__main__":

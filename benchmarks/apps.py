@@ -23,6 +23,9 @@ _TOOLS = {
     "hang": {"access": "read", "timeout_seconds": MAX_TIMEOUT_SECONDS},
     "release": {"access": "read"},
 }
+_LABEL = {"invoice": [{"label": "Label", "tool": "label"}]}
+# What `spare` has besides.
+_ON_INVOICES = {"tools": _TOOLS | {"label": {"access": "read"}}, "actions": _LABEL, "panels": _LABEL}
 
 
 async def run(bench: Bench) -> None:
@@ -43,7 +46,8 @@ async def add_app(shop: Shop) -> None:
     shared["tenancy"] = "stateless"
     shared["url"] = f"{runtime.settings.private_app_origins[-1]}/mcp"
     for slug, version in () if published else (("bench", "1.0.0"), ("spare", "1.0.0"), ("spare", "1.1.0")):
-        await publish(runtime, publisher, shared | {"slug": slug, "name": slug.capitalize(), "version": version})
+        own = {"slug": slug, "name": slug.capitalize(), "version": version} | (_ON_INVOICES if slug == "spare" else {})
+        await publish(runtime, publisher, shared | own)
         async with runtime.database.transaction() as db:
             await approve(db, slug, version, "the benchmark")
     await shop.do("installApp", slug="bench")

@@ -43,6 +43,13 @@ PAGES: dict[str, dict[str, Any]] = {
     "~/apps/spare/upgrade?version=1.1.0": {"_after": ["installApp"]},
     "~/apps/spare/roll-back": {"_after": ["upgradeApp"]},
     "~/apps/bench/tools/bench_check": {},
+    "~/app-panels/{invoice_id}": {"_after": ["installApp"]},
+    "~/apps/spare/views/{spare_view}": {},
+    "~/apps/spare/view-calls": {
+        "_after": ["installApp"],
+        "_fields": {"name": "check", "arguments": '{"number": "GB1"}'},
+    },
+    "~/activity/{call_with_file}/files/0": {},
     "~/approvals/{held_call}": {},
     "~/bank/-/rules/{saveBankRule.rule_id}": {},
     "~/activity/undo?call_id={call_to_undo}": {},

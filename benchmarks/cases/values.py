@@ -252,6 +252,22 @@ async def no_spare_app(values: Values) -> None:
 
 
 @_helper
+async def spare_view(values: Values) -> str:
+    await values.get("installApp")
+    tool = await values.shop.runtime.find_tool((await values.shop.owner()).workspace, "spare_label")
+    assert tool
+    assert tool.ui
+    return tool.ui.uri.rpartition("/")[2]
+
+
+@_helper
+async def call_with_file(values: Values) -> str:
+    await values.get("installApp")
+    outcome = await call_tool(values.shop.runtime, await values.shop.owner(), "spare_label", {"record_id": "1"})
+    return str(outcome.call_id)
+
+
+@_helper
 async def no_spare_webhook(values: Values) -> None:
     await _remove_all(values.shop, "listWebhooks", "deleteWebhook", "webhook_id", keep=await values.get("webhook_id"))
 

@@ -158,7 +158,7 @@ class Account:
 
     async def _settle(self, result: Json) -> int:
         kept = pydantic_core.to_json(result, inf_nan_mode="null")
-        if len(kept) > _MAX_KEPT_READ_BYTES and not (self.call.tool.writes or self.key):
+        if len(kept) > _MAX_KEPT_READ_BYTES and not (self.call.tool.writes or self.key or self._has_files(result)):
             kept = dumps(measure(kept))
         entry = entry_for(self.call, kept)
         async with self.runtime.database.transaction(self.call.caller.workspace.id) as db:
@@ -167,6 +167,11 @@ class Account:
                 entry.millicredits = await settle(db, self.call.id)
             await write_entry(db, entry)
         return entry.millicredits
+
+    def _has_files(self, result: Json) -> bool:
+        """Files that were paid for, or that a page is about to offer, are opened from the trail."""
+        wanted = self.millicredits or self.call.caller.is_person
+        return bool(wanted) and any(block["type"] != "text" for block in result["content"])
 
     async def _abandon(self, error: Exception) -> None:
         call = self.call

@@ -55,24 +55,26 @@ class Sessions:
         self._recently_used = Recent[int, _Session](_MAX_IDLE_STREAMS)
         self._tidying: set[asyncio.Task[None]] = set()
 
-    async def call(self, owner: bytes, peer: Peer, params: Json, listener: Listener) -> Json:
+    async def call(
+        self, owner: bytes, peer: Peer, params: Json, listener: Listener, method: str = "tools/call"
+    ) -> Json:
         if (kept := self._by_owner.get(owner)) is None:
             self._by_owner.put(owner, kept := [])
         if session := next((each for each in kept if not (each.calls and each.listens)), None):
             try:
-                return await self._call_in(session, peer, params, listener)
+                return await self._call_in(session, peer, method, params, listener)
             except Rejected as error:
                 # The app has forgotten the session and did nothing. The specification says 404, and many say 400.
                 if not session.peer.session or error.status not in (400, 404):
                     raise
                 self._drop(session)
         kept.append(session := _Session(await shake_hands(peer), StandaloneStream(self._settings), kept))
-        return await self._call_in(session, peer, params, listener)
+        return await self._call_in(session, peer, method, params, listener)
 
-    async def _call_in(self, session: _Session, given: Peer, params: Json, listener: Listener) -> Json:
+    async def _call_in(self, session: _Session, given: Peer, method: str, params: Json, listener: Listener) -> Json:
         peer = session.peer = replace(session.peer, client=given.client, headers=given.headers)
         request_id = new_id().hex
-        send = partial(request, peer, "tools/call", params, listener, request_id=request_id)
+        send = partial(request, peer, method, params, listener, request_id=request_id)
         session.calls += 1
         try:
             return await (session.stream.during(peer, listener, send) if session.listens else send())

@@ -81,7 +81,7 @@ class AppTool(OutsideTool):
                 f"Apps may call each other at most {MAX_DEPTH} deep.", next_step=f"Call {self.name} directly."
             )
         await require_terms_shown(runtime, call, self.installed.release, self.millicredits)
-        arguments, key = await self._read_arguments(call.arguments)
+        arguments, key = await self.read_arguments(call.arguments)
         call_id, answers = _stable_id(call, key, arguments), dict(call.dialogue.answers)
         conversation = Conversation(runtime.vault, call, self.installed, arguments, call_id, answers)
         if call.dialogue.request_state is not None:
@@ -106,7 +106,8 @@ class AppTool(OutsideTool):
             result["content"].append({"type": "text", "text": conversation.declined})
         return self._outcome(call, result, await account.settle(result))
 
-    async def _read_arguments(self, given: Any) -> tuple[Json, str | None]:
+    async def read_arguments(self, given: Any) -> tuple[Json, str | None]:
+        """As the app will get them, and the idempotency key."""
         rest, key = split_key(given)
         apps_own = IDEMPOTENCY_KEY in self.frozen.accepts.get("properties", ())
         return await self.accepts.check(given if apps_own else rest), key
@@ -131,10 +132,14 @@ class AppTool(OutsideTool):
             raise self._failure(error, conversation.declined) from None
         return {"content": content, "structuredContent": structured}
 
+    @property
+    def _listed_name(self) -> str:
+        return workspace_name(self.installed.release.slug, self.frozen.name)
+
     async def _require_unchanged(self, runtime: Runtime, call: Call) -> None:
         """A call that was queued must not reach an app that was removed or paused meanwhile."""
         workspace = await find_workspace(runtime.database, runtime.settings, call.caller.workspace.id)
-        now = await runtime.find_tool(workspace, self.name)
+        now = await runtime.find_tool(workspace, self._listed_name)
         same = isinstance(now, AppTool) and now.installed.id == self.installed.id
         if not (same and may_call(replace(call.caller, workspace=workspace), self)):
             raise Conflict(f"“{self.title}” was removed or paused while this call waited. Nothing was sent to the app.")
@@ -149,15 +154,24 @@ class AppTool(OutsideTool):
         if call.dialogue.progress:
             meta["progressToken"] = call.id.hex
         params = {"name": self.frozen.name, "arguments": conversation.arguments, "_meta": meta | trace}
+        return await self._exchange(clients, peer, params, conversation, token)
+
+    async def _exchange(
+        self, clients: AppClients, peer: Peer, params: Json, conversation: Conversation, token: AccountToken | None
+    ) -> Json:
+        call = conversation.call
         if peer.modern:
             modes: Json = {mode: {} for mode in modes_of(call.dialogue.capabilities)}
             params |= conversation.modern_params()
             offered = (modes and {"elicitation": modes}) | (SHOWS_VIEWS if self.ui or self.pages_only else {})
             return await request(peer, "tools/call", params, conversation.listen, offered)
-        owner = fingerprint_of(
-            [installed.id, release.id, installed.headers, call.caller.person_id, token and token.account.id]
+        return await clients.sessions.call(self._session_owner(call, token), peer, params, conversation.listen)
+
+    def _session_owner(self, call: Call, token: AccountToken | None) -> bytes:
+        installed, account_id = self.installed, token and token.account.id
+        return fingerprint_of(
+            [installed.id, installed.release.id, installed.headers, call.caller.person_id, account_id]
         )
-        return await clients.sessions.call(owner, peer, params, conversation.listen)
 
     async def _headers(self, runtime: Runtime, conversation: Conversation) -> dict[str, str]:
         from mcp.shared.inbound import mcp_param_headers

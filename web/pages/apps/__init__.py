@@ -3,12 +3,27 @@
 from fastapi import APIRouter
 
 from services.identity.permissions import Permission
-from web.pages.apps import accounts, catalogue, client_secrets, developers, installed, review, running, webhooks
+from web.pages.apps import (
+    accounts,
+    catalogue,
+    client_secrets,
+    developers,
+    files,
+    frames,
+    installed,
+    placements,
+    review,
+    running,
+    view_calls,
+    webhooks,
+)
 from web.pages.kit import Link, Section
 from web.pages.shared import Finder, InnerPage
 
 router = APIRouter()
 for part in (accounts, catalogue, client_secrets, developers, review, installed, running, webhooks):
+    router.include_router(part.router)
+for part in (files, frames, placements, view_calls):
     router.include_router(part.router)
 
 LINKS = [

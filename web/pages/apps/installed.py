@@ -26,11 +26,11 @@ from web.pages.kit import WorkspacePage, workspace_router
 router = workspace_router()
 
 
-async def usable_tools(page: WorkspacePage) -> dict[str, list[AppTool]]:
-    """The app tools that this member may use, by app."""
+async def usable_tools(page: WorkspacePage, *, with_hidden: bool = False) -> dict[str, list[AppTool]]:
+    """The app tools that this member may use, by app. The hidden ones are those that are only for views."""
     by_app: dict[str, list[AppTool]] = {}
     for tool in (await page.runtime.workspace_tools(page.workspace)).values():
-        if isinstance(tool, AppTool) and tool.allows(page.caller):
+        if isinstance(tool, AppTool) and tool.allows(page.caller) and (with_hidden or not tool.pages_only):
             by_app.setdefault(tool.installed.release.slug, []).append(tool)
     return by_app
 

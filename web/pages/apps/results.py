@@ -7,6 +7,7 @@ from typing import Any
 
 import pydantic_core
 
+from marketplace.calling.cost import COST
 from marketplace.runs.results import apps_own
 from services.base.ids import ID_PATTERN
 from services.tools.call import Outcome
@@ -32,26 +33,27 @@ class Part:
 
 
 def parts_of(outcome: Outcome) -> list[Part]:
-    """Beside a structured result, text blocks only repeat it."""
+    """Beside a structured result, text blocks only repeat it. Files and links are listed by `files.py`."""
     outcome = apps_own(outcome)
-    blocks = outcome.content or []
+    # The last block of a call that cost something says so, and so does the page.
+    content = (outcome.content or [])[: -1 if outcome.meta.get(COST) else None]
+    blocks = [block for block in content[:MAX_ITEMS] if outcome.body is None or block["type"] != "text"]
+    shown = list(filter(None, map(_block, blocks)))
     if outcome.body is None:
-        return [_block(block) for block in blocks[:MAX_ITEMS]]
+        return shown
     value = pydantic_core.from_json(outcome.body)
     if list(value) == ["result"]:  # How the Python SDK wraps anything but an object.
         value = value["result"]
-    return [_part(value, 0), *(_block(block) for block in blocks[:MAX_ITEMS] if block["type"] != "text")]
+    return [_part(value, 0), *shown]
 
 
-def _block(block: dict[str, Any]) -> Part:
+def _block(block: dict[str, Any]) -> Part | None:
     match block:
         case {"type": "text", "text": text} | {"type": "resource", "resource": {"text": text}}:
             return Part("text", text)
         case {"type": "image", "mimeType": kind, "data": data} if kind in _IMAGES:
             return Part("image", f"data:{kind};base64,{data}")
-        case {"type": "resource_link", "name": name, "uri": uri}:
-            return Part("text", f"{name}: {uri}")
-    return Part("text", "The app also sent a file that this page cannot show. An MCP client receives it.")
+    return None
 
 
 def _part(value: Any, depth: int, name: str = "") -> Part:

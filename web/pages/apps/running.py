@@ -19,9 +19,12 @@ from services.tools.questions import WrongState
 from services.tools.schema import Schema
 from services.tools.tool import IDEMPOTENCY_KEY
 from web.pages.apps.accounts import accounts_of
+from web.pages.apps.files import files_of_outcome
 from web.pages.apps.generated import Filled, Input, inputs_for, read_form
 from web.pages.apps.installed import suspended_apps, usable_tools
+from web.pages.apps.placements import Placed, action_for
 from web.pages.apps.results import parts_of
+from web.pages.apps.view_calls import result_for_view
 from web.pages.kit import WorkspacePage, workspace_router
 from web.pages.shared import Hit
 
@@ -56,9 +59,10 @@ async def form(page: WorkspacePage, app: str, name: str) -> Response:
 @router.post(_PATH)
 async def run(page: WorkspacePage, app: str, name: str) -> Response:
     tool = await _find(page, app, name)
-    filled = read_form(_inputs(tool), page.forms.texts(), "in", page.workspace.country)
+    action = await action_for(page, tool)
+    filled = read_form(_inputs(tool, action), page.forms.texts(), "in", page.workspace.country)
     key = {IDEMPOTENCY_KEY: page.text("_key")} if IDEMPOTENCY_KEY in tool.input_schema["properties"] else {}
-    return await _call(page, tool, _Run(filled.values | key), {}, filled)
+    return await _call(page, tool, _Run(filled.values | (action.arguments if action else {}) | key), {}, filled)
 
 
 @router.post(_PATH + "/answer")
@@ -80,7 +84,7 @@ async def answer(page: WorkspacePage, app: str, name: str) -> Response:
 
 
 async def _find(page: WorkspacePage, app: str, name: str) -> AppTool:
-    for tool in (await usable_tools(page)).get(app, ()):
+    for tool in (await usable_tools(page, with_hidden=bool(page.text("_record")))).get(app, ()):
         if tool.name == name:
             return tool
     if suspended := (await suspended_apps(page)).get(app):
@@ -109,7 +113,10 @@ async def _call(page: WorkspacePage, tool: AppTool, run: _Run, answers: dict[str
         if isinstance(refusal, AppFailed):  # A proxy may replace a 502 with its own page, and the input would be lost.
             response.status_code = 424
         return response
-    return await _render(page, tool, outcome=outcome, result=parts_of(outcome))
+    given = {name: value for name, value in run.arguments.items() if name != IDEMPOTENCY_KEY}
+    viewed = (given, result_for_view(outcome)) if tool.frozen.view else None
+    files = files_of_outcome(outcome)
+    return await _render(page, tool, outcome=outcome, result=parts_of(outcome), files=files, viewed=viewed)
 
 
 async def _ask(page: WorkspacePage, tool: AppTool, run: _Run) -> Response:
@@ -143,12 +150,14 @@ def _purpose(page: WorkspacePage, tool: AppTool) -> str:
     return f"app page/{tool.installed.id}/{page.person.id}/{tool.name}"
 
 
-def _inputs(tool: AppTool) -> list[Input]:
-    return [one for one in inputs_for(tool.frozen.input_schema) if one.name != IDEMPOTENCY_KEY]
+def _inputs(tool: AppTool, action: Placed | None) -> list[Input]:
+    filled_in = {IDEMPOTENCY_KEY, *(action.arguments if action else ())}
+    return [one for one in inputs_for(tool.frozen.input_schema) if one.name not in filled_in]
 
 
 async def _render(page: WorkspacePage, tool: AppTool, **values: Any) -> Response:
     shown: dict[str, Any] = {"outcome": None, "sealed": None, "key": None} | values
-    siblings = (await usable_tools(page))[tool.installed.release.slug]
     shown["accounts"] = await accounts_of(page, tool.app)
-    return page.render("apps/tool.html", tool=tool, siblings=siblings, inputs=_inputs(tool), **shown)
+    action = shown["action"] = await action_for(page, tool)
+    siblings = [] if action else (await usable_tools(page))[tool.installed.release.slug]
+    return page.render("apps/tool.html", tool=tool, siblings=siblings, inputs=_inputs(tool, action), **shown)

@@ -6,6 +6,7 @@ from fastapi import Response
 
 from services.base.jsonio import indented
 from services.base.refusals import NotFound
+from web.pages.apps.files import blocks_of, files_in
 from web.pages.kit import Link, Section, WorkspacePage, workspace_router
 from web.pages.shared import record_path
 from workspaces.audit.tools.activity import browse_activity
@@ -42,4 +43,9 @@ async def entry(page: WorkspacePage, call_id: UUID) -> Response:
     if not (found := (await page.run(search_audit_log, {"call_id": call_id})).items):
         raise NotFound("There is no such entry, or it is another member's and your role sees only your own.")
     inner = await page.run(search_audit_log, {"parent_call_id": call_id})
-    return page.render("audit/entry.html", entry=found[0], inner=inner, record_path=record_path, indented=indented)
+    files = files_in(call_id, blocks := blocks_of(page, found[0]))
+    for part in (block.get("resource", block) for block in blocks):
+        part |= {name: "[a file]" for name in ("blob", "data") if name in part}
+    return page.render(
+        "audit/entry.html", entry=found[0], inner=inner, files=files, record_path=record_path, indented=indented
+    )

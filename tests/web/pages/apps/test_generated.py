@@ -57,7 +57,7 @@ def test_a_long_list_is_a_table_that_says_what_it_leaves_out():
 
 def test_only_plain_pictures_are_shown():
     blocks = [{"type": "image", "mimeType": kind, "data": "AA=="} for kind in ("image/png", "image/svg+xml")]
-    assert [part.kind for part in parts_of(Outcome(new_id(), None, content=blocks))] == ["image", "text"]
+    assert [part.kind for part in parts_of(Outcome(new_id(), None, content=blocks))] == ["image"]
 
 
 def test_a_listing_keeps_its_words_and_nothing_that_acts():
