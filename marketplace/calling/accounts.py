@@ -15,6 +15,7 @@ import pydantic_core
 from marketplace.calling.installed import Installed
 from marketplace.calling.mcp_client import Json
 from marketplace.connected_accounts.status import require_connected
+from marketplace.runs.tracking import SCHEDULE
 from services.audit.effects import Effect
 from services.audit.record import write_entry
 from services.base.ids import ID_PATTERN, first_id_at
@@ -22,7 +23,8 @@ from services.base.jsonio import dumps
 from services.base.outages import persist
 from services.base.refusals import AppFailed, Conflict, Refusal, Unavailable
 from services.billing.amounts import show_credits
-from services.billing.holds import Price, hold, release, settle
+from services.billing.budgets import Scope
+from services.billing.holds import Price, hold, hold_against, release, settle
 from services.billing.monthly import require_month_paid
 from services.calls.binding import require_as_approved
 from services.calls.entries import entry_for, measure, refusal_entry, replay_entry
@@ -136,7 +138,12 @@ class Account:
         if self._monthly:
             await require_month_paid(db, call.caller.workspace, app.slug)
         price = Price(self.millicredits, call.tool.name, app.slug, app.publisher_id)
-        await hold(db, call.caller, call.id, price, timedelta(seconds=self._life))
+        life = timedelta(seconds=self._life)
+        if self.millicredits and SCHEDULE in call.pinned:
+            # An app cannot choose to spend, but the workspace has agreed to its schedules and their prices.
+            await hold_against(db, call.caller, call.id, price, [Scope.CONNECTION.of(call.caller.connection_id)], life)
+        else:
+            await hold(db, call.caller, call.id, price, life)
 
     async def _keep_for_approval(self, db: Transaction) -> Refusal:
         call = self.call

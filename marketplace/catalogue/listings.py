@@ -80,6 +80,8 @@ class Listing(View):
     panels: dict[str, list[Placement]]
     oauth: AccountTerms | None
     schedules: dict[str, Schedule]
+    # What one run of each schedule costs.
+    schedule_credits: dict[str, Decimal]
     meters: dict[str, Meter]
     trial_days: int
 
@@ -98,6 +100,7 @@ def listing_of(release: Release) -> Listing:
             for tool in release.tools
         ],
         "oauth": manifest.oauth and manifest.oauth.summary,
+        "schedule_credits": {key: manifest.tools[each.tool].credits for key, each in manifest.schedules.items()},
         "settings": [dict(setting) | {"name": name} for name, setting in manifest.settings.items()],
     }
     return Listing.model_validate(dict(manifest) | described)

@@ -17,6 +17,7 @@ from marketplace.installing.settings import merge_settings, open_settings, seal_
 from marketplace.installing.subscriptions import refresh_topics
 from marketplace.installing.tenancy import require_unshared
 from marketplace.installing.usage_terms import agree_to_usage
+from marketplace.runs.timetable import follow_schedules
 from services.apps.models import Installation
 from services.base.refusals import BudgetExceeded, InsufficientCredits, NotFound
 from services.billing.amounts import to_millicredits
@@ -81,6 +82,7 @@ async def consent_to(
     if current:
         await follow_consent(ctx, installation, current, release)
     await declare_fields(ctx, release.manifest)
+    await follow_schedules(ctx.db, installation.id, release.manifest, ctx.workspace.timezone)
     await refresh_topics(ctx.db)
     await agree_to_usage(ctx, release, usage_cap)
     await _start_monthly_price(ctx.db, ctx.caller, release)

@@ -16,6 +16,7 @@ from marketplace.catalogue.oauth import OAuth
 from marketplace.catalogue.releases import FROZEN_TOOLS, FrozenTool, TenancyCheck
 from marketplace.catalogue.schemas import Unportable, inline, portable
 from marketplace.publishing.oauth import advice_on_refusal, inspect_oauth, oauth_notes
+from marketplace.publishing.schedules import schedule_problems
 from marketplace.publishing.tenancy import check_tenancy
 from marketplace.publishing.views import Views, placement_problems, read_views
 from services.base.outbound import Blocked, check_url, guarded_client
@@ -142,6 +143,7 @@ def _freeze_all(manifest: Manifest, offered: Mapping[str, Json], inspection: Ins
         except Unportable as problem:
             problems.append(FieldError(f"tools.{name[:60]}", str(problem)))
     problems += placement_problems(manifest, inspection.tools)
+    problems += schedule_problems(manifest, inspection.tools)
     if len(FROZEN_TOOLS.dump_json(inspection.tools)) > _MAX_VERSION_BYTES:
         problems.append(FieldError("tools", "Together their schemas are too large. Publish fewer tools in one app."))
     if problems:

@@ -61,7 +61,7 @@ async def end_run(db: Transaction, run: AppRun, status: Status, cause: Cause | N
     run.status, run.cause, run.reason = status, cause, reason.replace("\0", "")[:_MAX_REASON]
     run.ended_at = await database_time(db)
     if run.failures == FAILURES_TO_MAIL:
-        await enqueue(db, FAILURES_JOB, {"run_id": run.id})
+        await enqueue(db, FAILURES_JOB, {"run_id": run.id, "app": run.app, "version": run.version})
 
 
 async def _failures_before(db: Transaction, run: AppRun) -> int:

@@ -43,6 +43,10 @@ class JobApp:
             f"{self.origin}/mcp", tools, **{"name": "Shop", "permissions": ["contacts.read", "contacts.write"]} | more
         )
 
+    def scheduled(self, tool, **more):
+        nightly = {"label": "Nightly sync", "tool": tool, "every": "day", "at": "03:15"}
+        return self.manifest(schedules={"nightly": nightly}, background="To sync at night.", **more)
+
     async def start(self, ctx: Context) -> Started:
         """Bring orders up to date."""
         self.calls.append(dict(ctx.request_context.request.headers))

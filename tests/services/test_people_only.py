@@ -18,7 +18,8 @@ REASONS = {
     "It spends money, or changes a budget or its alarm": """setBudget removeBudget setLowBalanceAlert setSpendKeyBudget
         setConnectionBudget setUsageCap buyCredits choosePlan changePlan openBillingPortal setTopUp""",
     "It reopens books that were closed": "reopenPeriod setFinancialYear",
-    "It makes something act or send by itself": "setReminderSchedule scheduleTask removeScheduledTask",
+    "It makes something act or send by itself": "setReminderSchedule scheduleTask removeScheduledTask pauseAppSchedule",
+    "The run is the app's own, outside the limits and budget of the agent that asked": "runAppSchedule",
     "It destroys evidence or personal data for good": "eraseContact removeAttachment setTrailRetention",
     "It takes or deletes the whole workspace": "exportWorkspace exportTrail deleteWorkspace cancelWorkspaceDeletion",
     "It shows what a person asked with all their rights, which a connection may lack": """getConversation

@@ -13,6 +13,7 @@ from services.agent import acting
 from services.agent.runs import RUN_JOB
 from services.agent.worker import advance
 from services.base.ids import new_id
+from services.base.timetable import next_time
 from services.calls.pipeline import call_tool
 from services.outbox.queue import enqueue
 from services.tools.module import Job, job_handlers
@@ -20,7 +21,7 @@ from tests.support.business import eventually
 from tests.support.credits import balance, mail_subjects, move_clock, spend_key
 from tests.support.model import Turn, ask, call
 from tests.support.processes import COMMAND, environment_for
-from workspaces.assistant.tools.schedules import next_time, start_due_tasks
+from workspaces.assistant.tools.schedules import start_due_tasks
 
 SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
 

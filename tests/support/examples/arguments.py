@@ -242,6 +242,7 @@ PREPARED = {
     "updateRole deleteRole": _after("createRole", name="credit_control", permissions=["contacts.read"]),
     "installApp": _giving(app=_published_app),
     "getBankTransaction": _giving(entry_id=records.bank_transaction),
+    "runAppSchedule pauseAppSchedule listAppSchedules": _giving(app=lambda scene: scene.once(ids.app_with_job)),
     "upgradeApp": _later_version,
     "rollBackApp": _upgraded_app,
 }

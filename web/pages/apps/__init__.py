@@ -7,6 +7,7 @@ from web.pages.apps import (
     accounts,
     catalogue,
     client_secrets,
+    developer_runs,
     developers,
     files,
     frames,
@@ -14,6 +15,7 @@ from web.pages.apps import (
     placements,
     review,
     running,
+    runs,
     view_calls,
     webhooks,
 )
@@ -23,7 +25,7 @@ from web.pages.shared import Finder, InnerPage
 router = APIRouter()
 for part in (accounts, catalogue, client_secrets, developers, review, installed, running, webhooks):
     router.include_router(part.router)
-for part in (files, frames, placements, view_calls):
+for part in (developer_runs, files, frames, placements, runs, view_calls):
     router.include_router(part.router)
 
 LINKS = [

@@ -20,6 +20,7 @@ from services.tools.listing import MAX_LISTED_TOOLS
 from services.tools.tool import CoreTool
 from web.pages.apps.accounts import accounts_of, send_to_provider
 from web.pages.apps.catalogue import shelf
+from web.pages.apps.runs import recent_work
 from web.pages.apps.wording import WORDING
 from web.pages.kit import WorkspacePage, workspace_router
 
@@ -93,6 +94,7 @@ async def one_app(page: WorkspacePage, app: str) -> Response:
         "apps/manage.html",
         usable=(await usable_tools(page)).get(app, []),
         unpaid=app in await _unpaid_apps(page),
+        work=await recent_work(page, dossier.listing),
         **shown,
         **WORDING,
     )

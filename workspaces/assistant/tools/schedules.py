@@ -1,10 +1,8 @@
 """Requests that are made again and again, as the person who scheduled them."""
 
-from datetime import datetime, time, timedelta
-from itertools import count
+from datetime import datetime
 from typing import Annotated, Literal
 from uuid import UUID
-from zoneinfo import ZoneInfo
 
 import structlog
 from pydantic import Field
@@ -16,6 +14,7 @@ from services.agent.runs import require_running, rest
 from services.audit.effects import Effect
 from services.base import clock
 from services.base.refusals import Conflict, NotFound, RateLimited, Refusal, Unavailable
+from services.base.timetable import next_time
 from services.calls.pipeline import run_tool
 from services.db.transaction import Transaction
 from services.identity.authenticate import caller_for_person, tenant_of
@@ -33,7 +32,6 @@ MAX_SCHEDULES = 20
 Repeat = Literal[
     "day", "weekday", "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "month"
 ]
-_DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
 class ScheduleTask(Args):
@@ -56,17 +54,6 @@ class ScheduleView(View):
     next_at: datetime
     last_run_id: UUID | None
     problem: str | None
-
-
-def next_time(repeat: str, hour: int, timezone: str, after: datetime) -> datetime:
-    zone = ZoneInfo(timezone)
-    first = after.astimezone(zone).date()
-    times = (datetime.combine(first + timedelta(days=days), time(hour), zone) for days in count())
-    return next(at for at in times if at.timestamp() > after.timestamp() and _falls_on(repeat, at))
-
-
-def _falls_on(repeat: str, at: datetime) -> bool:
-    return {"day": True, "weekday": at.weekday() < 5, "month": at.day == 1}.get(repeat, repeat == _DAYS[at.weekday()])
 
 
 def _view(schedule: AgentSchedule) -> ScheduleView:

@@ -1,0 +1,1 @@
+"""Calling apps' tools when their schedules say so, and what owners and developers can do about that."""
