@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import Field
 
 from marketplace.calling.shown import ShownTerms, shown_meta
-from services.base.refusals import InvalidInput, NotFound, TooLarge
-from services.calls.access import people_only, require_read
+from services.base.refusals import InvalidInput, NotFound
+from services.calls.access import attach_schema, people_only, require_read
 from services.calls.idempotency import split_key
 from services.calls.pipeline import run_call, unknown_tool
 from services.identity.permissions import Permission
@@ -76,8 +76,7 @@ class Executor(OutsideTool):
         try:
             return await run_call(runtime, call)
         except InvalidInput as refusal:
-            if not isinstance(refusal, TooLarge):
-                refusal.input_schema = named.input_schema
+            attach_schema(refusal, named)
             raise
 
 

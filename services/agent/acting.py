@@ -26,7 +26,7 @@ from services.base.refusals import (
     Unauthorised,
     Unavailable,
 )
-from services.calls.access import require_read
+from services.calls.access import attach_schema, require_read
 from services.calls.outside import SHARED
 from services.calls.pipeline import call_tool
 from services.db.transaction import Transaction
@@ -65,8 +65,8 @@ async def act(lease: Lease, asker: Caller, step: AgentStep) -> None:
             runtime, agent, name, arguments, dialogue_for(step) if tool and tool.app else NO_DIALOGUE
         )
     except Refusal as refusal:
-        if tool and isinstance(refusal, InvalidInput) and wrappers:
-            refusal.input_schema = tool.input_schema
+        if tool and wrappers:
+            attach_schema(refusal, tool)
         async with lease.locked() as (db, run):
             await _refused(db, run, step, name, refusal)
         return

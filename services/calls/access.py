@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 from dataclasses import replace
 
-from services.base.refusals import InsufficientScope, InvalidInput, NotPermitted
+from services.base.refusals import InsufficientScope, InvalidInput, NotPermitted, Refusal, TooLarge
 from services.db.transaction import Transaction
 from services.identity.app_refusals import why_app_lacks
 from services.identity.caller import Caller
@@ -82,6 +82,12 @@ def require_read(tool: Tool) -> None:
     """Clients let readTool run without asking their user, so nothing may be changed through it."""
     if tool.writes:
         raise InvalidInput.at("name", f"“{tool.title}” makes changes.", next_step="Call it with runTool, not readTool.")
+
+
+def attach_schema(refusal: Refusal, tool: Tool) -> None:
+    """Whoever reached a tool through an executor has not been shown its schema."""
+    if isinstance(refusal, InvalidInput) and not isinstance(refusal, TooLarge):
+        refusal.input_schema = tool.input_schema
 
 
 def page_of(caller: Caller, tool: Tool) -> str:
