@@ -1,5 +1,6 @@
 import datetime as dt
 from decimal import Decimal
+from pathlib import Path
 from typing import Literal
 from uuid import UUID
 
@@ -10,6 +11,7 @@ from services.db.transaction import Transaction
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Page, View
+from services.tools.own_views import own_view
 from services.tools.tool import Kind, tool
 from workspaces.audit.history import HistoryItem, history_of
 from workspaces.company.numbering import numbers_meant
@@ -82,7 +84,13 @@ class InvoicePage(Page[StandingToday]):
     counts: StatusCounts | None = Field(description="Under every filter but the status.")
 
 
-@tool(Permission.INVOICES_READ, Kind.READ, everyday=80, synonyms="bill credit note lines status")
+@tool(
+    Permission.INVOICES_READ,
+    Kind.READ,
+    everyday=80,
+    synonyms="bill credit note lines status",
+    ui=own_view("Invoice", Path(__file__).with_name("invoice_view.js")),
+)
 async def get_invoice(ctx: Context, args: GetInvoice) -> InvoiceInFull:
     """Read an invoice, bill or credit note, with its lines, what has been paid or credited, and its history.
 

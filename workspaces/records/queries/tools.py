@@ -1,5 +1,8 @@
+from pathlib import Path
+
 from services.identity.permissions import Permission
 from services.tools.context import Context
+from services.tools.own_views import own_view
 from services.tools.tool import Kind, tool
 from workspaces.records.queries.answering import run_query
 from workspaces.records.queries.schemas import Answer, Query
@@ -11,6 +14,7 @@ from workspaces.records.queries.schemas import Answer, Query
     varies_by_role=True,
     everyday=5,
     synonyms="report analyse analyze top best selling customers products margin spend sum count group by month",
+    ui=own_view("Query result", Path(__file__).with_name("query_view.js")),
 )
 async def query_data(ctx: Context, args: Query) -> Answer:
     """Answer any question about sales, margin, spend, stock or records in one call: top products, totals by month,
