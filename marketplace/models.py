@@ -1,6 +1,7 @@
 from datetime import date, datetime
 from uuid import UUID
 
+from sqlalchemy import Index
 from sqlmodel import Field, SQLModel
 
 from services.base.ids import new_id
@@ -49,6 +50,20 @@ class AppCount(SQLModel, table=True):
     within_ms: int = Field(primary_key=True)
     count: int = column(BIG)
     total_ms: float
+
+
+class AppFailure(SQLModel, table=True):
+    __tablename__ = "app_failures"
+    __table_args__ = (Index(None, "app", "created_at"), Index(None, "created_at"))
+
+    id: UUID = Field(primary_key=True)
+    created_at: datetime = created()
+    app: str
+    kind: str
+    # A tool's name, or an event's.
+    name: str
+    cause: str
+    reference: UUID
 
 
 class Webhook(Record, table=True):

@@ -1,6 +1,7 @@
 from marketplace.calling.directory import app_caller, app_tools, installed_apps
 from marketplace.calling.signing import SIGNING_KEYS
 from marketplace.catalogue.app_secrets import APP_SECRETS
+from marketplace.catalogue.failures import KEPT_DAYS
 from marketplace.catalogue.statistics import count_app_calls
 from marketplace.events import tools as events
 from marketplace.events.delivery import WEBHOOK_SECRET, apps_are_still_to_be_told, deliver
@@ -52,6 +53,7 @@ MODULE = Module(
     delays_deletion=apps_are_still_to_be_told,
     expiring=[
         Expiry("deliveries", "deliveries", "created_at", "30 days", "status <> 'pending'"),
+        Expiry("failures of apps", "app_failures", "created_at", f"{KEPT_DAYS} days"),
         Expiry("retired keys for apps", "app_signing_keys", "retired_at", "1 day"),
     ],
     after_calls=count_app_calls,

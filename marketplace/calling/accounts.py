@@ -14,6 +14,7 @@ import pydantic_core
 
 from marketplace.calling.installed import Installed
 from marketplace.calling.mcp_client import Json
+from marketplace.catalogue.failures import CALL, Failure, note_failures
 from marketplace.connected_accounts.status import require_connected
 from marketplace.runs.tracking import SCHEDULE
 from services.audit.effects import Effect
@@ -56,6 +57,8 @@ class Account:
     millicredits: int
     # Whether the arguments may have reached the app.
     sent: bool = False
+    # How the app failed, in words that its developer may read.
+    failure: str = ""
     # For how long the key and the credits are this call's. They then lapse, in case its worker has died.
     _life: int = 0
     _opened: bool = False
@@ -187,6 +190,10 @@ class Account:
                 await self._free_key(db, call.id)
             if self.millicredits:
                 await release(db, call.id)
+            if self.failure:
+                await note_failures(
+                    db, [Failure(self.installed.release.slug, CALL, call.tool.name, self.failure, call.id)]
+                )
             if isinstance(error, Refusal):
                 entry = refusal_entry(call, error)
                 entry.effects = await self._contacts_given(db)

@@ -69,22 +69,32 @@ async def installation_caller(runtime: Runtime, workspace: Tenant, installed: In
 
 
 async def require_app_key(runtime: Runtime, slug: str, app_key: str) -> App:
-    async with runtime.database.transaction() as db:
-        app = await db.session.get(App, slug)
-    if app is None or not hmac.compare_digest(
-        hash_secret(app_key), hash_secret(secrets_of(runtime.vault, app).app_key)
-    ):
-        raise Unauthorised("This is not the app's key. It is shown in the developer portal.")
+    app, for_builds = await _read_app_key(runtime, slug, app_key)
+    if for_builds:
+        raise NotPermitted("The key for builds only gets background tokens. Use the app's key from the portal.")
     return app
 
 
+async def _read_app_key(runtime: Runtime, slug: str, app_key: str) -> tuple[App, bool]:
+    """The app, and whether this is the key for its builds."""
+    async with runtime.database.transaction() as db:
+        app = await db.session.get(App, slug)
+    if app:
+        for for_builds in (False, True):
+            known = secrets_of(runtime.vault, app, for_builds=for_builds).app_key
+            if hmac.compare_digest(hash_secret(app_key), hash_secret(known)):
+                return app, for_builds
+    raise Unauthorised("This is not the app's key. It is shown in the developer portal.")
+
+
 async def background_token(runtime: Runtime, slug: str, app_key: str, workspace_id: UUID) -> dict[str, object]:
-    await require_app_key(runtime, slug, app_key)
+    _, for_builds = await _read_app_key(runtime, slug, app_key)
     # One answer for every reason, so that it says nothing about a workspace that did not agree.
     refused = NotPermitted("That workspace has not given this app background access.")
     try:
         workspace = await find_workspace(runtime.database, runtime.settings, workspace_id)
-        if (installed := await find_installed(runtime, workspace, slug)) is None:
+        installed = await find_installed(runtime, workspace, slug)
+        if installed is None or (for_builds and not installed.release.manifest.is_build):
             raise refused
         caller = await installation_caller(runtime, workspace, installed)
     except (NotFound, NotPermitted):

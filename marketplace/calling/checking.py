@@ -130,7 +130,7 @@ async def check_result(result: Json, returns: SchemaCheck | None) -> tuple[list[
     if result.get("isError"):
         said = " ".join(block.text for block in blocks if isinstance(block, mcp_types.TextContent))
         said = _SDK_PREFIX.sub("", said)
-        raise ToolFailed(f"reported an error: {said[:2000] or 'it gave no reason'}")
+        raise ToolFailed("reported an error", f": {said[:2000] or 'it gave no reason'}")
     if isinstance(structured, dict) and COST in structured:
         raise BadReply(f"sent a malformed reply: only Tradehall may put {COST} in a result")
     if returns is not None:
@@ -139,6 +139,6 @@ async def check_result(result: Json, returns: SchemaCheck | None) -> tuple[list[
         if has_more_values(structured, MAX_RESULT_VALUES):
             raise BadReply(f"sent a result that is too large: the limit is {MAX_RESULT_VALUES:,} values")
         for error in await returns.errors_in(structured):
-            raise BadReply(f"sent a result that does not fit its schema. {about_field(error.field, error.message)}")
+            raise BadReply("sent a result that does not fit its schema", f". {about_field(error.field, error.message)}")
     content = [block.model_dump(mode="json", by_alias=True, exclude_none=True, exclude=_METAS) for block in blocks]
     return content, structured if isinstance(structured, dict) else None

@@ -42,12 +42,16 @@ _HEADERS = {
 
 
 class BadReply(Exception):
-    """Its text completes the sentence "The app ..."."""
+    """Its text completes the sentence "The app ...". What it quotes of the reply may be a customer's data."""
+
+    def __init__(self, cause: str, quoted: str = "") -> None:
+        super().__init__(cause + quoted)
+        self.cause = cause
 
 
 class Rejected(BadReply):
-    def __init__(self, reason: str, status: int, code: object = None) -> None:
-        super().__init__(reason)
+    def __init__(self, reason: str, status: int, code: object = None, quoted: str = "") -> None:
+        super().__init__(reason, quoted)
         self.status = status
         # Of a JSON-RPC error.
         self.code = code
@@ -268,7 +272,7 @@ def _parse(text: str | bytes) -> Json:
 def _result_of(message: Json, request_id: str, status: int) -> Json:
     match message:
         case {"error": {"message": str(text)} as error}:
-            raise Rejected(f"answered with an error: {text[:1000]}", status, error.get("code"))
+            raise Rejected("answered with an error", status, error.get("code"), f": {text[:1000]}")
         case {"result": dict(result), "id": answered} if answered == request_id:
             return result
     raise Rejected("sent a malformed reply: it is not the result of the request", status)

@@ -129,6 +129,8 @@ class AppTool(OutsideTool):
                 conversation.relay(result)
             content, structured = await check_result(result, self.returns)
         except BadReply as error:
+            # The calls that were not sent would bury the failures that stopped them.
+            account.failure = "" if isinstance(error, NotSent) else f"The app {error.cause}."
             raise self._failure(error, conversation.declined) from None
         return {"content": content, "structuredContent": structured}
 

@@ -1,6 +1,7 @@
 """The two secrets that Tradehall shares with an app."""
 
 import base64
+import hmac
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -35,8 +36,11 @@ def new_secrets(vault: Vault, slug: str) -> tuple[UUID, str]:
     return salt, APP_SECRETS.seal_derived(vault, {"slug": slug, "secret_salt": salt})
 
 
-def secrets_of(vault: Vault, app: App) -> AppSecrets:
+def secrets_of(vault: Vault, app: App, *, for_builds: bool = False) -> AppSecrets:
+    """Builds have their own, which a publisher token can fetch, so that it never leads to a customer's data."""
     both = APP_SECRETS.read(vault, app.model_dump())
+    if for_builds:
+        both = hmac.digest(both, b"builds", "sha512")
     events, key = both[:32], both[32:]
     return AppSecrets(
         events_secret="whsec_" + base64.b64encode(events).decode(),

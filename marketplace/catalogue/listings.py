@@ -14,6 +14,7 @@ from marketplace.catalogue.oauth import AccountTerms
 from marketplace.catalogue.releases import HIGHEST_FIRST, Release, select_releases
 from marketplace.catalogue.schedules import Schedule
 from marketplace.catalogue.views import FrozenView, Placement
+from services.apps.models import Review
 from services.base.refusals import NotFound
 from services.db.conditions import Conditions
 from services.db.transaction import Transaction
@@ -133,8 +134,9 @@ async def listed_release(db: Transaction, slug: str) -> Release:
 
 
 async def latest_releases(db: Transaction, publisher_id: UUID | None = None) -> list[Release]:
-    """Each app's highest version, reviewed or not: one publisher's, or for the operator everyone's."""
-    highest = f"SELECT DISTINCT ON (v.app) v.id FROM app_versions v ORDER BY v.app, {HIGHEST_FIRST}"
+    """Each app's highest version, reviewed or not, or else its build: one publisher's, or everyone's."""
+    highest = f"""SELECT DISTINCT ON (v.app) v.id FROM app_versions v
+                  ORDER BY v.app, v.review = '{Review.BUILD}', {HIGHEST_FIRST}"""
     where = Conditions()
     where.add("a.publisher_id = {}", publisher_id)
     return await select_releases(db, f"{where} AND v.id IN ({highest}) ORDER BY a.slug", *where.values)

@@ -14,6 +14,7 @@ from marketplace.catalogue.schedules import Schedule
 from marketplace.catalogue.values import Credits, Key, Slug, Title, Url, UrlOrBlank, Version, shaped
 from marketplace.catalogue.views import Placements
 from services.base.formats import SLUG
+from services.base.refusals import InvalidInput
 from services.base.suggestions import suggest_or_list
 from services.identity.permissions import Permission
 from services.tools.fields import Args, EmailOrBlank
@@ -22,6 +23,7 @@ from services.tools.validation import screen, validate
 MAX_TOOL_NAME = 48
 MAX_TIMEOUT_SECONDS = 120
 MAX_JOB_MINUTES = 60
+AFTER_BUILDS = 1_000_000
 Category = Literal["accounting", "banking", "compliance", "documents", "people", "reporting", "sales", "stock", "other"]
 # How an app keeps workspaces apart: it stores nothing, it goes by our signed assertion, or each has its own key.
 Tenancy = Literal["stateless", "assertion", "credential"]
@@ -56,7 +58,7 @@ def workspace_name(slug: str, tool: str) -> str:
 
 
 def version_order(version: str) -> tuple[int, ...]:
-    return tuple(map(int, version.split(".")))
+    return (*map(int, version.split(".")), AFTER_BUILDS)[:4]
 
 
 def describe_permission(permission: str) -> str:
@@ -185,7 +187,13 @@ class Manifest(Args):
     def order(self) -> tuple[int, ...]:
         return version_order(self.version)
 
+    @property
+    def is_build(self) -> bool:
+        return self.order[3] < AFTER_BUILDS
+
 
 def read_manifest(given: Any) -> Manifest:
     screen(given)
-    return validate(Manifest, given)
+    if (manifest := validate(Manifest, given)).is_build:
+        raise InvalidInput.at("version", "Give three numbers, such as 1.2.0.")
+    return manifest

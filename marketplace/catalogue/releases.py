@@ -6,7 +6,7 @@ from uuid import UUID
 
 from pydantic import BaseModel, TypeAdapter
 
-from marketplace.catalogue.manifest import Manifest
+from marketplace.catalogue.manifest import AFTER_BUILDS, Manifest
 from marketplace.catalogue.views import FrozenView
 from services.apps.models import Review
 from services.base.refusals import NotFound
@@ -44,7 +44,8 @@ class TenancyCheck(BaseModel):
 
 
 FROZEN_TOOLS = TypeAdapter(list[FrozenTool])
-ORDER = "string_to_array(v.version, '.')::int[]"
+# A build comes before the version that it leads to, which is given a fourth number above any build's.
+ORDER = f"(string_to_array(v.version, '.')::int[] || {AFTER_BUILDS})[:4]"
 HIGHEST_FIRST = f"{ORDER} DESC"
 
 

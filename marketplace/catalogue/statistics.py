@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
+from marketplace.catalogue.failures import note_refused_callbacks
 from services.audit.record import OK
 from services.base import clock
 from services.base.refusals import AppFailed
@@ -52,6 +53,7 @@ async def count_app_calls(_: Runtime, db: Transaction, entries: Sequence[Row]) -
     # Monthly charges and usage reports are filed under their app too. Only an app's own tools have a _ in their names.
     calls = (entry for entry in entries if entry["app"] and not entry["replayed"] and "_" in entry["tool"])
     await count(db, (Sample(e["app"], e["at"].date(), False, e["tool"], e["outcome"], e["duration_ms"]) for e in calls))
+    await note_refused_callbacks(db, entries)
 
 
 async def count(db: Transaction, samples: Iterable[Sample]) -> None:

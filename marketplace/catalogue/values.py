@@ -29,7 +29,8 @@ UrlOrBlank = Annotated[str, shaped(f"({_URL})?", "Give a URL that starts with ht
 Slug = Annotated[
     str, shaped(SLUG, "Use up to 40 small letters, digits and hyphens, starting and ending with a letter or digit.")
 ]
-Version = Annotated[str, shaped(r"((0|[1-9]\d{0,5})\.){2}(0|[1-9]\d{0,5})", "Give three numbers, such as 1.2.0.")]
+# A build has a fourth number.
+Version = Annotated[str, shaped(r"((0|[1-9]\d{0,5})\.){2,3}(0|[1-9]\d{0,5})", "Give three numbers, such as 1.2.0.")]
 Credits = Annotated[Decimal, Field(ge=0, le=100_000, decimal_places=3)]
 Title = Annotated[str, Field(min_length=1, max_length=60), shaped(r"[^\x00-\x1f]*", "Use one line of text.")]
 # The name of a setting, a field, a schedule or a meter.

@@ -12,7 +12,8 @@ import httpx2
 from standardwebhooks import Webhook as Signature
 
 from marketplace.catalogue.app_secrets import secrets_of
-from marketplace.catalogue.releases import release_by_id
+from marketplace.catalogue.failures import EVENT, Failure, note_failures
+from marketplace.catalogue.releases import select_releases
 from marketplace.catalogue.statistics import Sample, count
 from marketplace.event_names import APPROVED, BACKGROUND_WITHDRAWN, CONTACT_ERASED, ROLLED_BACK, UNINSTALLED, UPGRADED
 from marketplace.installing.lifecycle import find_installation
@@ -123,8 +124,11 @@ async def target_of(runtime: Runtime, db: Transaction, delivery: Delivery) -> _T
     if delivery.event == APPROVED and await db.fetchval(undecided, delivery.record_id):
         raise Conflict("The approved call could not run, and needs a new decision.")
     for version_id in versions:
-        if delivery.event in (manifest := (await release_by_id(db, version_id)).manifest).events:
-            return _Target(manifest.events_url, secrets_of(runtime.vault, app).events_secret)
+        # A build may have been deleted since.
+        for release in await select_releases(db, "v.id = $1", version_id):
+            if delivery.event in (manifest := release.manifest).events:
+                secrets = secrets_of(runtime.vault, app, for_builds=manifest.is_build)
+                return _Target(manifest.events_url, secrets.events_secret)
     raise Conflict("The installed version of the app does not subscribe to this event.")
 
 
@@ -191,6 +195,8 @@ async def _record(runtime: Runtime, job: Job, status: int, answer: str, duration
         if delivery.app:
             outcome = OK if accepted else AppFailed.code
             await count(db, [Sample(delivery.app, clock.now().date(), True, delivery.event, outcome, duration_ms)])
+            if not accepted:
+                await note_failures(db, [Failure(delivery.app, EVENT, delivery.event, answer, delivery.id)])
 
 
 def _finish(delivery: Delivery, status: str, answer: str) -> None:

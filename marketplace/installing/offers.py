@@ -7,8 +7,12 @@ from services.base.refusals import Conflict, NotFound
 from services.db.transaction import Transaction
 from services.identity.roles import OWNER
 
-_OFFERED = f"""v.app = $1 AND (v.review = '{Review.APPROVED}' OR EXISTS (
-    SELECT FROM memberships m WHERE m.person_id = p.person_id AND m.role = '{OWNER}' AND m.removed_at IS NULL))"""
+_OFFERED = f"""v.app = $1 AND CASE v.review
+    WHEN '{Review.APPROVED}' THEN true
+    WHEN '{Review.BUILD}' THEN p.sandbox_id = current_workspace()
+    ELSE EXISTS (
+        SELECT FROM memberships m WHERE m.person_id = p.person_id AND m.role = '{OWNER}' AND m.removed_at IS NULL)
+    END"""
 
 
 async def highest_offered(db: Transaction, slug: str, above: Release | None = None) -> Release | None:

@@ -59,13 +59,17 @@ async def publish(
     *,
     keep: bool = True,
     may_run: Collection[str] = (),
+    build: int | None = None,
 ) -> Report:
     """Check a manifest against its live server and, with `keep`, store it for review.
 
     `headers` go to the server this once, for one that wants a key even to list its tools. `may_run` names the
-    tools that write which the publisher agrees to have called by the check of `tenancy`.
+    tools that write which the publisher agrees to have called by the check of `tenancy`. A `build` is numbered
+    after the manifest's version, and is not sent for review.
     """
     manifest, extra = read_manifest(given), read_headers(headers)
+    if build:
+        manifest = manifest.model_copy(update={"version": f"{manifest.version}.{build}"})
     require_granted(runtime, manifest.events, manifest.permissions)
     _require_record_types(runtime, manifest)
     await runtime.limiter.hit(_ATTEMPTS, "publish", publisher.id.hex, what="attempts to publish")
@@ -151,6 +155,7 @@ async def _store(
             protocol=inspection.protocol,
             tenancy=manifest.tenancy,
             tenancy_check=inspection.tenancy_check.model_dump_json() if inspection.tenancy_check else None,
+            review=Review.BUILD if manifest.is_build else Review.PENDING,
             category=manifest.category,
             search_text=await db.fetchval("SELECT fold($1)", " ".join(words)),
         )

@@ -64,6 +64,10 @@ async def reinstate(db: Transaction, slug: str) -> None:
 async def _decide(db: Transaction, slug: str, version: str, review: Review, reviewer: str, note: str) -> Release:
     await db.execute("SELECT FROM apps WHERE slug = $1 FOR NO KEY UPDATE", slug)
     release = await load_release(db, slug, version)
+    if release.review is Review.BUILD:
+        raise Conflict(
+            f"{slug} {version} is a build for its publisher's sandbox. Only a published version is reviewed."
+        )
     if release.review is Review.APPROVED:
         if review is Review.APPROVED:
             return release

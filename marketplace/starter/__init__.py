@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from pathlib import Path
 from string import Template
 
@@ -10,8 +9,7 @@ from marketplace.catalogue.manifest import MAX_TOOL_NAME, read_manifest
 from services.base.refusals import InvalidInput
 
 _FILES = Path(__file__).with_name("files")
-_LINK = Path(__file__).parents[1] / "examples" / "link.py"
-_MAX_SLUG = MAX_TOOL_NAME - len("_listCustomers")
+_MAX_SLUG = MAX_TOOL_NAME - len("_showCustomer")
 
 
 def write_starter(folder: Path) -> str:
@@ -23,11 +21,10 @@ def write_starter(folder: Path) -> str:
     read_manifest(json.loads(files["tradehall-app.json"]))
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        if taken := [name for name in (*files, _LINK.name) if (folder / name).exists()]:
+        if taken := [name for name in files if (folder / name).exists()]:
             raise InvalidInput(f"{folder} already has {', '.join(sorted(taken))}. Name a new folder.")
         for name, text in files.items():
             (folder / name).write_text(text, "utf-8")
-        shutil.copyfile(_LINK, folder / _LINK.name)
     except OSError as error:
         raise InvalidInput(f"{folder} cannot be written: {error.strerror}.") from None
     return slug

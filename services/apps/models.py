@@ -15,6 +15,8 @@ class Review(StrEnum):
     PENDING = "pending"
     APPROVED = "approved"
     REJECTED = "rejected"
+    # Made by `tradehall app dev` for its publisher's sandbox, and never reviewed.
+    BUILD = "build"
 
 
 class Publisher(SQLModel, table=True):

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import shlex
+import sys
+from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,7 +22,7 @@ if TYPE_CHECKING:
     from services.tools.runtime import Runtime
 
 commands = typer.Typer()
-commands.add_typer(app := typer.Typer(help="Apps: check, publish and review.", no_args_is_help=True), name="app")
+commands.add_typer(app := typer.Typer(help="Apps: develop, publish and review.", no_args_is_help=True), name="app")
 
 ManifestPath = Annotated[Path, typer.Argument(exists=True, help="A tradehall-app.json, or the folder that holds one.")]
 AppSlug = Annotated[str, typer.Argument(help="The app's slug.")]
@@ -57,6 +60,35 @@ def new(folder: Annotated[Path, typer.Argument(help="Where to write it. The app'
     from marketplace.starter import write_starter
 
     typer.echo(f"Wrote the app {write_starter(folder)} in {folder}. Its README.md says how to run and publish it.")
+
+
+@app.command()
+def dev(
+    manifest: ManifestPath = Path(),
+    server: Server = None,
+    token: Token = "",
+    run: Annotated[
+        str | None,
+        typer.Option(help='The command that starts your server, or "" if you run it. By default it runs app.py.'),
+    ] = None,
+    setting: Annotated[list[str] | None, typer.Option(help="'name=value', for one of the app's settings.")] = None,
+    header: Headers = None,
+    may_run: MayRun = None,
+) -> None:
+    """Run the app, put it in your sandbox whenever a file changes, and print its calls and events there."""
+    from tradehall.developing.publisher_api import MANIFEST, PublisherApi
+    from tradehall.developing.watching import Watcher
+
+    file = manifest / MANIFEST if manifest.is_dir() else manifest
+    _read(file)
+    if not server:
+        raise SetupProblem("Give the installation's URL with --server, or in TRADEHALL_SERVER.")
+    if run is None:
+        run = shlex.join([sys.executable, "app.py"]) if file.with_name("app.py").exists() else ""
+    settings = {name: value for name, _, value in (pair.partition("=") for pair in setting or ())}
+    options = {"headers": _headers(header), "may_run": may_run or [], "settings": settings}
+    with suppress(KeyboardInterrupt):
+        Watcher(PublisherApi(server, token), file, run, options).run()
 
 
 @app.command()
@@ -187,16 +219,9 @@ def mark_as_emptied(slug: AppSlug, as_json: AsJson = False) -> None:
 
 
 def _read(path: Path) -> Any:
-    from services.base.jsonio import parse
-    from services.base.refusals import InvalidInput
-    from services.tools.validation import screen
+    from tradehall.developing.publisher_api import load_manifest
 
-    file = path / "tradehall-app.json" if path.is_dir() else path
-    try:
-        screen(given := parse(file.read_text(encoding="utf-8-sig")))
-    except (OSError, UnicodeError) as error:
-        raise InvalidInput(f"{file} cannot be read: {error}.") from None
-    return given
+    return load_manifest(path)
 
 
 def _headers(lines: list[str] | None) -> dict[str, str]:
@@ -231,28 +256,11 @@ def _reaching(manifest: Manifest) -> Settings:
 
 
 def _submit(server: str, token: str, sent: _Submission) -> Report:
-    import httpx2
-
     from marketplace.publishing.publish import Report
-    from services.base.jsonio import dumps
+    from tradehall.developing.publisher_api import PublisherApi
 
-    if not (token and token.isascii() and token.isprintable()):
-        raise SetupProblem("Give a publisher token with --token, or in TRADEHALL_PUBLISHER_TOKEN.")
-    try:
-        response = httpx2.post(
-            f"{server.rstrip('/')}/api/apps/versions",
-            content=dumps(asdict(sent)),
-            headers={"authorization": f"Bearer {token.strip()}", "content-type": "application/json"},
-            timeout=60,
-        )
-        answer = response.json()
-        if response.is_success:
-            return Report(*(answer[field.name] for field in fields(Report)))
-        raise SetupProblem(f"{answer['code']}: {answer['detail']}")
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise SetupProblem(f"{server} could not be reached: {error}") from None
-    except (ValueError, KeyError, TypeError):
-        raise SetupProblem(f"{server} did not answer as Tradehall does. Give the installation's own URL.") from None
+    answer = PublisherApi(server, token).ask("versions", "protocol", asdict(sent))
+    return Report(*(answer[field.name] for field in fields(Report)))
 
 
 def _tell(report: Report, outcome: str, as_json: bool) -> None:

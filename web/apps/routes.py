@@ -17,6 +17,9 @@ from marketplace.calling.signing import JWKS_PATH, public_keys
 from marketplace.catalogue.values import Slug
 from marketplace.publishing.publish import publish
 from marketplace.publishing.publishers import publisher_for_token
+from marketplace.sandbox.activity import sandbox_activity
+from marketplace.sandbox.builds import install_build
+from services.apps.models import Publisher
 from services.base.jsonio import dumps, parse
 from services.base.refusals import Refusal, Unauthorised
 from services.tools.fields import Args
@@ -27,11 +30,18 @@ from web.exchange import Exchange
 from web.rest.endpoint import reply_with_problem
 
 
-class Submission(Args):
+class _Sent(Args):
     manifest: dict[str, Any]
     headers: dict[str, str] | None = None
-    check_only: bool = False
     may_run: list[str] = Field([], max_length=200)
+
+
+class Submission(_Sent):
+    check_only: bool = False
+
+
+class NewBuild(_Sent):
+    settings: dict[str, str] = Field({}, max_length=20)
 
 
 class TokenRequest(Args):
@@ -62,10 +72,24 @@ async def _keys(runtime: Runtime, _: Exchange) -> object:
     return await public_keys(runtime)
 
 
-async def _publish(runtime: Runtime, exchange: Exchange) -> object:
-    body = await exchange.read_body()
+async def _publisher(runtime: Runtime, exchange: Exchange) -> Publisher:
     async with runtime.database.transaction() as db:
-        publisher = await publisher_for_token(db, bearer_token(exchange.headers))
+        return await publisher_for_token(db, bearer_token(exchange.headers))
+
+
+async def _build(runtime: Runtime, exchange: Exchange) -> object:
+    body, publisher = await exchange.read_body(), await _publisher(runtime, exchange)
+    sent = validate(NewBuild, parse(body))
+    return await install_build(runtime, publisher, sent.manifest, sent.headers, sent.may_run, sent.settings)
+
+
+async def _activity(runtime: Runtime, exchange: Exchange) -> object:
+    publisher = await _publisher(runtime, exchange)
+    return {"items": await sandbox_activity(runtime, publisher, exchange.scope["path_params"]["app"])}
+
+
+async def _publish(runtime: Runtime, exchange: Exchange) -> object:
+    body, publisher = await exchange.read_body(), await _publisher(runtime, exchange)
     sent = validate(Submission, parse(body))
     return await publish(
         runtime, publisher, sent.manifest, sent.headers, keep=not sent.check_only, may_run=sent.may_run
@@ -87,6 +111,8 @@ def install(site: FastAPI) -> None:
     for method, path, answer in (
         ("GET", JWKS_PATH, _keys),
         ("POST", "/api/apps/versions", _publish),
+        ("POST", "/api/apps/builds", _build),
+        ("GET", "/api/apps/builds/{app}/activity", _activity),
         ("POST", "/api/apps/token", _token),
         ("GET", "/api/apps/installations", _installations),
     ):

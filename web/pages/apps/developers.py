@@ -6,6 +6,7 @@ from fastapi import APIRouter, Response
 
 from marketplace.catalogue import app_secrets
 from marketplace.catalogue.changes import changes_between
+from marketplace.catalogue.failures import recent_failures
 from marketplace.catalogue.listings import count_installs, installs_by_version, latest_releases, listing_of
 from marketplace.catalogue.releases import load_release, releases_of
 from marketplace.catalogue.statistics import statistics_of
@@ -101,7 +102,7 @@ async def app_overview(page: PersonalPage, app: str) -> Response:
     async with page.runtime.database.transaction() as db:
         own = await publishers.own_app(db, (await _publisher(page, db)).id, app)
         releases, installs = await releases_of(db, app), await installs_by_version(db, app)
-        statistics = await statistics_of(db, app)
+        statistics, failures = await statistics_of(db, app), await recent_failures(db, app)
         account = {
             "redirect_uri": redirect_uri(page.runtime.settings, app),
             "clients": await named_clients(db, releases),
@@ -114,6 +115,7 @@ async def app_overview(page: PersonalPage, app: str) -> Response:
         releases=releases,
         installs=installs,
         statistics=statistics,
+        failures=failures,
         days=[f"{day.day} {day:%b}" for day in by_day],
         series=[
             Series("Without an error", [tally.count - tally.errors for tally in by_day.values()]),

@@ -59,6 +59,8 @@ async def overview(page: WorkspacePage) -> Response:
         async with page.runtime.database.transaction() as db:
             publisher = await publisher_of(db, page.person.id)
             own = await latest_releases(db, publisher.id) if publisher else []
+        if publisher and publisher.sandbox_id != page.workspace.id:
+            own = [release for release in own if not release.manifest.is_build]
     installed = {installation.slug: installation for installation in installations}
     return page.render(
         "apps/installed.html",

@@ -1,0 +1,1 @@
+"""What the `tradehall app` commands do on a developer's own machine."""
