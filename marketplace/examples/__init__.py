@@ -1,1 +1,1 @@
-"""Two apps that use only the public protocol. Copy this folder anywhere and they still run."""
+"""Apps that use only the public protocol. Copy this folder anywhere and they still run."""

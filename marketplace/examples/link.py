@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,19 +16,29 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.transport_security import TransportSecuritySettings
 from opentelemetry.propagate import inject
 
+_RETRIES = 5
+
 
 class Refused(ToolError):
     """Tradehall answered a call back with a refusal, so nothing was done."""
 
-    def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
-        self.code = code
+    def __init__(self, problem: dict[str, Any]) -> None:
+        super().__init__(problem["detail"])
+        self.code: str = problem["code"]
+        self.problem = problem
+        # Without the next step, which is written for an agent.
+        self.sentence: str = problem["detail"].replace(problem.get("next_step") or "", "").strip()
+
+
+class NoReply(ToolError):
+    """A call back may or may not have been done."""
 
 
 @dataclass(frozen=True)
 class Call:
     # Keep each customer's data apart by this. It outlasts uninstalling and installing again.
     workspace_id: str
+    installation_id: str
     person_id: str
     # The same when a call is repeated.
     call_id: str
@@ -35,20 +46,28 @@ class Call:
     settings: dict[str, str] = field(repr=False)
     token: str = field(repr=False)
     http: httpx2.AsyncClient = field(repr=False)
+    # A job has the time to wait when Tradehall asks it to. An ordinary call does not.
+    patient: bool = False
 
     async def run(self, tool: str, /, **arguments: Any) -> dict[str, Any]:
         """Run one of the workspace's tools as the person who called, within the manifest's permissions."""
-        headers = {"Authorization": f"Bearer {self.token}"}
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
         # The MCP SDK has made the call's trace the current one, and this keeps the call back in it.
         inject(headers)
+        # Decimals go as text and come back as decimals, so that money stays exact.
+        body = json.dumps(arguments, default=str)
         try:
-            response = await self.http.post(f"{self.address}/api/tools/{tool}", json=arguments, headers=headers)
-            answer: dict[str, Any] = response.json()
+            for retries_left in reversed(range(_RETRIES if self.patient else 1)):
+                response = await self.http.post(f"{self.address}/api/tools/{tool}", content=body, headers=headers)
+                answer: dict[str, Any] = response.json(parse_float=Decimal)
+                if not (retries_left and response.is_error and "retry_after" in answer):
+                    break
+                await asyncio.sleep(answer["retry_after"])
             if response.is_client_error:
-                raise Refused(answer["code"], answer["detail"])
+                raise Refused(answer)
             response.raise_for_status()
         except (httpx2.HTTPError, ValueError, KeyError) as error:
-            raise ToolError(f"Tradehall did not say whether {tool} was done. Try again.") from error
+            raise NoReply(f"Tradehall did not say whether {tool} was done. Try again.") from error
         return answer
 
 
@@ -71,6 +90,7 @@ class Tradehall:
             raise ToolError(f"This call is not signed by {self.url} for this app: {error}") from error
         return Call(
             workspace_id=claims["workspace_id"],
+            installation_id=claims["installation_id"],
             person_id=claims["sub"],
             call_id=claims["call_id"],
             address=claims["address"],

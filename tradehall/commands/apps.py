@@ -139,6 +139,23 @@ def publish_version(
     _tell(report, "is published. Until it is approved, it installs only in workspaces that its publisher owns", as_json)
 
 
+@app.command("add-example")
+def add_example_app(
+    slug: Annotated[str, typer.Argument(help="shop-orders, bank-feed, timesheets or checker.")],
+    url: Annotated[str, typer.Option(help="Where you run it, such as https://shop-orders.example.com.")],
+    email: Annotated[str, typer.Option("--as", help="The publisher, made if need be.")],
+    secret_file: Annotated[Path | None, typer.Option(help="Write its events secret here, and do not print it.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Publish and approve one of the apps that come with Tradehall. Start it first."""
+    from tradehall.example_apps import add_example, write_secret
+
+    listed = with_runtime(lambda runtime: add_example(runtime, slug, url, email))
+    if secret_file:
+        write_secret(secret_file, listed.pop("events_secret"))
+    show(listed, as_json)
+
+
 @app.command()
 def sign_in(manifest: ManifestPath) -> None:
     """Sign in to your own server, if it asks for OAuth, and print a header to give to --header."""

@@ -1,24 +1,22 @@
-"""The two example apps: run beside the server on loopback, then published, approved and installed."""
+"""The example apps: run beside the server on loopback, then published, approved and, if they can be, installed."""
 
-import json
 import os
+import secrets
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from marketplace import examples
 from marketplace.examples.timesheets import hours
-from marketplace.publishing.publish import publish
-from marketplace.publishing.publishers import ensure_publisher, own_app
-from marketplace.publishing.review import approve
-from services.base.refusals import Conflict, NotFound
+from marketplace.publishing.publishers import ensure_publisher
+from services.base.refusals import Conflict
 from services.base.settings import Settings
 from tradehall.demo.story import Chapter, Story
+from tradehall.example_apps import EXAMPLES, add_example, manifest_at, module_of, write_secret
 from tradehall.problems import SetupProblem
 from tradehall.supervisor import listen
 
@@ -49,16 +47,19 @@ def _origin(settings: Settings, name: str) -> str:
 
 
 def manifest_of(settings: Settings, name: str) -> dict[str, Any]:
-    manifest: dict[str, Any] = json.loads((Path(examples.__path__[0]) / name / "tradehall-app.json").read_bytes())
-    return manifest | {"url": f"{_origin(settings, name)}/mcp"}
+    return manifest_at(name, _origin(settings, name))
+
+
+def _events_secret_file(settings: Settings, name: str) -> Path:
+    return settings.home / f"demo-{name}.secret"
 
 
 @contextmanager
-def example_apps(settings: Settings) -> Iterator[Settings]:
+def example_apps(settings: Settings, names: Iterable[str] = EXAMPLES) -> Iterator[Settings]:
     """Yields settings that allow the apps' origins."""
     with ExitStack() as stack:
         started = {}
-        for name in _INSTALLS:
+        for name in names:
             if port := _claim_port(settings, name):
                 started[name] = port, stack.enter_context(_start(settings, name, port))
         for name, (port, process) in started.items():
@@ -85,10 +86,16 @@ def _claim_port(settings: Settings, name: str) -> int | None:
 def _start(settings: Settings, name: str, port: int) -> subprocess.Popen[bytes]:
     """Leaving the process's `with` block closes its input, which stops it."""
     # Like any app, it gets none of our settings or secrets.
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("TRADEHALL_")}
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(("TRADEHALL_", "APP_"))}
     environment |= {"HOST": "127.0.0.1", "PORT": str(port), "TRADEHALL_SERVER": settings.url, "no_proxy": "*"}
     environment["TIMESHEETS_DATA"] = str(settings.home / _HOURS_FILE)
-    command = [sys.executable, "-P", str(Path(__file__).with_name("tethered.py")), f"{examples.__name__}.{name}"]
+    if not (key := settings.home / "demo-apps.key").exists():
+        write_secret(key, secrets.token_hex(32))
+    environment["APP_DATA"] = str(settings.home / f"demo-{name}.sqlite")
+    environment["APP_SECRET_KEY_FILE"] = str(key)
+    environment["APP_EVENTS_SECRET_FILE"] = str(_events_secret_file(settings, name))
+    environment["APP_PRIVATE_ORIGINS"] = os.environ.get("APP_PRIVATE_ORIGINS", "")
+    command = [sys.executable, "-P", str(Path(__file__).with_name("tethered.py")), module_of(name)]
     return subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, start_new_session=True)
 
 
@@ -104,18 +111,18 @@ async def tell(story: Story) -> None:
     """The owner is also the apps' publisher, so that the developer portal has something to show."""
     runtime, owner = story.runtime, story.cast["owner"]
     async with runtime.database.transaction() as db:
-        publisher = await ensure_publisher(db, owner.email, "Tradehall examples")
-    for name, choices in _INSTALLS.items():
-        if _origin(runtime.settings, name) not in runtime.settings.private_app_origins:
+        await ensure_publisher(db, owner.email, "Tradehall examples")
+    for name in EXAMPLES:
+        if (origin := _origin(runtime.settings, name)) not in runtime.settings.private_app_origins:
             continue
-        manifest = manifest_of(runtime.settings, name)
-        with suppress(Conflict):  # An interrupted seeding published it, or someone else has the slug.
-            await publish(runtime, publisher, manifest)
-        with suppress(NotFound):
-            async with runtime.database.transaction() as db:
-                await own_app(db, publisher.id, name)
-                await approve(db, name, manifest["version"], "the demo")
-            await story.do("owner", "installApp", slug=name, **choices)
+        try:
+            listed = await add_example(runtime, name, origin, owner.email, reviewer="the demo")
+        except Conflict:  # Someone else has the slug.
+            continue
+        write_secret(_events_secret_file(runtime.settings, name), listed["events_secret"])
+        # The others need a shop or a bank.
+        if name in _INSTALLS:
+            await story.do("owner", "installApp", slug=name, **_INSTALLS[name])
     _log_hours(story)
     # So that the checker has something to find.
     await story.do("sales", "createContact", name="Bottega del Molo Srl", country="IT", tax_number="IT12345678901")

@@ -9,7 +9,7 @@ from tradehall.demo.apps import example_apps, manifest_of
 async def examples(runtime, server, tmp_path_factory):
     """Both apps as processes, as the demo runs them, published and approved. Its value is their settings."""
     own = runtime.settings.model_copy(update={"home": tmp_path_factory.mktemp("examples"), "private_app_origins": ()})
-    with example_apps(own) as settings:
+    with example_apps(own, ("timesheets", "checker")) as settings:
         for origin in settings.private_app_origins:
             allow_origin(runtime, origin)
         for name in ("timesheets", "checker"):

@@ -14,7 +14,7 @@ PARENT = """
 import sys
 from services.base.settings import Settings
 from tradehall.demo.apps import example_apps
-with example_apps(Settings(home=sys.argv[1], url="http://127.0.0.1:1")) as settings:
+with example_apps(Settings(home=sys.argv[1], url="http://127.0.0.1:1"), ("timesheets", "checker")) as settings:
     print(*settings.private_app_origins, flush=True)
     input()
 """
@@ -33,7 +33,7 @@ def test_the_apps_end_with_a_killed_parent_and_return_on_their_ports(tmp_path, c
     # A stranger on an app's port must not be sent that app's calls.
     with (
         socket.create_server(("127.0.0.1", int(checker.rpartition(":")[2]))),
-        example_apps(Settings(home=tmp_path, url="http://127.0.0.1:1")) as settings,
+        example_apps(Settings(home=tmp_path, url="http://127.0.0.1:1"), ("timesheets", "checker")) as settings,
     ):
         assert settings.private_app_origins == (timesheets,)
     assert "checker is off" in capfd.readouterr().err
@@ -48,4 +48,5 @@ def test_the_examples_import_nothing_of_ours():
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 imported.add(node.module)
     outside = {name.partition(".")[0] for name in imported} - sys.stdlib_module_names
-    assert outside == {"httpx2", "jwt", "mcp", "mcp_types", "opentelemetry", "pydantic", "stdnum"}
+    libraries = "cryptography httpx2 iso4217 jwt mcp mcp_types opentelemetry pydantic standardwebhooks starlette stdnum"
+    assert outside == set(libraries.split())

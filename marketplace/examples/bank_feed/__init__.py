@@ -1,0 +1,1 @@
+"""Fetches bank statement lines from a SimpleFIN server."""

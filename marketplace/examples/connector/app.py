@@ -1,0 +1,99 @@
+"""A connector's life: its data, its jobs, and deleting both when a workspace uninstalls it."""
+
+import asyncio
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.exceptions import ToolError
+from standardwebhooks import Webhook, WebhookVerificationError
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ..link import Call, NoReply, Refused, Tradehall
+from .environment import read_secret
+from .store import Store
+
+_MAX_EVENT_BYTES = 100_000
+_MAX_MESSAGE = 500
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    message: str
+    # The job then counts as failed, so that Tradehall tells the workspace if it stays so.
+    needs_attention: bool = False
+
+
+class Connector(Tradehall):
+    def __init__(self, manifest: Path, server: MCPServer[Any]) -> None:
+        super().__init__(manifest)
+        self.store = Store(Path(os.environ.get("APP_DATA", f"{self.manifest['slug']}.sqlite")))
+        self._jobs: dict[asyncio.Task[None], str] = {}
+        # A cancelled job runs until its next call back is refused, so the next job may have to wait for it.
+        self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        server.custom_route("/events", ["POST"])(self._hear)
+
+    async def admit(self, ctx: Context[Any, Any]) -> Call:
+        """Begin every tool that stores anything with this."""
+        call = await self.verify(ctx)
+        # Without it the app would never learn of an uninstalling, and would keep what it promised to delete.
+        if not read_secret("APP_EVENTS_SECRET"):
+            raise ToolError("This app's operator has not yet given it its events secret, so it cannot keep any data.")
+        self.store.admit(call.workspace_id, call.installation_id)
+        return call
+
+    def start_job(self, call: Call, work: Callable[[Call], Awaitable[Outcome]]) -> None:
+        task = asyncio.create_task(self._run(replace(call, patient=True), work))
+        self._jobs[task] = call.installation_id
+        task.add_done_callback(self._jobs.pop)
+
+    async def _run(self, call: Call, work: Callable[[Call], Awaitable[Outcome]]) -> None:
+        outcome = Outcome("The app was stopped. The next run goes on from here.", needs_attention=True)
+        try:
+            async with self._turns[call.installation_id]:
+                outcome = await work(call)
+        except ToolError as error:
+            outcome = Outcome(explain(error), needs_attention=True)
+        except Exception:
+            log.exception("A job failed")
+            outcome = Outcome("The app had a fault. The next run goes on from here.", needs_attention=True)
+        finally:
+            status = "failed" if outcome.needs_attention else "succeeded"
+            # After a cancel the token is refused, and there is nothing left to finish.
+            with suppress(ToolError):
+                await call.run("finishJob", status=status, message=outcome.message[:_MAX_MESSAGE])
+
+    async def _hear(self, request: Request) -> Response:
+        if not (secret := read_secret("APP_EVENTS_SECRET")):
+            return Response(status_code=503)
+        body = b""
+        async for chunk in request.stream():
+            if len(body := body + chunk) > _MAX_EVENT_BYTES:
+                return Response(status_code=413)
+        try:
+            event = Webhook(secret).verify(body, dict(request.headers))
+        except (WebhookVerificationError, ValueError):
+            return Response(status_code=401)
+        # By installation, because the event may come after the workspace has installed the app again.
+        if event["type"] == "app.uninstalled":
+            ended = event["data"]["installation_id"]
+            for task in [task for task, installation_id in self._jobs.items() if installation_id == ended]:
+                task.cancel()
+            self.store.forget(ended)
+            self._turns.pop(ended, None)
+        return Response(status_code=204)
+
+
+def explain(error: ToolError) -> str:
+    """For the people of a workspace, who do not know the tools by name."""
+    if isinstance(error, NoReply):
+        return "Tradehall did not answer. The next run goes on from here."
+    return error.sentence if isinstance(error, Refused) else str(error)

@@ -1,0 +1,1 @@
+"""Books a WooCommerce shop's paid orders and refunds."""

@@ -1,0 +1,44 @@
+"""What the app keeps. The books say what has been booked, so losing any of this doubles nothing."""
+
+import datetime as dt
+from typing import Literal
+
+from pydantic import BaseModel
+
+
+class Scan(BaseModel):
+    """How far the search for changed orders has come."""
+
+    # The shop and the first day. If either changes, the search starts again.
+    scope: str
+    since: dt.datetime
+    whole_at: dt.datetime | None = None
+    # Of a search that is under way.
+    began_at: dt.datetime | None = None
+    is_whole: bool = False
+    offset: int = 0
+    last_id: int = 0
+
+
+class Queued(BaseModel):
+    """An order that has something to book, by its id in the shop."""
+
+    number: str
+    fingerprint: str = ""
+    refunds: list[int] = []
+    waits_for: Literal["answer", "approval", "attention"] | None = None
+    reason: str | None = None
+    approval_id: str | None = None
+    # A digest of the draft as it was last sent, so that a person's changes to it are kept unless the order changes.
+    drafted: str | None = None
+
+
+class Done(BaseModel):
+    """An order that has nothing to book while its fingerprint stays the same."""
+
+    external_id: str = ""
+    fingerprint: str = ""
+    refunds: list[int] = []
+    # A person has taken over the order as it stood, with these refunds.
+    skipped: bool = False
+    skipped_refunds: list[int] = []
