@@ -30,11 +30,12 @@ async def execute(runtime: Runtime, call: Call, tool: CoreTool[Any, Any]) -> Out
     arguments = read_arguments(tool, given)
     may_split = call.caller.is_agent and not call.approval_id
     attempt, watched = 1, tool.writes and needs_watching(call)
+    author = call.caller.author_id if tool.writes else None
     while True:
         try:
             # A read sees one moment, so that the figures of a report agree with each other.
             async with runtime.database.transaction(
-                call.caller.workspace.id, snapshot=not tool.writes, watched=watched
+                call.caller.workspace.id, snapshot=not tool.writes, watched=watched, author=author
             ) as db:
                 ctx = Context(runtime, call, db, set_aside={} if may_split else None)
                 if tool.writes:

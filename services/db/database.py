@@ -31,11 +31,17 @@ class Database:
 
     @asynccontextmanager
     async def transaction(
-        self, workspace_id: UUID | None = None, *, snapshot: bool = False, watched: bool = False
+        self,
+        workspace_id: UUID | None = None,
+        *,
+        snapshot: bool = False,
+        watched: bool = False,
+        author: UUID | None = None,
     ) -> AsyncIterator[Transaction]:
         """Commit if the block ends normally. Without a workspace, no tenant's row is visible.
 
-        A `watched` transaction has its writes noted, and must end with `take_changes`.
+        A `watched` transaction has its writes noted, and must end with `take_changes`. The log of changes to
+        records names the `author`.
         """
         party = workspace_id and workspace_id.hex
         connection = await self.pool.acquire(party)
@@ -46,6 +52,8 @@ class Database:
             bind = f"; SET LOCAL tradehall.workspace = '{party}'" if party else ""
             if watched:
                 bind += "; SET LOCAL tradehall.watched = 'on'"
+            if author:
+                bind += f"; SET LOCAL tradehall.author = '{author.hex}'"
             await db.driver.execute(("BEGIN ISOLATION LEVEL REPEATABLE READ" if snapshot else "BEGIN") + bind)
             try:
                 yield db

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
-from uuid import UUID, uuid5
+from uuid import NAMESPACE_OID, UUID, uuid5
 
 from services.base import clock
 from services.identity.permissions import Permission, module_of
@@ -116,6 +116,11 @@ class Caller:
     def is_own_background(self) -> bool:
         """It is that app itself, and not one that the app has called."""
         return self.in_background and self.person_id == app_person_id(self.workspace.id, self.app or "")
+
+    @property
+    def author_id(self) -> UUID | None:
+        """By which an app or a script knows its own changes. An app's is the same whoever it acts for."""
+        return uuid5(NAMESPACE_OID, self.app) if self.app else self.connection_id
 
     def may(self, permission: str) -> bool:
         """True only if the role, the connection and the app's grant all allow it."""

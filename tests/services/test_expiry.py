@@ -28,6 +28,7 @@ KEPT = {
     "stripe_events": (90, {"handled_at": None}),
     "app_signing_keys": (1, {}),
     "backups": (400, {}),
+    "record_changes": (91, {}),
     "uploaded_files": (0, {}),
     "download_links": (0, {}),
     "account_sign_ins": (0, {}),

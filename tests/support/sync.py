@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from services.base.ids import new_id
 from tests.support.business import Member
 
 
@@ -11,8 +12,9 @@ class AsApp(Member):
     grant: frozenset | None = None
 
     async def caller(self):
+        """Each time as another installation, so nothing can depend on the app having stayed installed."""
         caller = await super().caller()
-        return replace(caller, app=self.slug, grant=self.grant or caller.role_permissions)
+        return replace(caller, app=self.slug, installation_id=new_id(), grant=self.grant or caller.role_permissions)
 
 
 def as_app(member, slug="shop", grant=None):

@@ -88,6 +88,7 @@ async def test_a_backup_in_the_middle_of_a_rotation_has_both_keys_and_suits_anot
     async with running(own.model_copy()) as runtime:
         furnished = await furnish(runtime)
         kept = await furnished.secrets(runtime)
+        cursor = (await furnished.business.owner.call("listChanges"))["cursor"]
     rotating, file = with_keys(own, NEW, own.secret_key, "a key that was never used, long enough"), tmp_path / "a.tar"
     async with running(rotating) as runtime:
         await sealed.rewrap(runtime, sealed.sealed_columns(runtime)[0])
@@ -110,6 +111,8 @@ async def test_a_backup_in_the_middle_of_a_rotation_has_both_keys_and_suits_anot
     async with running(with_keys(own, *secret_keys_in(file))) as runtime:
         assert await furnished.secrets(runtime) == kept
         assert await furnished.under(runtime).breaches() == []
+        refusal = await furnished.under(runtime).owner.refused("conflict", "listChanges", cursor=cursor)
+        assert refusal.details == {"start_again": True}
 
 
 async def test_a_damaged_backup_restores_nothing_and_a_failed_one_replaces_nothing(own, db, tmp_path):

@@ -30,6 +30,7 @@ async def erase_contact(ctx: Context, contact_id: UUID) -> None:
         gone = f"NOT EXISTS (SELECT FROM {kind.table} WHERE id = x.{{}})"
         await db.execute(f"DELETE FROM record_extras x WHERE record_type = $1 AND {gone.format('id')}", kind.name)
         await db.execute(f"DELETE FROM external_ids x WHERE record_type = $1 AND {gone.format('record_id')}", kind.name)
+    await db.execute("UPDATE record_changes SET former_ids = NULL WHERE former_ids IS NOT NULL")
 
 
 async def _erase_mentions(db: Transaction, mentions: Mentions, stretch: IdRange) -> int:

@@ -11,6 +11,7 @@ BEGIN
                clock_timestamp(), coalesce(editor, v.transaction_id)
         FROM (SELECT v.version + (editor IS NOT NULL AND editor IS DISTINCT FROM v.transaction_id)::int) n (next)
     );
+    PERFORM log_change(workspace, record);
 END $$;
 GRANT EXECUTE ON FUNCTION touch_record TO tradehall_serving;
 
