@@ -7,15 +7,26 @@
   const CALLS_PER_APP = 2, CALLS_PER_PAGE = 4;
   // So that a click or a key that was meant for the view cannot land on "yes".
   const READING_MS = 800;
+  // By the start of each name. The extension's own library may refuse a host that leaves any of them out.
+  const TONES = { info: "--info", danger: "--bad", success: "--good", warning: "--warn" };
+  const SOFT_TONES = Object.fromEntries(Object.entries(TONES).map(([name, own]) => [name, `${own}-soft`]));
   const STYLES = {
-    "--color-background-primary": "--surface", "--color-background-secondary": "--sunken", "--color-background-tertiary": "--hover",
-    "--color-background-info": "--info-soft", "--color-background-danger": "--bad-soft",
-    "--color-background-success": "--good-soft", "--color-background-warning": "--warn-soft",
-    "--color-text-primary": "--text", "--color-text-secondary": "--muted", "--color-text-info": "--info",
-    "--color-text-danger": "--bad", "--color-text-success": "--good", "--color-text-warning": "--warn",
-    "--color-border-primary": "--line-strong", "--color-border-secondary": "--line", "--color-ring-primary": "--accent",
-    "--border-radius-md": "--radius", "--border-radius-lg": "--radius-large", "--font-mono": "--mono",
+    "color-background": { primary: "--surface", secondary: "--sunken", tertiary: "--hover", inverse: "--text", ghost: "transparent", disabled: "--hover", ...SOFT_TONES },
+    "color-text": { primary: "--text", secondary: "--text-soft", tertiary: "--muted", inverse: "--surface", ghost: "--muted", disabled: "--muted", ...TONES },
+    "color-border": { primary: "--line-strong", secondary: "--line", tertiary: "--line", inverse: "--text", ghost: "transparent", disabled: "--line", ...TONES },
+    "color-ring": { primary: "--accent", secondary: "--line-strong", inverse: "--surface", ...TONES },
+    font: { sans: "system-ui, sans-serif", mono: "--mono" },
+    "font-weight": { normal: "400", medium: "500", semibold: "600", bold: "700" },
+    "font-text": sizes({ xs: 12, sm: 13, md: 14, lg: 16 }, "1.5"),
+    "font-heading": sizes({ xs: 13, sm: 14, md: 16, lg: 20, xl: 24, "2xl": 28, "3xl": 32 }, "1.25"),
+    "border-radius": { xs: "2px", sm: "4px", md: "--radius", lg: "--radius-large", xl: "12px", full: "9999px" },
+    "border-width": { regular: "1px" },
+    shadow: { hairline: "--shadow", sm: "--shadow", md: "--shadow-large", lg: "--shadow-large" },
   };
+  function sizes(pixels, lineHeight) {
+    const pairs = ([name, size]) => [[`${name}-size`, `${size}px`], [`${name}-line-height`, lineHeight]];
+    return Object.fromEntries(Object.entries(pixels).flatMap(pairs));
+  }
   const dark = matchMedia("(prefers-color-scheme: dark)");
   const theme = () => (dark.matches ? "dark" : "light");
   const failure = (message, code = -32000) => Object.assign(new Error(message), { rpcCode: code });
@@ -164,13 +175,14 @@
 
     introduction() {
       const ours = getComputedStyle(document.documentElement);
-      const variables = Object.fromEntries(Object.entries(STYLES).map(([name, own]) => [name, ours.getPropertyValue(own)]));
+      const variables = Object.fromEntries(Object.entries(STYLES).flatMap(([start, values]) =>
+        Object.entries(values).map(([name, own]) => [`--${start}-${name}`, own.startsWith("--") ? ours.getPropertyValue(own) : own])));
       return {
         protocolVersion: PROTOCOL,
         hostInfo: { name: "tradehall", version: "1" },
         hostCapabilities: { serverTools: {}, openLinks: {} },
         hostContext: {
-          theme: theme(), styles: { variables: { ...variables, "--font-sans": "system-ui, sans-serif" } },
+          theme: theme(), styles: { variables },
           displayMode: "inline", availableDisplayModes: ["inline"], platform: "web",
           containerDimensions: { width: this.frame.clientWidth, maxHeight: MAX_HEIGHT },
           locale: navigator.language, timeZone: this.given.timeZone,
