@@ -44,6 +44,8 @@ async def add_app(shop: Shop) -> None:
     # With a permission, so that each call also makes a token for calling back.
     shared = {"summary": "For measuring.", "tools": _TOOLS, "permissions": ["contacts.read"]}
     shared["tenancy"] = "stateless"
+    shared["meters"] = {"order": {"label": "Orders", "credits": 0.5}}
+    shared["background"] = "To report usage."
     shared["url"] = f"{runtime.settings.private_app_origins[-1]}/mcp"
     for slug, version in () if published else (("bench", "1.0.0"), ("spare", "1.0.0"), ("spare", "1.1.0")):
         own = {"slug": slug, "name": slug.capitalize(), "version": version} | (_ON_INVOICES if slug == "spare" else {})

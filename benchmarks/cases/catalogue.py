@@ -27,6 +27,7 @@ UNTIMED = {
     **dict.fromkeys(("buyCredits", "choosePlan", "changePlan", "openBillingPortal", "setTopUp"), _STRIPE),
     **dict.fromkeys(("~/settings/billing/return", "/developers/earnings/return"), _STRIPE),
     "askAgent": _MODEL,
+    **dict.fromkeys(("reportUsage", "getUsageAllowance"), "Only an app can call it. See the suite `usage`."),
     "setAppFields": "Only an app's token can call it.",
     "correctPurchaseTax": "It needs entries that reclaimed sales tax, which a workspace corrects only once.",
     "correctForeignAccount": "It needs spending that an earlier release booked, which an account corrects only once.",

@@ -241,6 +241,7 @@ WRITES: dict[str, dict[str, Any]] = {
         "_after": ["setBudget"],
         "_form": "/settings/billing/budgets/remove",
     },
+    "setUsageCap": {"app": "bench", "usage_cap": 900, "_form": "/settings/billing/apps"},
     "setLowBalanceAlert": {"credits": 200, "_form": "/settings/billing/budgets/alert"},
     "createSpendKey": {"name": "Nightly import", **_BUDGET, "_form": "/settings/connections/spend-keys"},
     "revokeSpendKey": {"_form": "/settings/connections/spend-keys/{createSpendKey.spend_key_id}/revoke"},

@@ -12,6 +12,8 @@ from services.base.ids import new_id
 from services.base.vault import SealedColumn, Vault
 from services.db.transaction import Transaction
 
+APP_KEY_PREFIX = "thb_"
+
 
 @dataclass(frozen=True, slots=True)
 class AppSecrets:
@@ -44,7 +46,7 @@ def secrets_of(vault: Vault, app: App, *, for_builds: bool = False) -> AppSecret
     events, key = both[:32], both[32:]
     return AppSecrets(
         events_secret="whsec_" + base64.b64encode(events).decode(),
-        app_key="thb_" + base64.urlsafe_b64encode(key).decode().rstrip("="),
+        app_key=APP_KEY_PREFIX + base64.urlsafe_b64encode(key).decode().rstrip("="),
     )
 
 

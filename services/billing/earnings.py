@@ -56,4 +56,4 @@ async def read_earnings(database: Database, publisher_id: UUID) -> Earnings:
 async def unpaid_cents(database: Database, publisher_id: UUID) -> int:
     """What has been earned and has not reached the publisher, including payouts that Stripe has not yet taken."""
     earnings = await read_earnings(database, publisher_id)
-    return int(earnings.total("earned") - earnings.total("paid")) // PER_CREDIT + earnings.unsent_cents
+    return max(0, earnings.total("earned") - earnings.total("paid")) // PER_CREDIT + earnings.unsent_cents

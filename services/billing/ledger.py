@@ -22,6 +22,7 @@ class Account(StrEnum):
     EXPIRED = "expired"
     REVENUE = "revenue"
     DEVELOPERS = "developers"
+    REFUNDED = "refunded"
 
 
 class Source(StrEnum):

@@ -20,7 +20,7 @@ async def issue(
     purse = await lock_purse(db)
     if await db.fetchval("SELECT true FROM credit_lots WHERE reference = $1", reference):
         return False
-    lot_id = await _open_lot(db, source, reference, millicredits, description, expires_at)
+    lot_id = await open_lot(db, source, reference, millicredits, description, expires_at)
     await post(db, purse, [Move(Account.SOLD if source.paid else Account.GIVEN, Account.LOT, millicredits, lot_id)])
     await _after_income(db, purse)
     return True
@@ -46,7 +46,7 @@ async def set_withdrawn(db: Transaction, reference: str, millicredits: int) -> N
         await _reinstate(db, purse, lot, -change, lot["withdrawn"] - taken_unspent)
     else:
         await post(db, purse, draw([lot], change, Account.WITHDRAWN))
-        await _repay_debt(db, purse)
+        await repay_debt(db, purse)
 
 
 async def _reinstate(db: Transaction, purse: Purse, lot: Row, millicredits: int, taken_spent: int) -> None:
@@ -55,13 +55,13 @@ async def _reinstate(db: Transaction, purse: Purse, lot: Row, millicredits: int,
     moves = [Move(Account.WITHDRAWN, Account.LOT, millicredits - lasting, lot["id"])]
     if lasting:
         source = Source.BOUGHT if Source(lot["source"]).paid else Source.GRANTED
-        lot_id = await _open_lot(db, source, f"reinstated:{purse.entries}", lasting, lot["description"], None)
+        lot_id = await open_lot(db, source, f"reinstated:{purse.entries}", lasting, lot["description"], None)
         moves.append(Move(Account.WITHDRAWN, Account.LOT, lasting, lot_id))
     await post(db, purse, moves)
     await _after_income(db, purse)
 
 
-async def _open_lot(
+async def open_lot(
     db: Transaction, source: Source, reference: str, millicredits: int, description: str, expires_at: datetime | None
 ) -> UUID:
     """It is empty until the ledger fills it."""
@@ -90,11 +90,11 @@ async def expire_lots(db: Transaction) -> None:
 
 
 async def _after_income(db: Transaction, purse: Purse) -> None:
-    await _repay_debt(db, purse)
+    await repay_debt(db, purse)
     await db.execute("UPDATE credit_accounts SET topped_up_to = balance, low_balance_mailed = false")
 
 
-async def _repay_debt(db: Transaction, purse: Purse) -> None:
+async def repay_debt(db: Transaction, purse: Purse) -> None:
     if purse.debt:
         # Otherwise a charge-back could be waited out on the free plan.
         lots = [lot for lot in await spendable_lots(db, purse.now) if lot["source"] != Source.FREE_PLAN]

@@ -20,6 +20,8 @@ class BillingSettings(FromEnvironment):
     developer_share_percent: Decimal = Field(Decimal(85), ge=0, le=100)
     payout_delay_days: int = Field(30, ge=0)
     payout_minimum_credits: int = Field(1000, ge=1)
+    # The most that refunds of earnings that were paid out may leave a developer owing.
+    refund_overdraft_credits: int = Field(10_000, ge=0)
 
     @property
     def sells(self) -> bool:

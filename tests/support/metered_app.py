@@ -6,6 +6,7 @@ from mcp.server.mcpserver import Context, MCPServer
 
 from marketplace.calling.callbacks import background_token, caller_for_app
 from marketplace.catalogue.app_secrets import secrets_of
+from marketplace.usage.charges import RefundCharge, refund_charge
 from services.apps.models import App
 from services.base.jsonio import loads
 from services.base.refusals import Refusal
@@ -46,11 +47,18 @@ class Reporter:
     def __init__(self, business, slug):
         self.business, self.slug = business, slug
 
-    async def token(self):
+    async def key(self):
         runtime = self.business.runtime
         async with runtime.database.transaction() as db:
-            key = secrets_of(runtime.vault, await db.session.get(App, self.slug)).app_key
-        return (await background_token(runtime, self.slug, key, self.business.workspace.id))["access_token"]
+            return secrets_of(runtime.vault, await db.session.get(App, self.slug)).app_key
+
+    async def token(self):
+        asked = (self.slug, await self.key(), self.business.workspace.id)
+        return (await background_token(self.business.runtime, *asked))["access_token"]
+
+    async def refund(self, charge_id, key, credits=None, reason=""):
+        order = RefundCharge(charge_id=charge_id, credits=credits, reason=reason, idempotency_key=key)
+        return await refund_charge(self.business.runtime, self.slug, order)
 
     async def caller(self):
         return await caller_for_app(self.business.runtime, self.business.workspace.slug, await self.token())

@@ -19,6 +19,7 @@ from marketplace.publishing.publish import publish
 from marketplace.publishing.publishers import publisher_for_token
 from marketplace.sandbox.activity import sandbox_activity
 from marketplace.sandbox.builds import install_build
+from marketplace.usage import charges
 from services.apps.models import Publisher
 from services.base.jsonio import dumps, parse
 from services.base.refusals import Refusal, Unauthorised
@@ -106,6 +107,18 @@ async def _installations(runtime: Runtime, exchange: Exchange) -> object:
     return (await list_installations(runtime, bearer_token(exchange.headers), sent)).model_dump()
 
 
+async def _charges(runtime: Runtime, exchange: Exchange) -> object:
+    sent = validate(charges.SearchAppCharges, dict(QueryParams(exchange.scope["query_string"])))
+    await charges.require_developer(runtime, sent.app, bearer_token(exchange.headers))
+    return (await charges.search_app_charges(runtime, sent)).model_dump()
+
+
+async def _refund(runtime: Runtime, exchange: Exchange) -> object:
+    sent = validate(charges.RefundAppCharge, parse(await exchange.read_body()))
+    await charges.require_developer(runtime, sent.app, bearer_token(exchange.headers))
+    return (await charges.refund_charge(runtime, sent.app, sent)).model_dump()
+
+
 def install(site: FastAPI) -> None:
     runtime: Runtime = site.state.runtime
     for method, path, answer in (
@@ -115,5 +128,7 @@ def install(site: FastAPI) -> None:
         ("GET", "/api/apps/builds/{app}/activity", _activity),
         ("POST", "/api/apps/token", _token),
         ("GET", "/api/apps/installations", _installations),
+        ("GET", "/api/apps/charges", _charges),
+        ("POST", "/api/apps/refunds", _refund),
     ):
         site.router.routes.append(Route(path, _Endpoint(runtime, answer), methods=[method]))

@@ -80,7 +80,24 @@ _AGREEMENTS = [
     Agreement(
         "the app {0} has earnings of {1} millicredits, but its charges earned {2}.",
         "SELECT app, sum(millicredits) FROM earnings GROUP BY 1",
-        "SELECT app, sum(earned) FROM credit_charges GROUP BY 1",
+        """SELECT app, sum(earned) FROM (SELECT app, earned FROM credit_charges UNION ALL
+           SELECT c.app, -r.earned FROM credit_refunds r JOIN credit_charges c ON c.id = r.charge_id) e GROUP BY 1""",
+    ),
+    Agreement(
+        "refund {0} gave back {1} millicredits, but the ledger has {2}.",
+        "SELECT id, millicredits FROM credit_refunds",
+        "SELECT charge_id, sum(millicredits) FROM credit_entries WHERE debit = 'refunded' GROUP BY 1",
+    ),
+    Agreement(
+        "refund {0} took {1} millicredits back from its developer, but the ledger has {2}.",
+        "SELECT id, earned FROM credit_refunds",
+        "SELECT charge_id, sum(millicredits) FROM credit_entries WHERE credit = 'refunded' GROUP BY 1",
+    ),
+    Agreement(
+        "call {0} was refunded {1} millicredits, but was charged only {2}.",
+        "SELECT charge_id, sum(millicredits) FROM credit_refunds GROUP BY 1",
+        """SELECT c.id, least(c.millicredits, sum(r.millicredits))
+           FROM credit_refunds r JOIN credit_charges c ON c.id = r.charge_id GROUP BY c.id, c.millicredits""",
     ),
     Agreement(
         "budgets count {1} millicredits for {0}, but the charges come to {2}.",

@@ -1,7 +1,8 @@
 -- A workspace in debt spent credits whose payment was taken back, so what it brought developers waits.
+-- `unpaid` is negative where a charge was refunded after its payout. That is taken from the next payout.
 CREATE OR REPLACE VIEW unpaid_earnings AS
-SELECT e.*, e.millicredits - e.paid_out AS unpaid, a.debt > 0 AS withheld
-FROM earnings e JOIN credit_accounts a USING (workspace_id) WHERE e.paid_out < e.millicredits;
+SELECT e.*, e.millicredits - e.paid_out AS unpaid, a.debt > 0 AND e.paid_out < e.millicredits AS withheld
+FROM earnings e JOIN credit_accounts a USING (workspace_id) WHERE e.paid_out <> e.millicredits;
 
 CREATE OR REPLACE FUNCTION earnings_by_app(uuid, date) RETURNS TABLE (
     app text, charges bigint, charged bigint, earned bigint, paid bigint, pending bigint, withheld bigint, payable bigint
@@ -26,12 +27,14 @@ CREATE OR REPLACE FUNCTION publishers_to_pay(date, bigint) RETURNS SETOF uuid LA
 $$;
 CALL expose('publishers_to_pay');
 
--- Call it with the publisher's payout account locked.
+-- Call it with the publisher's payout account locked. It claims nothing while refunds outweigh what is due.
 CREATE OR REPLACE FUNCTION claim_earnings(uuid, date) RETURNS bigint LANGUAGE sql AS $$
     WITH claimed AS (
         UPDATE earnings e SET paid_out = e.paid_out + u.unpaid FROM unpaid_earnings u
         WHERE (e.workspace_id, e.publisher_id, e.app, e.day) = (u.workspace_id, u.publisher_id, u.app, u.day)
-        AND u.publisher_id = $1 AND u.day < $2 AND NOT u.withheld RETURNING u.unpaid
+        AND u.publisher_id = $1 AND u.day < $2 AND NOT u.withheld
+        AND (SELECT sum(unpaid) FROM unpaid_earnings WHERE publisher_id = $1 AND day < $2 AND NOT withheld) > 0
+        RETURNING u.unpaid
     ) SELECT coalesce(sum(unpaid), 0) FROM claimed
 $$;
 CALL expose('claim_earnings');

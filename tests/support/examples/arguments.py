@@ -9,7 +9,7 @@ from services.accounts.people import account_of
 from services.accounts.second_factor import new_totp_secret, turn_on
 from services.billing.stripe.sync import sync_workspace
 from tests.support.accounts import stranger
-from tests.support.apps import publish_app
+from tests.support.apps import install_app, publish_app
 from tests.support.banking import reconcile
 from tests.support.einvoices import BILL, BUYER, IBAN, SELLER
 from tests.support.examples import ids, records
@@ -199,6 +199,11 @@ async def _published_app(scene):
     return manifest["slug"]
 
 
+async def _metered_app(scene):
+    meters = {"order": {"label": "Orders", "credits": 1}}
+    return await install_app(scene.business, await ids.manifest(scene) | {"meters": meters})
+
+
 async def _later_version(scene):
     await scene.once(ids.app)
     await publish_app(scene.business.runtime, await scene.once(ids.manifest) | {"version": "1.3.0"})
@@ -243,6 +248,7 @@ PREPARED = {
     "installApp": _giving(app=_published_app),
     "getBankTransaction": _giving(entry_id=records.bank_transaction),
     "runAppSchedule pauseAppSchedule listAppSchedules": _giving(app=lambda scene: scene.once(ids.app_with_job)),
+    "setUsageCap": _giving(app=_metered_app),
     "upgradeApp": _later_version,
     "rollBackApp": _upgraded_app,
 }

@@ -6,6 +6,7 @@ from services.identity.permissions import Permission
 from web.pages.apps import (
     accounts,
     catalogue,
+    charges,
     client_secrets,
     developer_runs,
     developers,
@@ -23,7 +24,7 @@ from web.pages.kit import Link, Section
 from web.pages.shared import Finder, InnerPage
 
 router = APIRouter()
-for part in (accounts, catalogue, client_secrets, developers, review, installed, running, webhooks):
+for part in (accounts, catalogue, charges, client_secrets, developers, review, installed, running, webhooks):
     router.include_router(part.router)
 for part in (developer_runs, files, frames, placements, runs, view_calls):
     router.include_router(part.router)

@@ -2,6 +2,7 @@
 
 from datetime import date, datetime
 from decimal import Decimal
+from operator import itemgetter
 from typing import Annotated
 from uuid import UUID
 
@@ -69,6 +70,7 @@ class Charge(View):
     connection: str | None
     quantity: Decimal | None
     credits: Decimal
+    refunded: Decimal
 
 
 @tool(Permission.BILLING_READ, Kind.READ, synonyms="monthly credits usage billing")
@@ -101,7 +103,10 @@ async def get_credit_statement(ctx: Context, args: GetStatement) -> Statement:
         first_day=first,
         months=[row["first"] for row in months],
         opening=await _balance_before(ctx.db, first),
-        movements=[Movement(day=day, description=text, credits=to_credits(moved)) for day, text, moved in movements],
+        movements=[
+            Movement(day=day, description=text, credits=to_credits(moved))
+            for day, text, moved in sorted([*movements, *await _refunds(ctx, first, following)], key=itemgetter(0))
+        ],
         lines=lines,
         spent=plain(sum((line.credits for line in lines), Decimal(0))),
         closing=await _balance_before(ctx.db, following),
@@ -119,14 +124,38 @@ async def search_charges(ctx: Context, args: SearchCharges) -> Page[Charge]:
     where.add("(c.day, c.id) < ({}, {})", *read_cursor(args.cursor, tuple[date, UUID]) or [None])
     found = await ctx.db.fetch(
         f"""SELECT c.id AS call_id, c.day, c.at, c.millicredits, trim_scale(c.quantity) AS quantity,
+                   (SELECT coalesce(sum(r.millicredits), 0) FROM credit_refunds r WHERE charge_id = c.id) AS given_back,
                    (SELECT email FROM known_people WHERE id = c.person_id) AS person,
                    (SELECT name FROM connections WHERE id = c.connection_id) AS connection
             FROM credit_charges c WHERE {where} ORDER BY c.day DESC, c.id DESC LIMIT $1""",
         *where.values,
     )
     rows, cursor = cut_page(found, args.limit, lambda row: (row["day"], row["call_id"]))
-    items = [Charge(credits=to_credits(row["millicredits"]), **row) for row in rows]
+    items = [
+        Charge(credits=to_credits(row["millicredits"]), refunded=to_credits(row["given_back"]), **row) for row in rows
+    ]
     return Page[Charge](items=items, next_cursor=cursor)
+
+
+async def _refunds(ctx: Context, first: date, following: date) -> list[tuple[date, str, int]]:
+    """A day's refunds for one tool share a line, so that a developer cannot fill the statement."""
+    rows = await ctx.db.fetch(
+        """SELECT r.day, c.tool, sum(r.millicredits)::bigint, count(*),
+                  CASE WHEN min(reason) = max(reason) THEN min(reason) END
+           FROM credit_refunds r JOIN credit_charges c ON c.id = r.charge_id
+           WHERE r.day >= $1 AND r.day < $2 GROUP BY r.day, c.tool ORDER BY r.day, c.tool""",
+        first,
+        following,
+    )
+    titles = await tool_titles(ctx, {row["tool"] for row in rows})
+    return [
+        (
+            day,
+            f"{f'{count:,} refunds' if count > 1 else 'Refund'} of {titles[name]}" + f" (“{why}”)" * bool(why),
+            amount,
+        )
+        for day, name, amount, count, why in rows
+    ]
 
 
 async def _lines(ctx: Context, first: date, following: date) -> list[StatementLine]:
