@@ -14,7 +14,7 @@ from benchmarks.harness import Bench, Shop, open_shop, print_table
 from benchmarks.load import AtLimit, Request, connect, measure, rest_request
 from marketplace.calling.callbacks import background_token
 from marketplace.catalogue.app_secrets import secrets_of
-from marketplace.usage.turns import MAX_WAITING
+from marketplace.usage.reporting import MAX_WAITING
 from services.apps.models import App
 from services.billing.amounts import MAX_CREDITS, to_millicredits
 from services.billing.operator import grant_credits

@@ -8,6 +8,7 @@ from uuid import UUID
 from marketplace.calling.directory import acting_for, find_installed
 from marketplace.calling.installed import Installed
 from marketplace.calling.tokens import Pass, open_pass, seal_pass
+from marketplace.calling.turns import Turns
 from marketplace.catalogue.app_secrets import secrets_of
 from marketplace.runs.lifecycle import require_under_way
 from services.apps.models import App
@@ -21,8 +22,18 @@ from services.tools.runtime import Runtime
 BACKGROUND_TOKEN_SECONDS = 600
 
 
+def _token_checks(_: Runtime) -> Turns:
+    """Even a request that will be refused costs statements here, so an app's flood must queue behind itself."""
+    return Turns(2)
+
+
 async def caller_for_app(runtime: Runtime, slug: str, token: str) -> Caller:
     allowed = open_pass(runtime.vault, slug, token)
+    async with runtime.part(_token_checks).take(allowed.installation_id):
+        return await _caller_for_pass(runtime, slug, allowed)
+
+
+async def _caller_for_pass(runtime: Runtime, slug: str, allowed: Pass) -> Caller:
     caller = await _member(runtime, slug, allowed)
     installed = await find_installed(runtime, caller.workspace, allowed.app)
     if installed is None or installed.id != allowed.installation_id:

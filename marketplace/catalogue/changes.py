@@ -81,7 +81,7 @@ def _extension_facts(manifest: Manifest) -> Iterator[tuple[str, str, str]]:
         yield "background", f"Schedule: {key}", f"“{each.label}” runs {each.tool} {each.describe()}"
     yield from (("price", f"Usage: {key}", meter.describe()) for key, meter in manifest.meters.items())
     if manifest.trial_days:
-        yield "price", "Free trial", f"{manifest.trial_days} days"
+        yield "price", "Free trial", f"{manifest.trial_days} day{'s' * (manifest.trial_days > 1)}"
 
 
 def _tool_facts(manifest: Manifest, tool: FrozenTool) -> Iterator[tuple[str, str, str]]:

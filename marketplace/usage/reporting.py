@@ -11,10 +11,10 @@ from pydantic import Field
 
 from marketplace.calling.directory import find_installed
 from marketplace.calling.installed import Installed
-from marketplace.usage.turns import ReportTurns
+from marketplace.calling.turns import Turns
 from services.audit.record import write_entry
 from services.base.jsonio import dumps
-from services.base.refusals import Conflict, InvalidInput, Refusal
+from services.base.refusals import Conflict, InvalidInput, Overloaded, Refusal
 from services.base.suggestions import suggest_or_list
 from services.billing.amounts import MAX_CREDITS, to_credits, to_millicredits
 from services.billing.budgets import Scope
@@ -33,6 +33,9 @@ from services.tools.runtime import Runtime
 from services.tools.schema import Schema, schema_of
 from services.tools.tool import MAX_KEY_LENGTH, Kind, tool
 from services.tools.validation import validate
+
+# For one installation on one worker.
+MAX_WAITING = 250
 
 
 class ReportUsage(Args):
@@ -93,16 +96,15 @@ class UsageTool(OutsideTool):
     def output_schema(self) -> Schema:
         return schema_of(Reported, "serialization")
 
-    def allows(self, caller: Caller) -> bool:
-        # A tool that only reads can have a price too.
-        return caller.installation_id is not None
-
     async def invoke(self, runtime: Runtime, call: Call) -> Outcome:
-        installed = await _installed(runtime, call.caller)
-        async with (
-            runtime.part(ReportTurns).turn(installed.id),
-            runtime.database.transaction(call.caller.workspace.id) as db,
-        ):
+        installed, turns = await _installed(runtime, call.caller), runtime.part(_report_turns)
+        if turns.waiting(installed.id) >= MAX_WAITING:
+            raise Overloaded(
+                f"This app has {MAX_WAITING} usage reports waiting here. Nothing was charged. Try again in a second.",
+                next_step="Keep the same idempotency_key. One report can carry a larger quantity.",
+                details={"retry_after": 1},
+            )
+        async with turns.take(installed.id), runtime.database.transaction(call.caller.workspace.id) as db:
             try:
                 result = await _report(db, call, installed)
             except Refusal as refusal:  # Nothing has been written.
@@ -133,8 +135,14 @@ report_usage = UsageTool(
     permission=Permission.WORKSPACE_READ,
     kind=Kind.CREATE,
     apps_only=True,
+    while_read_only=True,
     synonyms="meter charge bill metered",
 )
+
+
+def _report_turns(_: Runtime) -> Turns:
+    """Each report locks the workspace's account, so two at once would be no quicker than one."""
+    return Turns(1)
 
 
 async def _report(db: Transaction, call: Call, installed: Installed) -> Reported | Refusal:

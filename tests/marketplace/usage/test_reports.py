@@ -9,7 +9,7 @@ import asyncpg
 import pytest
 
 from marketplace.publishing.publishers import open_sandbox
-from marketplace.usage import turns
+from marketplace.usage import reporting
 from services.calls.backlog import drain_backlog
 from services.calls.pipeline import call_tool
 from services.identity.authenticate import caller_for_person
@@ -134,7 +134,7 @@ async def test_many_reports_on_two_workers_fill_the_cap_exactly(business, instal
 
 
 async def test_a_flood_waits_on_one_connection_and_the_rest_is_refused(business, owner, install, monkeypatch):
-    monkeypatch.setattr(turns, "MAX_WAITING", 20)
+    monkeypatch.setattr(reporting, "MAX_WAITING", 20)
     await grant(business, 100)
     app = await install()
     caller = await app.caller()
