@@ -10,8 +10,18 @@ UPGRADED, ROLLED_BACK = "app.upgraded", "app.rolled_back"
 BACKGROUND_ALLOWED, BACKGROUND_WITHDRAWN = "app.background_allowed", "app.background_withdrawn"
 APPROVED, REJECTED = "approval.approved", "approval.rejected"
 CONTACT_ERASED = "contact.erased"
+USAGE_CAP_CHANGED = "app.usage_cap_changed"
 # Their deliveries are made where they happen, for the one app concerned.
-DIRECT = (INSTALLED, UNINSTALLED, UPGRADED, ROLLED_BACK, BACKGROUND_ALLOWED, BACKGROUND_WITHDRAWN, CONTACT_ERASED)
+DIRECT = (
+    INSTALLED,
+    UNINSTALLED,
+    UPGRADED,
+    ROLLED_BACK,
+    BACKGROUND_ALLOWED,
+    BACKGROUND_WITHDRAWN,
+    CONTACT_ERASED,
+    USAGE_CAP_CHANGED,
+)
 # These go to the app whose call was decided.
 DECISIONS = (APPROVED, REJECTED)
 # An app may subscribe to these about itself, with no permission.

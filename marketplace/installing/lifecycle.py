@@ -84,7 +84,7 @@ async def consent_to(
     await declare_fields(ctx, release.manifest)
     await follow_schedules(ctx.db, installation.id, release.manifest, ctx.workspace.timezone)
     await refresh_topics(ctx.db)
-    await agree_to_usage(ctx, release, usage_cap)
+    await agree_to_usage(ctx, installation, release, usage_cap)
     await _start_monthly_price(ctx.db, ctx.caller, release)
 
 

@@ -195,7 +195,7 @@ async def configure_app(ctx: Context, args: ConfigureApp) -> InstallationView:
     installation, release = await change_installation(ctx.db, args.slug, args.version)
     store_settings(ctx, installation, release, args.settings)
     if args.usage_cap is not None:
-        await change_cap(ctx, release, to_millicredits(args.usage_cap))
+        await change_cap(ctx, installation, release, to_millicredits(args.usage_cap))
     if args.roles is not None or args.read_only_roles is not None:
         await ctx.db.lock("members")  # Or a change to a role made now would be written over.
         full, read_only = await roles_of(ctx.db, args.slug)

@@ -7,7 +7,10 @@ from typing import Annotated
 from pydantic import Field
 
 from marketplace.catalogue.releases import Release
+from marketplace.event_names import USAGE_CAP_CHANGED
 from marketplace.installing.offers import is_free_here
+from marketplace.installing.subscriptions import tell_app
+from services.apps.models import Installation
 from services.audit.effects import Effect
 from services.base import clock
 from services.base.money import plain
@@ -43,17 +46,21 @@ class UsageTerms(View):
     trial_is_over: bool
 
 
-async def agree_to_usage(ctx: Context, release: Release, cap: Decimal | None) -> None:
+async def agree_to_usage(ctx: Context, installation: Installation, release: Release, cap: Decimal | None) -> None:
     """Without a cap, the one that the workspace last had stays, so reinstalling or upgrading never raises it."""
     if cap is not None or release.manifest.meters:
-        await change_cap(ctx, release, await _offered_cap(ctx, release) if cap is None else to_millicredits(cap))
+        await change_cap(
+            ctx, installation, release, await _offered_cap(ctx, release) if cap is None else to_millicredits(cap)
+        )
     if release.manifest.trial_days and not await is_free_here(ctx.db, release):
         await start_trial(ctx.db, release.slug, release.manifest.trial_days)
 
 
-async def change_cap(ctx: Context, release: Release, millicredits: int) -> None:
-    if millicredits != await stored_cap(ctx.db, release.slug):
+async def change_cap(ctx: Context, installation: Installation, release: Release, millicredits: int) -> None:
+    if millicredits != (before := await stored_cap(ctx.db, release.slug)):
         await set_cap(ctx.db, release.slug, millicredits)
+        if before is not None:
+            await tell_app(ctx, installation, USAGE_CAP_CHANGED, release)
         summary = f"let the app {release.manifest.name} charge up to {show_credits(millicredits)} a month for usage"
         ctx.record(Effect("budget.usage_cap_set", ctx.workspace.id, summary))
 

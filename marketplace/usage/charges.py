@@ -72,7 +72,8 @@ class Refund(View):
 async def require_developer(runtime: Runtime, app: str, credential: str) -> None:
     """Before anything below. The app's key will do, so that its server needs no token that could publish."""
     if credential.startswith(APP_KEY_PREFIX):
-        return await require_app_key(runtime, app, credential)
+        await require_app_key(runtime, app, credential)
+        return
     async with runtime.database.transaction() as db:
         await own_app(db, (await publisher_for_token(db, credential)).id, app)
 

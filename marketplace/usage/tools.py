@@ -43,8 +43,8 @@ async def set_usage_cap(ctx: Context, args: SetUsageCap) -> UsageTerms:
 
     Example: setUsageCap({"app": "shop-orders", "usage_cap": 2000})
     """
-    _, release = await change_installation(ctx.db, args.slug)
-    await change_cap(ctx, release, to_millicredits(args.usage_cap))
+    installation, release = await change_installation(ctx.db, args.slug)
+    await change_cap(ctx, installation, release, to_millicredits(args.usage_cap))
     terms = await usage_terms(ctx, release, installed=True)
     if terms is None or not terms.meters:
         raise Conflict(f"The app {release.manifest.name} does not charge for usage, so it has no cap.")

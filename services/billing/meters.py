@@ -122,7 +122,7 @@ async def record_report(
     counted = (cap.month, report.app, report.meter, cap.free, report.quantity, amount)
     kept = (hash_secret(report.key), report.label, cap.limit, cap.used + amount)
     await db.execute(_RECORD, db.workspace_id, *counted, report.id, *kept)
-    await alert_on_cap(db, workspace, room.after(amount).cap)
+    await alert_on_cap(db, workspace, room.after(amount).cap, least=min(amount, to_millicredits(report.unit_credits)))
     return Recorded(report.id, charged)
 
 

@@ -93,13 +93,16 @@ async def read_cap(db: Transaction, app: str, today: date, *, free: bool) -> Cap
     return Cap(app, month, free, limit, used, Stage(mailed))
 
 
-async def alert_on_cap(db: Transaction, workspace: Tenant, cap: Cap, refused: int = 0) -> None:
-    """Call it with the account locked. `refused` is the price of a report that did not fit."""
+async def alert_on_cap(db: Transaction, workspace: Tenant, cap: Cap, *, refused: int = 0, least: int = 0) -> None:
+    """Call it with the account locked. `refused` is the price of a report that did not fit.
+
+    With less than `least` left the cap counts as reached, as an app that asks first stops there unrefused.
+    """
     near = cap.used * 100 >= cap.limit * WARNING_PERCENT
     if refused:
         stage = Stage.REACHED if near else Stage.TOO_LARGE
     else:
-        stage = Stage.NONE if not (near and cap.used) else Stage.NEAR if cap.left else Stage.REACHED
+        stage = Stage.REACHED if cap.left < least else Stage.NEAR if near else Stage.NONE
     if stage <= cap.mailed:
         return
     mark = "UPDATE usage_caps SET mailed_stage = $2, mailed_for = $3 WHERE app = $1 RETURNING true"

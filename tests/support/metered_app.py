@@ -34,11 +34,18 @@ def metered_server():
         """Has a price."""
         return "done"
 
+    @server.tool()
+    async def start(ctx: Context) -> str:
+        """Hands its token to the test, which goes on as the job."""
+        return ctx.request_context.request.headers["tradehall-callback-token"]
+
     return server.streamable_http_app()
 
 
 def metered_manifest(origin, **more):
-    return manifest_for(f"{origin}/mcp", TOOLS, **{"name": "Shop", "meters": METERS, "background": "To sync."} | more)
+    return manifest_for(
+        f"{origin}/mcp", **{"tools": TOOLS, "name": "Shop", "meters": METERS, "background": "To sync."} | more
+    )
 
 
 class Reporter:

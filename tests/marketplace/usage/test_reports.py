@@ -8,6 +8,7 @@ from collections import Counter
 import asyncpg
 import pytest
 
+from marketplace.calling.callbacks import caller_for_app
 from marketplace.publishing.publishers import open_sandbox
 from marketplace.usage import reporting
 from services.calls.backlog import drain_backlog
@@ -16,7 +17,7 @@ from services.identity.authenticate import caller_for_person
 from services.identity.caller import Channel
 from tests.support.apps import publish_app
 from tests.support.browser import signed_in
-from tests.support.business import Business, D
+from tests.support.business import Business, D, Member
 from tests.support.credits import balance, grant, mail_subjects, mail_to, move_clock, sell
 from tests.support.metered_app import Reporter, metered_manifest
 
@@ -117,6 +118,22 @@ async def test_budgets_the_balance_and_bad_input_refuse_a_report(business, owner
     assert (await balance(business), await business.breaches()) == ((D("96.999"), 0, 0), [])
 
 
+async def test_an_app_that_asks_first_stops_short_and_hears_of_a_higher_cap(business, owner, install, origin):
+    await grant(business, 100)
+    app = await install(usage_cap=5, events=["app.usage_cap_changed"], events_url=f"{origin}/events")
+    as_app = Member(business.runtime, business.workspace, "", await app.token())
+    async with as_app.mcp() as client:
+        assert {"reportUsage", "getUsageAllowance"} <= {tool.name for tool in (await client.list_tools()).tools}
+        reported = await client.call_tool("reportUsage", {"meter": "label", "quantity": 1, "idempotency_key": "a"})
+    assert reported.structured_content["left"] == 2
+    assert await mail_subjects(business) == ["the app Shop has reached its usage cap"]
+    for _ in range(2):
+        await owner.in_person.call("setUsageCap", app=app.slug, usage_cap=6)
+    assert await business.sql("SELECT event FROM deliveries") == [("app.usage_cap_changed",)]
+    await owner.in_person.call("pauseAgents", paused=True)
+    assert (await app.report(1, "b"))["code"] == "not_permitted"
+
+
 async def test_many_reports_on_two_workers_fill_the_cap_exactly(business, install, other_worker, http):
     await sell(business, 100)
     app = await install(usage_cap=10)
@@ -147,6 +164,17 @@ async def test_a_flood_waits_on_one_connection_and_the_rest_is_refused(business,
         await owner.call("createContact", name="Served meanwhile")
     assert sum("charge_id" in answer for answer in await asyncio.gather(*flood)) == 20
     assert await business.sql("SELECT count(*) FROM audit_entries WHERE tool = 'reportUsage'") == [(20,)]
+
+
+async def test_a_job_reports_with_its_token_until_the_app_is_uninstalled(business, owner, install):
+    await grant(business, 100)
+    app = await install(tools={"start": {"access": "write", "job_minutes": 5}})
+    token = (await owner.call(f"{app.slug}_start"))["result"]
+    job = await caller_for_app(business.runtime, business.workspace.slug, token)
+    assert (await app.report(2, "a", caller=job))["credits"] == 1
+    assert (await app.report(2, "a"))["repeated"]
+    await owner.in_person.call("uninstallApp", app=app.slug)
+    assert (await app.report(2, "b", caller=job))["code"] == "conflict"
 
 
 async def test_the_sandbox_is_free_and_still_counts(runtime, origin):

@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 from decimal import Decimal
-from operator import itemgetter
+from operator import attrgetter
 from typing import Annotated
 from uuid import UUID
 
@@ -92,6 +92,7 @@ async def get_credit_statement(ctx: Context, args: GetStatement) -> Statement:
         first,
         following,
     )
+    moved = [Movement(day=day, description=text, credits=to_credits(amount)) for day, text, amount in movements]
     lines = await _lines(ctx, first, following)
     months = await ctx.db.fetch(
         """SELECT generate_series(date_trunc('month', coalesce(min(day), $1)::timestamp), $1::date::timestamp,
@@ -103,10 +104,7 @@ async def get_credit_statement(ctx: Context, args: GetStatement) -> Statement:
         first_day=first,
         months=[row["first"] for row in months],
         opening=await _balance_before(ctx.db, first),
-        movements=[
-            Movement(day=day, description=text, credits=to_credits(moved))
-            for day, text, moved in sorted([*movements, *await _refunds(ctx, first, following)], key=itemgetter(0))
-        ],
+        movements=sorted(moved + await _refunds(ctx, first, following), key=attrgetter("day")),
         lines=lines,
         spent=plain(sum((line.credits for line in lines), Decimal(0))),
         closing=await _balance_before(ctx.db, following),
@@ -137,7 +135,7 @@ async def search_charges(ctx: Context, args: SearchCharges) -> Page[Charge]:
     return Page[Charge](items=items, next_cursor=cursor)
 
 
-async def _refunds(ctx: Context, first: date, following: date) -> list[tuple[date, str, int]]:
+async def _refunds(ctx: Context, first: date, following: date) -> list[Movement]:
     """A day's refunds for one tool share a line, so that a developer cannot fill the statement."""
     rows = await ctx.db.fetch(
         """SELECT r.day, c.tool, sum(r.millicredits)::bigint, count(*),
@@ -148,14 +146,13 @@ async def _refunds(ctx: Context, first: date, following: date) -> list[tuple[dat
         following,
     )
     titles = await tool_titles(ctx, {row["tool"] for row in rows})
-    return [
-        (
-            day,
-            f"{f'{count:,} refunds' if count > 1 else 'Refund'} of {titles[name]}" + f" (“{why}”)" * bool(why),
-            amount,
+    refunds = []
+    for day, name, amount, count, reason in rows:
+        text = f"{count:,} refunds of {titles[name]}" if count > 1 else f"Refund of {titles[name]}"
+        refunds.append(
+            Movement(day=day, description=f"{text} (“{reason}”)" if reason else text, credits=to_credits(amount))
         )
-        for day, name, amount, count, why in rows
-    ]
+    return refunds
 
 
 async def _lines(ctx: Context, first: date, following: date) -> list[StatementLine]:
