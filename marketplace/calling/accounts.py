@@ -14,6 +14,7 @@ import pydantic_core
 
 from marketplace.calling.installed import Installed
 from marketplace.calling.mcp_client import Json
+from marketplace.calling.received_files import files_received
 from marketplace.catalogue.failures import CALL, Failure, note_failures
 from marketplace.connected_accounts.status import require_connected
 from marketplace.runs.tracking import SCHEDULE
@@ -168,19 +169,22 @@ class Account:
 
     async def _settle(self, result: Json) -> int:
         kept = pydantic_core.to_json(result, inf_nan_mode="null")
-        if len(kept) > _MAX_KEPT_READ_BYTES and not (self.call.tool.writes or self.key or self._has_files(result)):
+        has_files = self._has_files(result)
+        if len(kept) > _MAX_KEPT_READ_BYTES and not (self.call.tool.writes or self.key or has_files):
             kept = dumps(measure(kept))
         entry = entry_for(self.call, kept)
         async with self.runtime.database.transaction(self.call.caller.workspace.id) as db:
             entry.effects = await self._contacts_given(db)
+            if has_files:
+                entry.effects = [*await files_received(db, self.runtime, self.call, self._ids()), *entry.effects]
             if self.millicredits:
                 entry.millicredits = await settle(db, self.call.id)
             await write_entry(db, entry)
         return entry.millicredits
 
     def _has_files(self, result: Json) -> bool:
-        """Files that were paid for, or that a page is about to offer, are opened from the trail."""
-        wanted = self.millicredits or self.call.caller.is_person
+        """Files that were made or paid for, or that a page is about to offer, are opened from the trail."""
+        wanted = self.call.tool.writes or self.millicredits or self.call.caller.is_person
         return bool(wanted) and any(block["type"] != "text" for block in result["content"])
 
     async def _abandon(self, error: Exception) -> None:
@@ -234,8 +238,11 @@ class Account:
             call_id,
         )
 
+    def _ids(self) -> set[UUID]:
+        return {UUID(found.decode()) for found in _ID.findall(dumps(self.arguments))}
+
     async def _contacts_given(self, db: Transaction) -> list[Effect]:
-        named = {UUID(found.decode()) for found in _ID.findall(dumps(self.arguments))} if self.sent else None
+        named = self._ids() if self.sent else None
         if not named:
             return []
         contacts = await db.fetch(

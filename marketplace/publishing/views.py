@@ -181,6 +181,8 @@ def _origin(settings: Settings, given: str) -> str:
         check_url(as_http, ())
     except Blocked as error:
         raise Unportable("_meta.ui.csp", f"{origin}: {error}") from None
+    if "." not in host:
+        raise Unportable("_meta.ui.csp", f"{origin} is not a public address.")
     for ours in (urlsplit(url).hostname or "" for url in (settings.url, settings.address_template)):
         if host == ours or (wildcard and ours.endswith(f".{host}")) or _is_workspace_host(host, ours):
             raise Unportable("_meta.ui.csp", f"{origin} is Tradehall's own. A view reaches it only through its host.")

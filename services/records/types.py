@@ -3,7 +3,7 @@
 Every piece of SQL in a declaration is written on the record's row, which is named `r`.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pydantic.alias_generators import to_pascal
@@ -141,3 +141,12 @@ class RecordType:
     def list_name(self) -> str:
         """As it is in the address of its export: "purchase-orders"."""
         return self.plural.replace(" ", "-")
+
+
+def union_of(record_types: Iterable[RecordType]) -> str:
+    """For a FROM clause: the records of these types."""
+    each_type = " UNION ALL ".join(
+        f"SELECT '{each.name}', r.id, {each.label}, {each.contact}, {each.in_books} FROM {each.rows}"
+        for each in record_types
+    )
+    return f"({each_type}) records (kind, id, label, contact_id, in_books)"

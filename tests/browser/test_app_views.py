@@ -1,17 +1,18 @@
 """Apps' buttons, panels and files on a record's page."""
 
 import asyncio
+import hashlib
 from pathlib import Path
 
 import pytest
 from playwright.async_api import expect
 
-from tests.support.apps import install_app, serving
+from tests.support.apps import install_app, publish_app, serving
 from tests.support.books import approved, line
 from tests.support.browser import check_page
 from tests.support.business import eventually
 from tests.support.credits import balance, grant
-from tests.support.shipping_app import LABEL, Shipping
+from tests.support.shipping_app import LABEL, PANEL, Shipping
 
 
 @pytest.fixture
@@ -34,9 +35,17 @@ async def downloaded(tab, name):
 
 async def test_a_label_is_bought_from_a_panel_or_a_button_and_opened_again_later(browse, business, owner, shipping):
     await grant(business, 20)
-    slug, invoice = await install_app(business, shipping.manifest()), await approved(owner, line(100, 20))
+    shipping.show(PANEL, csp={"connectDomains": ["https://api.post.example"]}, permissions={"clipboardWrite": {}})
+    await publish_app(business.runtime, manifest := shipping.manifest())
+    slug, invoice = manifest["slug"], await approved(owner, line(100, 20))
+    tab = await browse(owner, f"/apps/{slug}")
+    for told in ("https://api.post.example", "your clipboard", hashlib.sha256(PANEL.encode()).hexdigest()[:12]):
+        await expect(tab.locator("main")).to_contain_text(told)
+    await check_page(tab, "app-consent-views")
+    await tab.get_by_role("button", name="Agree and install").click()
+    await expect(tab.get_by_text("is installed")).to_be_visible()
     shipping.go_on.clear()
-    tab = await browse(owner, path := f"/invoices/{invoice['invoice_id']}")
+    await tab.goto(owner.workspace.address + (path := f"/invoices/{invoice['invoice_id']}"))
     # The app hangs, and the page is whole without it.
     await expect(tab.get_by_role("button", name="Get the papers for 1 credit")).to_be_visible()
     await expect(tab.locator("app-view")).to_contain_text("Loading")
@@ -82,6 +91,10 @@ async def test_a_label_is_bought_from_a_panel_or_a_button_and_opened_again_later
     await tab.get_by_role("button", name="Run").click()
     assert await (await view_in(tab)).inner_text("#status") == "2 labels bought"
     await check_page(tab, "app-tool-view")
+    await owner.in_person.call("pauseAgents")
+    await tab.goto(owner.workspace.address + path)
+    await expect(tab.locator("app-view")).to_contain_text("Agents and apps are paused")
+    await check_page(tab, "app-panel-paused")
 
 
 async def test_a_hostile_panel_does_no_harm(browse, business, owner, shipping):

@@ -9,7 +9,7 @@ from services.base.dates import show_day
 from services.base.jsonio import loads
 from services.base.messages import Message, joined
 from services.base.refusals import Conflict
-from services.calls.outside import SHARED
+from services.calls.outside import FILE_RECEIVED, SHARED
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.tool import Kind
@@ -31,7 +31,8 @@ def standing_change(ctx: Context) -> str:
     Sending a record somewhere does not change it, and no undo overwrites an app's fields. Neither can be undone, so
     they must never stand in an undo's way."""
     harmless = ", ".join(f"'{name}'" for name in (*_senders(ctx), set_app_fields.name))
-    return f"l.event <> '{SHARED}' AND e.tool NOT IN ({harmless}) AND NOT {IS_UNDONE} AND NOT {IS_REVERSAL}"
+    changed = f"l.event <> '{SHARED}' AND l.event NOT LIKE '%.{FILE_RECEIVED}'"
+    return f"{changed} AND e.tool NOT IN ({harmless}) AND NOT {IS_UNDONE} AND NOT {IS_REVERSAL}"
 
 
 async def require_unchanged(ctx: Context, past: Past, chosen: Sequence[UUID]) -> None:
@@ -68,12 +69,13 @@ async def ended_records(ctx: Context, past: Past) -> set[UUID]:
     rows = await ctx.db.fetch(
         """SELECT l.record_id, l.event FROM unnest($1::uuid[]) r (id) JOIN audit_links l ON l.record_id = r.id
            WHERE l.call_id > $2
-             AND l.call_id = (SELECT call_id FROM audit_links WHERE record_id = r.id
+             AND l.call_id = (SELECT call_id FROM audit_links WHERE record_id = r.id AND event NOT LIKE $4
                                 AND (SELECT tool FROM audit_entries WHERE id = call_id) IS DISTINCT FROM $3
                               ORDER BY call_id DESC LIMIT 1)""",
         list(past.records),
         past.id,
         set_app_fields.name,
+        f"%.{FILE_RECEIVED}",
     )
     return {record_id for record_id, event in rows if is_ending(event)}
 

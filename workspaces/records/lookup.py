@@ -3,7 +3,7 @@
 from typing import NamedTuple
 from uuid import UUID
 
-from services.records.types import RecordType
+from services.records.types import RecordType, union_of
 from services.tools.context import Context, not_found
 from services.tools.runtime import Runtime
 
@@ -18,11 +18,7 @@ class FoundRecord(NamedTuple):
 
 def all_records(runtime: Runtime) -> str:
     """For a FROM clause: the records of every type."""
-    each_type = " UNION ALL ".join(
-        f"SELECT '{each.name}', r.id, {each.label}, {each.contact}, {each.in_books} FROM {each.rows}"
-        for each in runtime.record_types.values()
-    )
-    return f"({each_type}) records (kind, id, label, contact_id, in_books)"
+    return union_of(runtime.record_types.values())
 
 
 async def find_record(ctx: Context, record_id: UUID) -> FoundRecord:

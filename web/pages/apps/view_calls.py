@@ -50,7 +50,9 @@ async def call(page: WorkspacePage, app: str) -> Response:
             return _answer(page, await _confirmation(page, tool, arguments))
         outcome = await _run(page, tool.name, arguments, shown_meta(page.text("version") or None, 0))
     except Refusal as refusal:
-        return _answer(page, {"result": _refused(refusal), "problem": refusal.sentence})
+        return _answer(
+            page, {"result": _refused(refusal), "problem": _html(page, "apps/view_notice.html", refusal=refusal)}
+        )
     return _answer(page, {"result": result_for_view(outcome)})
 
 

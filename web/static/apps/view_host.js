@@ -3,6 +3,8 @@
   const PROTOCOL = "2026-01-26";
   const MIN_HEIGHT = 24, MAX_HEIGHT = 600, MAX_MESSAGE = 1_000_000, MAX_LINK = 2000;
   const BURST = 300, PER_SECOND = 100, MAX_OPEN_REQUESTS = 20;
+  // Calls in a minute. One that has to be confirmed counts as several, since our page prepares a question for it.
+  const MAX_CALLS = 120, QUESTION_WEIGHT = 6;
   // A browser has six connections to a server, and apps that hang must leave some for the person.
   const CALLS_PER_APP = 2, CALLS_PER_PAGE = 4;
   // So that a click or a key that was meant for the view cannot land on "yes".
@@ -78,7 +80,11 @@
       this.life = new AbortController();
       try {
         const answer = result ? { result } : await this.post("", { name: tool, arguments: JSON.stringify(given), opening: 1 });
-        if (answer.problem) return this.stop(answer.problem);
+        if (answer.problem) {
+          this.stop("");
+          this.part("status").innerHTML = answer.problem;
+          return;
+        }
         this.result = answer.result;
       } catch (error) {
         return this.stop(error.message);
@@ -192,9 +198,13 @@
 
     async callTool({ name, arguments: given }) {
       if (typeof name !== "string") throw failure("Give the tool's name.", -32602);
-      const life = this.life;
+      const life = this.life, now = performance.now();
+      this.called = (this.called ?? []).filter((at) => now - at < 60_000);
+      if (this.called.length >= MAX_CALLS) throw failure("This view has made too many calls. Wait a minute.");
+      this.called.push(now);
       let answer = await this.post("", { name, arguments: JSON.stringify(given ?? {}) });
       if (!answer.sealed) return answer.result;
+      this.called.push(...Array(QUESTION_WEIGHT - 1).fill(now));
       // Our server wrote this HTML, with the view's values escaped.
       const question = Object.assign(document.createElement("template"), { innerHTML: answer.question }).content;
       if (life.signal.aborted || !(await this.agrees(question))) {

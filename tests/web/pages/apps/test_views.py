@@ -93,4 +93,9 @@ async def test_frames_and_files_are_never_active_on_our_origin(business, owner, 
         await owner.in_person.call("uninstallApp", slug=slug)
         assert (await client.get(files[0].url)).content == LABEL
         assert (await client.get(files[3].url)).status_code == 404
+        [received, *_] = (await owner.call("getInvoice", invoice_id=invoice["invoice_id"]))["history"]
+        assert f"/activity/{received['call_id']}/files/" in files[0].url.path
+        await owner.call("voidInvoice", invoice_id=invoice["invoice_id"], reason="A test")
+        await owner.in_person.call("eraseContact", contact_id=invoice["contact_id"])
+        assert (await client.get(files[0].url)).status_code == 404
     assert await balance(business) == (4, 0, 0)
