@@ -16,7 +16,7 @@ from services.tools.inspection import Description, Proposal, ShownField, ShownRe
 _CHANGED = "Things have changed since this was held, so it was not done."
 _MOST_DIFFERENCES = 50
 # The events of a record being shown to someone, which leaves it as it was.
-_ONLY_SHOWN = r"\.(shared|exported|link_made|app_file_received)$"
+_ONLY_SHOWN = r"\.(shared|exported|link_made|got_file_from_app)$"
 
 
 class Difference(View):

@@ -11,7 +11,7 @@ from services.db.transaction import Row, Transaction
 # Not a change to the record: it is linked so that a contact's page can say where their data went.
 SHARED = "contact.shared"
 # Nor is this, which follows a record type's name: an app's answer about the record held a file.
-FILE_RECEIVED = "app_file_received"
+FILE_RECEIVED = "got_file_from_app"
 _CONTACT_ID = re.compile(f'"contact_id":"({ID_PATTERN})"'.encode())
 
 
