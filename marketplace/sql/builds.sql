@@ -7,6 +7,10 @@ BEGIN
         DELETE FROM app_versions v WHERE v.app = $1 AND v.review = 'build'
         AND NOT EXISTS (
             SELECT FROM installations i WHERE i.app = $1 AND v.id IN (i.version_id, i.previous_version_id))
+        -- Its provider is needed to revoke the account's tokens.
+        AND NOT EXISTS (
+            SELECT FROM apps a JOIN publishers p ON p.id = a.publisher_id
+            JOIN connected_accounts c ON c.workspace_id = p.sandbox_id WHERE a.slug = $1 AND c.version_id = v.id)
         -- The portal shows an app by its versions, so it keeps one.
         AND (v.id <> (SELECT id FROM app_versions WHERE app = $1 ORDER BY created_at DESC LIMIT 1)
              OR EXISTS (SELECT FROM installations WHERE app = $1))

@@ -47,6 +47,10 @@ async def test_an_account_is_connected_from_a_workspace_on_its_own_host(runtime,
         await expect(tab.get_by_role("button", name="Connect Parcels")).to_be_visible()
         await check_page(tab, "account-not-connected")
 
+        await tab.goto(f"{address}/contacts/{(await owner.call('createContact', name='Ann'))['contact_id']}")
+        await expect(tab.get_by_role("button", name="Connect Parcels")).to_be_visible()
+        await check_page(tab, "account-on-record")
+
         # With no content from the provider, the browser stays on the page that leads there.
         await tab.route(f"{post.origin}/**", lambda route: route.fulfill(status=204))
         async with tab.expect_response(lambda response: response.status == 204):

@@ -72,6 +72,7 @@ class PostOffice:
         addresses = {name: self.origin + path for name, path in (addresses | {"revocation_url": "/revoke"}).items()}
         declared = {"provider": "Acme Post", "client_id": client_id, "scopes": ["labels", "tracking"], **addresses}
         tools = {"track": "read", "leak": "read", "buy": {"access": "write", "credits": 5}}
+        more = {"actions": {"contact": [{"label": "Track parcels", "tool": "track"}]}} | more
         more = {"name": "Parcels", "tenancy": "credential", "oauth": declared | (oauth or {})} | more
         return manifest_for(f"{self.origin}/mcp", tools, **more)
 
@@ -150,7 +151,7 @@ class PostOffice:
                 grant.revoked = True
         return Response()
 
-    async def _track(self, ctx: Context) -> types.CallToolResult:
+    async def _track(self, ctx: Context, record_id: str = "") -> types.CallToolResult:
         """Say which account is calling."""
         self.calls.append(headers := dict(ctx.request_context.request.headers))
         for number, grant in enumerate(self.grants):

@@ -67,10 +67,14 @@ async def test_an_unconnected_app_is_refused_for_free_with_its_page(business, ow
     assert await business.sql("SELECT FROM audit_entries WHERE millicredits <> 0") == []
 
     async with signed_in(owner) as manager, signed_in(await business.member("viewer")) as viewer:
-        for path in ("/apps", f"/apps/{slug}/tools/{slug}_track"):
+        on_record = f"/app-panels/{(await owner.call('createContact', name='Ann'))['contact_id']}"
+        for path in ("/apps", f"/apps/{slug}/tools/{slug}_track", on_record):
             assert 'aria-label="Connect Parcels"' in (await manager.get(path)).text
             assert "Ask an owner or admin to connect it." in (await viewer.get(path)).text
         assert (await viewer.post(f"/apps/{slug}/account/connect")).status_code == 403
+        assert "Track parcels" not in (await manager.get(on_record)).text
+        await manager.get(await leave(manager, slug))
+        assert "Track parcels" in (await manager.get(on_record)).text
     by_token = await http.post(f"{page}/account/connect", headers=owner.headers)
     assert "/sign-in" in by_token.headers["location"]
 

@@ -7,12 +7,13 @@ from structlog.testing import capture_logs
 
 from marketplace.connected_accounts import refreshing, revoking
 from marketplace.connected_accounts.module import MODULE
+from marketplace.publishing.publishers import create_publisher_token, ensure_publisher, open_sandbox
 from services.calls.jobs import run_job
 from services.tools.runtime import open_runtime
 from services.upkeep.sealed import rewrap
 from tests.support.background import keep_job_worker_off
 from tests.support.browser import signed_in, submit
-from tests.support.business import Member, eventually
+from tests.support.business import Business, Member, eventually
 from tests.support.credits import balance, grant, mail_to
 from tests.support.installations import with_keys
 from tests.support.oauth_provider import CLIENT_SECRET, connect, leave, onward
@@ -205,6 +206,29 @@ async def test_deleting_the_workspace_revokes_its_tokens(business, owner, post, 
     await eventually(is_gone)
 
 
+async def test_an_account_outlives_sandbox_builds_until_its_terms_change(runtime, http, owner, post, monkeypatch):
+    keep_job_worker_off(monkeypatch)
+    manifest = await post.publish(runtime, email=owner.email)
+    async with runtime.database.transaction() as db:
+        publisher = await ensure_publisher(db, owner.email)
+        headers = {"Authorization": f"Bearer {await create_publisher_token(db, publisher.id, 'Laptop')}"}
+    sandbox = await open_sandbox(runtime, publisher)
+
+    async def build(**changes):
+        sent = {"manifest": manifest | {"version": "1.1.0"} | changes}
+        (await http.post("/api/apps/builds", json=sent, headers=headers)).raise_for_status()
+
+    await build()
+    await connect(developer := Member(runtime, sandbox, owner.email, ""), manifest["slug"])
+    await build(data_use="Parcels only.")
+    async with signed_in(developer) as browser:
+        assert "Disconnect now" in (await browser.get(f"/apps/{manifest['slug']}")).text
+    for scopes in (["labels"], ["tracking"], []):
+        await build(oauth=manifest["oauth"] | {"scopes": scopes})
+    await Business(runtime, sandbox, developer).run_jobs()
+    assert post.grants[0].revoked
+
+
 async def test_no_token_is_kept_in_the_clear_and_a_change_of_key_reaches_them(
     runtime, business, owner, post, manifest, age, as_owner_role
 ):
@@ -232,7 +256,7 @@ async def test_no_token_is_kept_in_the_clear_and_a_change_of_key_reaches_them(
         await business.run_jobs()
     kept = repr(logs)
     for table in all_tables().sorted_tables:
-        if "workspace_id" in table.c or table.name == "app_client_secrets":
+        if "workspace_id" in table.c or table.name.startswith("app_"):
             ours = f"WHERE workspace_id = '{business.workspace.id}'" if "workspace_id" in table.c else ""
             kept += await as_owner_role.fetchval(f"SELECT concat(string_agg(t::text, '')) FROM {table.name} t {ours}")
     assert "connected the app Parcels to an account at Acme Post" in kept

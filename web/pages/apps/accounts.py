@@ -1,5 +1,6 @@
 """Connecting an app to an outside account."""
 
+from collections.abc import Collection
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Response
@@ -21,10 +22,16 @@ AppSlug = Annotated[str, Path(pattern=f"^{SLUG}$")]
 _ANSWER = ("state", "code", "iss", "error")
 
 
-async def accounts_of(page: WorkspacePage, only: str | None = None) -> dict[str, tuple[Listing, AccountView | None]]:
+async def accounts_of(
+    page: WorkspacePage, only: Collection[str | None] | None = None
+) -> dict[str, tuple[Listing, AccountView | None]]:
     """By app, for those that use one. It needs no permission: whoever uses an app may know that it is not connected."""
     installed = (await page.runtime.part(Directory).apps_of(page.workspace)).by_slug
-    if not (apps := [app for slug, app in installed.items() if app.release.manifest.oauth and only in (None, slug)]):
+    if not (
+        apps := [
+            app for slug, app in installed.items() if app.release.manifest.oauth and (only is None or slug in only)
+        ]
+    ):
         return {}
     async with page.runtime.database.transaction(page.workspace.id) as db:
         return {

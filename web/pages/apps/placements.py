@@ -10,6 +10,7 @@ from marketplace.calling.tool import AppTool
 from marketplace.catalogue.views import Placement
 from services.base.refusals import NotFound
 from services.tools.tool import IDEMPOTENCY_KEY, Kind
+from web.pages.apps.accounts import accounts_of
 from web.pages.apps.installed import usable_tools
 from web.pages.kit import WorkspacePage, workspace_router
 from web.pages.shared import record_path
@@ -51,10 +52,14 @@ async def on_record(page: WorkspacePage, record_id: UUID) -> Response:
     tools = [tool for tools in (await usable_tools(page, with_hidden=True)).values() for tool in tools]
     manifests = (tool.installed.release.manifest for tool in tools)
     if not any(manifest.actions or manifest.panels for manifest in manifests):
-        return page.render("apps/on_record.html", actions=[], panels=[])
+        return page.render("apps/on_record.html", actions=[], panels=[], accounts={})
     record = await page.run(get_record_fields, {"record_id": record_id})
     actions, panels = _placed(page, tools, record, "actions"), _placed(page, tools, record, "panels")
-    return page.render("apps/on_record.html", actions=actions, panels=panels)
+    accounts = await accounts_of(page, {each.tool.app for each in actions + panels})
+    # These could only fail, so the way to connect their app is shown in their place.
+    stopped = {slug for slug, (_, account) in accounts.items() if account and account.status != "connected"}
+    actions, panels = ([each for each in placed if each.tool.app not in stopped] for placed in (actions, panels))
+    return page.render("apps/on_record.html", actions=actions, panels=panels, accounts=accounts)
 
 
 async def action_for(page: WorkspacePage, tool: AppTool) -> Placed | None:

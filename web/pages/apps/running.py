@@ -157,7 +157,7 @@ def _inputs(tool: AppTool, action: Placed | None) -> list[Input]:
 
 async def _render(page: WorkspacePage, tool: AppTool, **values: Any) -> Response:
     shown: dict[str, Any] = {"outcome": None, "sealed": None, "key": None} | values
-    shown["accounts"] = await accounts_of(page, tool.app)
+    shown["accounts"] = await accounts_of(page, [tool.app])
     action = shown["action"] = await action_for(page, tool)
     siblings = [] if action else (await usable_tools(page))[tool.installed.release.slug]
     return page.render("apps/tool.html", tool=tool, siblings=siblings, inputs=_inputs(tool, action), **shown)
