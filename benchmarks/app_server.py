@@ -43,6 +43,19 @@ async def release(now: bool) -> int:
     return hanging
 
 
+@server.tool()
+async def start() -> str:
+    """Answers at once, and takes no arguments, as a schedule's tool must."""
+    return "started"
+
+
+@server.tool()
+async def stall() -> str:
+    """Never answers in time."""
+    await asyncio.sleep(600)
+    return "late"
+
+
 @server.resource("ui://bench/label", mime_type=APP_MIME_TYPE)
 def view() -> str:
     """As large as one that is built with the extension's own library."""

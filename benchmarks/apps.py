@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections.abc import Mapping
 
 from benchmarks.harness import Bench, Shop, open_shop, print_table
 from benchmarks.load import measure
@@ -13,6 +14,7 @@ from marketplace.publishing.publishers import ensure_publisher
 from marketplace.publishing.review import approve
 from services.billing.amounts import to_millicredits
 from services.billing.operator import grant_credits
+from services.tools.runtime import Runtime
 
 ORDER = 30
 DEVELOPER = "developer@bench.example"
@@ -53,6 +55,20 @@ async def add_app(shop: Shop) -> None:
         async with runtime.database.transaction() as db:
             await approve(db, slug, version, "the benchmark")
     await shop.do("installApp", slug="bench")
+
+
+async def publish_scheduled(runtime: Runtime, slug: str, tool: str, terms: Mapping[str, object]) -> None:
+    """An app with that one tool, which its schedule `nightly` calls. It is published only once."""
+    async with runtime.database.transaction() as db:
+        publisher = await ensure_publisher(db, DEVELOPER)
+        if await db.fetchval("SELECT true FROM apps WHERE slug = $1", slug):
+            return
+    named = {"slug": slug, "name": slug.capitalize(), "version": "1.0.0", "summary": "For measuring."}
+    served = {"url": f"{runtime.settings.private_app_origins[-1]}/mcp", "tenancy": "stateless", "tools": {tool: terms}}
+    nightly = {"nightly": {"label": "Nightly", "tool": tool, "every": "day"}}
+    await publish(runtime, publisher, named | served | {"background": "To be measured.", "schedules": nightly})
+    async with runtime.database.transaction() as db:
+        await approve(db, slug, "1.0.0", "the benchmark")
 
 
 async def _cost(bench: Bench, shop: Shop) -> None:

@@ -50,6 +50,8 @@ PAGES: dict[str, dict[str, Any]] = {
         "_fields": {"name": "check", "arguments": '{"number": "GB1"}'},
     },
     "~/activity/{call_with_file}/files/0": {},
+    "~/apps/{timed_app}/runs": {},
+    "/developers/runs/{timed_app}": {},
     "~/approvals/{held_call}": {},
     "~/bank/-/rules/{saveBankRule.rule_id}": {},
     "~/activity/undo?call_id={call_to_undo}": {},

@@ -89,6 +89,7 @@ READS: dict[str, dict[str, Any]] = {
     "searchAuditLog for a person's writes": {"writes_only": True, "person": "{seller}"},
     "getUsage": {"by": "tool", "date_from": "{quarter_ago}"},
     "searchCharges": {"tool": "getContact"},
+    "listAppSchedules": {"app": "{timed_app}"},
     "examineApp": {"slug": "{app}"},
     "makeEinvoice": {"invoice_id": "{invoice_id}", "format": "peppol", "_after": ["updateEinvoiceBuyer of the sample"]},
     "searchInvoices by an amount": {"query": "492"},

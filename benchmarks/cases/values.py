@@ -15,7 +15,7 @@ from uuid import UUID
 
 import orjson
 
-from benchmarks.apps import DEVELOPER
+from benchmarks.apps import DEVELOPER, publish_scheduled
 from benchmarks.cases.writes import PREREQUISITES, WRITES
 from benchmarks.data.building import logo
 from benchmarks.harness import Shop, browser_of
@@ -265,6 +265,25 @@ async def call_with_file(values: Values) -> str:
     await values.get("installApp")
     outcome = await call_tool(values.shop.runtime, await values.shop.owner(), "spare_label", {"record_id": "1"})
     return str(outcome.call_id)
+
+
+@_helper
+async def timed_app(values: Values) -> str:
+    """An installed app whose tool is a job that a schedule also starts. None of its runs is under way."""
+    shop = values.shop
+    await publish_scheduled(shop.runtime, "timed", "start", {"access": "write", "job_minutes": 60})
+    if not (await shop.do("listAppSchedules", app="timed"))["items"]:
+        await shop.do("installApp", slug="timed", background=True)
+    for run in (await shop.do("searchAppRuns", app="timed", limit=1))["items"]:
+        if not run["ended_at"]:
+            await shop.do("cancelAppRun", app_run_id=run["app_run_id"])
+    return "timed"
+
+
+@_helper
+async def app_run_id(values: Values) -> str:
+    await values.shop.do(f"{await values.get('timed_app')}_start")
+    return str((await values.shop.do("searchAppRuns", app="timed", limit=1))["items"][0]["app_run_id"])
 
 
 @_helper

@@ -257,6 +257,9 @@ WRITES: dict[str, dict[str, Any]] = {
     "upgradeApp": {**_SPARE, "version": "1.1.0", "_form": "/apps/spare/upgrade"},
     "rollBackApp": {"_after": ["upgradeApp"], "_form": "/apps/spare/roll-back"},
     "disconnectAppAccount": {"_after": ["installApp"], "_form": "/apps/spare/account/disconnect"},
+    "runAppSchedule": {"app": "{timed_app}", "schedule": "nightly", "_form": "/apps/timed/schedules/nightly/run"},
+    "pauseAppSchedule": {"app": "{timed_app}", "schedule": "nightly", "_form": "/apps/timed/schedules/nightly/pause"},
+    "cancelAppRun": {"app_run_id": "{app_run_id}", "_form": "/apps/timed/runs/{app_run_id}/cancel"},
     "uninstallApp": {**_SPARE, "_form": "/apps/spare/uninstall"},
     "createWebhook": {
         "url": "{app_origin}/events",

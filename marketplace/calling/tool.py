@@ -94,11 +94,9 @@ class AppTool(OutsideTool):
         try:
             asking = partial(self._ask, runtime, conversation, account)
             if is_run(call, self.terms):
-                result = await Tracker(runtime, call, self.installed.id, self.installed.release, self.frozen).around(
-                    asking
-                )
-            else:
-                result = await asking()
+                tracker = Tracker(runtime, call, self.installed.id, self.installed.release, self.frozen)
+                asking = partial(tracker.around, asking)
+            result = await asking()
         except Exception as error:
             await account.abandon(error)
             raise

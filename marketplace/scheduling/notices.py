@@ -51,8 +51,8 @@ async def _tell_developer(db: Transaction, site: str, email: str, release: Relea
         return
     text = (
         f"The tool {run.tool} of {release.manifest.name} {run.version} has failed {FAILURES_TO_MAIL} times in a row "
-        f"for the installation {run.installation_id}. Its workspace has been told.\n\n"
-        f"Other installations that fail within a day get no mail of their own. All runs are at:\n"
-        f"{site}/developers/runs/{run.app}\n"
+        "for one installation. Its workspace has been told.\n\n"
+        f"Other installations that fail within a day get no mail of their own. The failed runs are at:\n"
+        f"{site}/developers/runs/{run.app}?view=failed\n"
     )
     await enqueue_mail(db, Mail([email], f"{release.manifest.name}: {run.tool} keeps failing", text))

@@ -9,10 +9,8 @@ from sqlmodel import col, select
 from marketplace.catalogue.manifest import ToolTerms
 from marketplace.catalogue.releases import Release, release_by_id
 from marketplace.catalogue.schedules import Schedule
-from marketplace.installing.offers import is_free_here
 from marketplace.runs.models import AppRun, AppSchedule
 from services.base.settings import Settings
-from services.billing.amounts import to_millicredits
 from services.db.transaction import Transaction
 from services.identity.authenticate import tenant_of
 from services.identity.caller import Tenant
@@ -57,12 +55,6 @@ async def standing_of(db: Transaction, settings: Settings, schedule: AppSchedule
 
 async def locked_schedule(db: Transaction, installation_id: UUID, key: str | None) -> AppSchedule | None:
     return await db.first(select(AppSchedule).filter_by(installation_id=installation_id, key=key).with_for_update())
-
-
-async def price_of(db: Transaction, standing: Standing) -> int:
-    """Of one run, in millicredits."""
-    listed = to_millicredits(standing.terms.credits)
-    return 0 if not listed or await is_free_here(db, standing.release) else listed
 
 
 async def last_run(db: Transaction, standing: Standing, *conditions: ColumnElement[bool]) -> AppRun | None:

@@ -7,6 +7,7 @@ from uuid import UUID
 from pydantic import Field
 from sqlmodel import col, select
 
+from marketplace.calling.directory import find_installed
 from marketplace.catalogue.values import Key, Slug, Version
 from marketplace.installing.offers import require_as_shown
 from marketplace.runs.lifecycle import database_time
@@ -14,10 +15,10 @@ from marketplace.runs.models import AppRun, AppSchedule, Origin, Status
 from marketplace.runs.timetable import move_on
 from marketplace.runs.views import RunView, StatusName, visible_run
 from marketplace.scheduling.queueing import run_now
-from marketplace.scheduling.standing import Standing, last_run, price_of, standing_of
+from marketplace.scheduling.standing import Standing, last_run, standing_of
 from services.audit.effects import Effect
 from services.base.refusals import NotFound
-from services.billing.amounts import to_credits
+from services.billing.amounts import to_credits, to_millicredits
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Page, View
@@ -61,6 +62,7 @@ class AppScheduleView(View):
 
 async def _view(ctx: Context, standing: Standing) -> AppScheduleView:
     schedule = standing.schedule
+    installed = await find_installed(ctx.runtime, ctx.workspace, schedule.app)
     run = await last_run(ctx.db, standing, col(AppRun.status) != Status.SKIPPED)
     return AppScheduleView(
         app=schedule.app,
@@ -68,7 +70,7 @@ async def _view(ctx: Context, standing: Standing) -> AppScheduleView:
         schedule=schedule.key,
         label=standing.declared.label,
         when=standing.declared.describe(),
-        credits=to_credits(await price_of(ctx.db, standing)),
+        credits=to_credits(0 if installed and installed.costs_nothing else to_millicredits(standing.terms.credits)),
         paused=schedule.paused,
         obstacle=standing.obstacle,
         next_at=None if schedule.paused or standing.obstacle else schedule.next_at,

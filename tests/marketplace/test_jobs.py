@@ -100,6 +100,17 @@ async def test_every_way_of_ending_a_job_ends_its_token_for_good(runtime, busine
         assert (await owner.call("getAppRun", **run))["status"] == status
 
 
+async def test_a_job_ends_when_its_starter_loses_access(business, owner, job_app):
+    slug = await install_app(business, job_app.manifest())
+    admin = await business.member("admin")
+    by_agent, by_person = await start(admin, slug), await start(admin.in_person, slug, "scan")
+    await owner.in_person.call("revokeConnection", connection_id=str((await admin.caller()).connection_id))
+    assert [await job_app.back(business, "searchContacts", call=call) for call in (0, 1)] == [401, 200]
+    await owner.in_person.call("removeMember", member=admin.email)
+    assert await job_app.back(business, "searchContacts") == 401
+    assert [(await owner.call("getAppRun", **run))["status"] for run in (by_agent, by_person)] == ["cancelled"] * 2
+
+
 async def test_jobs_of_one_tool_never_overlap(business, owner, job_app):
     slug = await install_app(business, job_app.manifest())
     results = await asyncio.gather(*(start(owner, slug) for _ in range(6)), return_exceptions=True)

@@ -8,10 +8,11 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from marketplace.publishing.review import reinstate, suspend
-from marketplace.scheduling import queueing
+from marketplace.scheduling import queueing, running
 from marketplace.scheduling.queueing import queue_due_runs
 from services.base.refusals import InvalidInput
 from services.calls.approved import run_approved
+from services.tools.module import Job
 from tests.support.apps import install_app, publish_app
 from tests.support.background import keep_job_worker_off
 from tests.support.browser import signed_in, submit
@@ -125,6 +126,20 @@ async def test_run_now_starts_one_run_and_a_cancelled_one_is_never_sent(business
             await submit(browser, page, "/run")
             await runs_of(business)
     assert (len(job_app.calls), (await schedule_of(business, slug))["next_at"]) == (1, due)
+
+
+async def test_a_call_whose_worker_died_is_not_sent_again(runtime, business, job_app, monkeypatch):
+    await install_app(business, job_app.scheduled("tidy"), background=True)
+    with monkeypatch.context() as dying:
+        dying.setattr(running, "_make", lambda *_: asyncio.sleep(0))
+        await make_due(business)
+        await business.run_jobs()
+    [(run_id,)] = await business.sql("SELECT id FROM app_runs WHERE status = 'running'")
+    await running.start_run(runtime, Job(run_id, business.workspace.id, {"run_id": str(run_id)}, 2))
+    await business.sql("UPDATE app_runs SET deadline = now()")
+    new, lost = await due_run(business), (await runs_of(business))[-1]
+    assert (new["status"], lost["status"], len(job_app.calls)) == ("succeeded", "failed", 1)
+    assert "may or may not have done the work" in lost["reason"]
 
 
 async def test_schedules_follow_versions_and_the_time_zone(runtime, business, owner, job_app, sample):
