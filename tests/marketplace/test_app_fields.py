@@ -62,6 +62,8 @@ async def test_values_on_an_approved_invoice_show_in_results_lists_queries_and_e
     await owner.call("runPlan", steps=steps)
     assert (await owner.call("getNotes", record_id=other["invoice_id"]))["notes"][0]["text"] == "It weighs 10. Express"
     async with signed_in(owner) as client:
+        report = await client.get("/reports/builder", params={"dataset": "invoices", "group_by": key + "tracking"})
+        assert (report.status_code, "&lt;b&gt;AB123" in report.text) == (200, True)
         sheet = (await client.get("/export/invoices.csv")).content.decode("utf-8-sig")
     assert {row["Weight (Shipper)"] for row in csv.DictReader(io.StringIO(sheet))} == {"1.25", "10"}
 
