@@ -2,14 +2,13 @@
 
 from typing import Any
 
-from services.audit.record import OK, write_entry
-from services.base.jsonio import loads
+from services.audit.record import OK
 from services.base.refusals import Conflict
-from services.calls.entries import replay_entry
 from services.calls.guard import MustBeWatched, MustWait, guard, guard_approved, needs_watching
 from services.calls.holding import earlier_call, hold
 from services.calls.idempotency import Earlier, fingerprint_of, split_key
 from services.calls.models import HeldCall
+from services.calls.replays import replay
 from services.calls.set_aside import hold_set_aside
 from services.calls.steps import record
 from services.db.database import may_go_again
@@ -58,7 +57,7 @@ async def _write(ctx: Context, tool: CoreTool[Any, Any], arguments: Arguments, k
     call, db = ctx.call, ctx.db
     approved = await _take_approval(db, call) if call.approval_id else None
     if not approved and (earlier := await _earlier(db, call, arguments.as_sent, key)):
-        return await _replay(db, call, tool, earlier)
+        return await replay(ctx, tool, earlier)
     # After the check for a repeat, since the first call may have changed the number that this one gives.
     args = await arguments.resolve(ctx)
     view = await tool.run(ctx, args)
@@ -94,23 +93,12 @@ async def _hold(
     async with runtime.database.transaction(call.caller.workspace.id) as db:
         # The rollback freed the key, so a repeat may have overtaken this call.
         if earlier := await _earlier(db, call, arguments.as_sent, key):
-            return await _replay(db, call, tool, earlier)
+            return await replay(Context(runtime, call, db), tool, earlier)
         # With ids, so that an approval is for the records that were shown, whatever their numbers become.
         as_sent = fingerprint_of(_canonical(arguments.as_sent)).hex()
         kept = {"arguments": arguments.with_ids, "as_sent": as_sent} if arguments.numbers else None
         refusal = await hold(db, call, _canonical(validate(tool.args, arguments.with_ids)), key, wait, kept)
     raise refusal
-
-
-async def _replay(db: Transaction, call: Call, tool: CoreTool[Any, Any], earlier: Earlier) -> Outcome:
-    if earlier.result is None:
-        raise Conflict(
-            "This was already done, and its result has since been erased.",
-            next_step=f"It was done by call {earlier.call_id}.",
-        )
-    await write_entry(db, replay_entry(call, earlier.call_id))
-    view = tool.view.model_validate(loads(earlier.result))
-    return Outcome(call.id, earlier.result, view, meta={"tradehall/replay_of": earlier.call_id})
 
 
 def _canonical(args: Args) -> dict[str, Any]:

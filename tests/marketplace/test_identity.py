@@ -7,9 +7,10 @@ import pytest
 from marketplace.calling.callbacks import installation_caller
 from marketplace.calling.directory import find_installed
 from services.accounts.deletion import erase_account
-from services.base.jsonio import loads
+from services.base.jsonio import dumps, loads
 from services.base.refusals import ApprovalRequired, NotPermitted, Unauthorised
 from services.billing.plans import seats_taken
+from services.calls import steps
 from services.calls.pipeline import call_tool
 from services.identity.members import person_known_as
 from services.identity.roles import emails_of_those_who_may
@@ -99,7 +100,7 @@ async def test_limits_on_background_work_survive_switching_and_upgrading(busines
     [limit] = (await owner.call("getAgentLimits"))["limits"]
     assert (limit["connection_id"], limit["amount"], limit["used"] >= 100) == (connection_id, 150, True)
     done = await approve(business, approval_id)
-    assert (done["outcome"], done["person"]) == ("ok", APP)
+    assert (done["outcome"], done["person"], done["through"]) == ("ok", APP, "its background access")
 
 
 async def test_nobody_grants_what_they_lack(business, sample):
@@ -168,6 +169,18 @@ async def test_an_idempotency_key_is_the_apps_whoever_it_acts_for(business, samp
     ids = {(await each.call("createInvoice", **order))["invoice_id"] for each in (owner, other)}
     assert len(ids | {first["invoice_id"]}) == 3
     assert len((await owner.call("searchInvoices"))["items"]) == 4
+
+
+async def test_a_result_that_an_earlier_release_wrote_is_repeated_in_todays_shape(business, monkeypatch):
+    owner, order = business.owner, await sale(business)
+    newer = {"created_at": True, "version": True, "lines": {"__all__": {"item_id"}}}
+    with monkeypatch.context() as patch:
+        patch.setattr(steps, "kept_result", lambda _, view, body: dumps(view.model_dump(exclude=newer)))
+        first, deleted = [await owner.call("createInvoice", idempotency_key=key, **order) for key in "ab"]
+    assert await owner.call("createInvoice", idempotency_key="a", **order) == first
+    await owner.call("deleteInvoice", invoice_id=deleted["invoice_id"])
+    refusal = await owner.refused("conflict", "createInvoice", idempotency_key="b", **order)
+    assert refusal.details["result"]["invoice_id"] == deleted["invoice_id"]
 
 
 async def test_every_app_can_ask_about_its_own_held_calls_and_no_others(business, sample):

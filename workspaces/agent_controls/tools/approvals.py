@@ -24,6 +24,7 @@ from services.calls.entries import HIDDEN
 from services.calls.models import WITHOUT_TEXTS, HeldCall
 from services.calls.statuses import APPROVED, PENDING, REJECTED, approval_url, outcome_of, rejected_until, status_of
 from services.db.paging import cut_page, read_cursor
+from services.identity.caller import app_person_id
 from services.identity.narrowing import last_narrowed
 from services.identity.permissions import Permission, module_of, permission_labels
 from services.outbox.queue import enqueue
@@ -280,6 +281,12 @@ async def _may_see_result(ctx: Context, held: HeldCall) -> bool:
     return (held.decided_at or held.created_at) > await last_narrowed(ctx.db, caller)
 
 
+def _through(ctx: Context, held: HeldCall, apps: dict[str, str], names: dict[UUID | None, str]) -> str | None:
+    if held.app is None:
+        return names.get(held.connection_id)
+    return "its background access" if held.person_id == app_person_id(ctx.workspace.id, held.app) else apps[held.app]
+
+
 async def _views(ctx: Context, calls: list[HeldCall]) -> list[ApprovalView]:
     rows = await ctx.db.fetch(
         """SELECT id, email FROM known_people WHERE id = ANY ($1)
@@ -299,7 +306,7 @@ async def _views(ctx: Context, calls: list[HeldCall]) -> list[ApprovalView]:
             title=found.title if (found := tools[held.tool]) else held.tool,
             app=found.app if found else None,
             person=names[held.person_id],
-            through=apps[held.app] if held.app else names.get(held.connection_id),
+            through=_through(ctx, held, apps, names),
             held_at=held.created_at,
             effects=loads(held.effects or "[]"),
             status=status_of(held),

@@ -108,7 +108,7 @@ async def test_the_install_page_warns_of_tools_beyond_the_list_and_installs_what
         [app] = (await owner.in_person.call("listApps"))["items"]
         assert (app["version"], app["roles"], app["read_only_roles"]) == ("1.0.0", ["owner"], ["sales"])
         assert app["background_as"] is None
-        assert f"It acts as {owner.email}" in (await submit(client, page, "/background")).text
+        assert f"{owner.email} agreed to this" in (await submit(client, page, "/background")).text
 
 
 async def test_a_form_sent_twice_runs_once(sample, business, owner):
