@@ -24,6 +24,8 @@ COPY --from=build /opt /opt
 ENV TRADEHALL_POSTGRES_PROGRAMS=/opt/postgres/bin
 # Only /tmp is written to, so the root file system can be read-only.
 ENV PATH=/opt/tradehall/bin:$PATH HOME=/nonexistent TRADEHALL_HOME=/nonexistent PYTHONUNBUFFERED=1
+# For the volume of an example app, which takes this folder's owner.
+RUN install -d -o 10001 -g 10001 /data
 USER 10001:10001
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=6s --start-period=2m \

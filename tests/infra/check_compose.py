@@ -2,11 +2,14 @@
 
 import json
 import re
+from importlib.resources import files
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 
 from tests.support.deployments import check_command, check_variables
+from tradehall.example_apps import module_of
 
 FOLDER = Path(__file__).parents[2] / "infra/compose"
 ASKED = re.findall(r"^(\w+)=$", (FOLDER / "example.env").read_text(), re.MULTILINE)
@@ -71,3 +74,16 @@ def test_caddy_passes_each_host_to_the_web_workers(run, tmp_path, hosts):
     [server] = adapted["apps"]["http"]["servers"].values()
     routed = [route["match"][0]["host"][0] for route in server["routes"] if '"web:8000"' in json.dumps(route)]
     assert (server["listen"], routed) == ([":443"], hosts)
+
+
+def test_the_apps_get_none_of_our_secrets_and_caddy_finds_their_ports(run):
+    arguments = (*CONFIG, "--file", "compose/compose.apps.yaml", "config", "--format", "json")
+    services = json.loads(run(*arguments, **FILLED, APPS_HOST="apps.example.com", BANK_FEED_SECRET_KEY="k"))["services"]
+    routes = run("caddy", "adapt", "--adapter", "caddyfile", "--config", FOLDER / "apps.caddy", APPS_HOST="a.example")
+    for slug in ("shop-orders", "bank-feed"):
+        app = services[slug]
+        assert (app["command"], list(app["networks"])) == ([module_of(slug)], ["apps"])
+        assert [name for name, value in FILLED.items() if value in json.dumps(app)] == ["TRADEHALL_HOST"]
+        manifest = json.loads(files(module_of(slug)).joinpath("tradehall-app.json").read_text())
+        assert f'"{slug}:{urlsplit(manifest["url"]).port}"' in routes
+    assert set(services["caddy"]["networks"]) == {"front", "apps"}

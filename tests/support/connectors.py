@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from types import ModuleType
 from unittest.mock import patch
 
+from marketplace.scheduling.queueing import queue_due_runs
 from tests.support.apps import serving
 from tests.support.business import Business, eventually
 from tradehall.example_apps import add_example, module_of
@@ -70,6 +71,14 @@ class Installed:
         run = await self.ended(await self.start(**arguments))
         assert run["status"] == status, (run["message"], await self.call("getStatus"))
         return run["message"]
+
+    async def run_on_schedule(self):
+        await self.business.sql("UPDATE app_schedules SET next_at = now() - interval '1 minute'")
+        await queue_due_runs(self.business.runtime)
+        await self.business.run_jobs()
+        [run] = (await self.owner.call("searchAppRuns", limit=1))["items"]
+        assert run["origin"] == "schedule"
+        return await self.ended(run["app_run_id"])
 
     async def open_questions(self):
         return [each for each in (await self.call("getStatus"))["questions"] if each["answer"] is None]

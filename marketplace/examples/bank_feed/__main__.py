@@ -48,10 +48,7 @@ async def connect(ctx: Context[Any, Any]) -> Answered | InputRequiredResult:
         problems = [f"The bank's server says: {error}" for error in feed.errors]
         problems += (await link_accounts(call, feed, questions)).problems
         problems += [] if feed.accounts else ["The server lists no accounts."]
-    result = questions.converse(ctx, None, review=False, then=NEXT)
-    if isinstance(result, Answered):
-        result.message = " ".join([*problems, result.message])
-    return result
+    return questions.converse(ctx, None, review=False, then=NEXT, news=problems)
 
 
 @server.tool(name="fetchTransactions", title="Fetch transactions", annotations=ADDS)

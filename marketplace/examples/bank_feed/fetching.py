@@ -9,7 +9,7 @@ from ..connector.app import Outcome, explain
 from ..connector.approvals import approval_status
 from ..connector.questions import Questions
 from ..connector.store import Store
-from ..connector.text import counted, read_first_day
+from ..connector.text import counted, read_first_day, show_day
 from ..link import Call, Refused
 from .access import AccessUrls
 from .links import link_accounts
@@ -17,9 +17,6 @@ from .matching import DRIFT
 from .records import LastFetch, Progress
 from .simplefin import read_balances, read_transactions
 from .statements import OVERLAP, Statement, window_of
-
-# Each 45 days take a request, and a server allows only so many requests in a day.
-_FURTHEST_BACK = dt.timedelta(days=366)
 
 
 class Fetch:
@@ -33,34 +30,29 @@ class Fetch:
 
     async def run(self) -> Outcome:
         now = dt.datetime.now(dt.UTC)
-        last = self.history.get() or LastFetch(first_day=now.date() - OVERLAP)
         given = self.call.settings.get("first_day")
         try:
-            await self._fetch(read_first_day(given) if given else last.first_day, now.date())
+            await self._fetch(read_first_day(given) if given else None, now.date())
         except ToolError as error:
             self.problems.append(explain(error))
-        self.history.put(LastFetch(first_day=last.first_day, at=now, problems=self.problems))
+        self.history.put(LastFetch(at=now, problems=self.problems))
         parts = [f"Added {counted(self.added, 'statement line')}."]
         parts += [f"The lines of {counted(self.held, 'account')} wait for approval."] if self.held else []
         if asked := len(self.questions.listed()):
             parts.append(f"The app has {counted(asked, 'question')} for you under “Answer questions”.")
         return Outcome(" ".join(parts + self.problems), needs_attention=bool(asked or self.problems))
 
-    async def _fetch(self, first_day: dt.date, today: dt.date) -> None:
+    async def _fetch(self, first_day: dt.date | None, today: dt.date) -> None:
         access_url = await self.access.of(self.call)
         zone = ZoneInfo((await self.call.run("getCompany"))["timezone"])
         # The accounts come first, since how far back to read depends on which of them are linked.
         listed = await read_balances(access_url)
         links = await link_accounts(self.call, listed, self.questions)
-        plans = {}
-        for key, bank in links.banks.items():
-            start = Progress(label=listed.accounts[key].label, account=bank["account"], first_day=first_day)
-            before = self.progress.get(key) or start
-            plans[key] = before if (before.account, before.first_day) == (start.account, first_day) else start
-            plans[key].approval_id = before.approval_id
+        plans = {
+            key: self._plan(key, listed.accounts[key].label, bank["account"], first_day, today)
+            for key, bank in links.banks.items()
+        }
         since = min(map(window_of, plans.values()), default=today)
-        if since < today - _FURTHEST_BACK:
-            raise ToolError("The app reads at most a year back. Give a later first day in its settings.")
         start_at = dt.datetime.combine(since - 2 * DRIFT, dt.time(), dt.UTC)
         feed = await read_transactions(access_url, start_at) if plans else listed
         errors = dict.fromkeys(listed.errors + feed.errors)
@@ -73,6 +65,18 @@ class Fetch:
                 self.problems.append(f"The server sent no lines for {progress.label}.")
         if not errors:
             self._forget_the_rest(set(plans), set(listed.accounts))
+
+    def _plan(self, key: str, label: str, account: str, first_day: dt.date | None, today: dt.date) -> Progress:
+        before = self.progress.get(key)
+        if before and before.account == account and first_day in (None, before.first_day):
+            return before
+        progress = Progress(label=label, account=account, first_day=first_day or today - OVERLAP)
+        if before:
+            progress.approval_id = before.approval_id
+            progress.seen = before.seen if before.account == account else {}
+        if (since := window_of(progress)) > progress.first_day:
+            self.problems.append(f"The app reads at most a year back, so {label} starts on {show_day(since)}.")
+        return progress
 
     async def _update(self, key: str, statement: Statement, is_whole: bool) -> None:
         progress = statement.progress

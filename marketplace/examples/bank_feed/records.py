@@ -29,7 +29,5 @@ class Progress(BaseModel):
 
 
 class LastFetch(BaseModel):
-    # The first day to use if the settings give none.
-    first_day: dt.date
-    at: dt.datetime | None = None
-    problems: list[str] = []
+    at: dt.datetime
+    problems: list[str]

@@ -18,13 +18,16 @@ from .simplefin import Account
 
 # Banks add lines with an earlier date, so each fetch goes over this much again.
 OVERLAP = dt.timedelta(days=30)
+# Each 45 days take a request, and a server allows only so many requests in a day.
+_FURTHEST_BACK = dt.timedelta(days=366)
 _LINES_IN_A_CALL = 500
 _ROWS_IN_A_QUERY = 1000
 
 
 def window_of(progress: Progress) -> dt.date:
     """The first day whose lines are added."""
-    return max(progress.first_day, progress.complete_to - OVERLAP if progress.complete_to else dt.date.min)
+    again_from = progress.complete_to - OVERLAP if progress.complete_to else dt.date.min
+    return max(progress.first_day, again_from, dt.datetime.now(dt.UTC).date() - _FURTHEST_BACK)
 
 
 @dataclass
@@ -64,8 +67,6 @@ class Statement:
         if is_whole:
             # The balance's day says how fresh the server's own copy is.
             progress.complete_to = max(min([balance_day, *undecided]), progress.complete_to or dt.date.min)
-        if undecided:
-            progress.complete_to = progress.complete_to and min(progress.complete_to, min(undecided) + OVERLAP)
 
     def _ask(self, line: FeedLine, old: StoredLine) -> bool | None:
         prompt = (

@@ -81,7 +81,13 @@ class Questions:
         self._table.put_all(changed)
 
     def converse(
-        self, ctx: Context[Any, Any], answers: Sequence[Answer] | None, *, review: bool, then: str
+        self,
+        ctx: Context[Any, Any],
+        answers: Sequence[Answer] | None,
+        *,
+        review: bool,
+        then: str,
+        news: Sequence[str] = (),
     ) -> Answered | mcp_types.InputRequiredResult:
         """Save the answers that came as arguments or from the form, or else ask with a form if the client can."""
         if ctx.request_state is not None:
@@ -94,11 +100,11 @@ class Questions:
         elif not answers and ctx.client_capabilities and ctx.client_capabilities.elicitation is not None:
             asked = [each for each in self.listed(answered_too=review) if each.choices != []]
             if asked:
-                return _form(asked[:_IN_ONE_FORM])
+                return _form(asked[:_IN_ONE_FORM], news)
         self.save(answers or ())
         left = self.listed()
         message = "Some questions still need an answer." if left else f"No question is open. {then}"
-        return Answered(message=message, open_questions=left)
+        return Answered(message=" ".join([*news, message]), open_questions=left)
 
     def _ask(self, key: str, prompt: str, choices: list[str] | None) -> str | None:
         self._asked.add(key)
@@ -130,7 +136,7 @@ def _checked(question: Question, answer: str) -> str:
     raise ToolError(f"{question.prompt} “{answer}” is not one of the choices, which are: {offered}. Nothing was saved.")
 
 
-def _form(questions: Sequence[Question]) -> mcp_types.InputRequiredResult:
+def _form(questions: Sequence[Question], news: Sequence[str]) -> mcp_types.InputRequiredResult:
     fields = {}
     for each in questions:
         field: dict[str, Any] = {"type": "string", "enum": each.choices} if each.choices else {"type": "number"}
@@ -138,7 +144,8 @@ def _form(questions: Sequence[Question]) -> mcp_types.InputRequiredResult:
             field["default"] = each.answer if each.choices else float(each.answer)
         fields[f"question_{each.question}"] = field | {"title": each.prompt}
     params = mcp_types.ElicitRequestFormParams(
-        message="Answer what you can. The rest will wait.", requested_schema={"type": "object", "properties": fields}
+        message=" ".join([*news, "Answer what you can. The rest will wait."]),
+        requested_schema={"type": "object", "properties": fields},
     )
     requests = {"questions": mcp_types.ElicitRequest(params=params)}
     return mcp_types.InputRequiredResult(input_requests=dict(requests), request_state="asked")

@@ -106,8 +106,8 @@ async def skip_order(
     order: Annotated[str, Field(max_length=300, description="Its number, as “Show what waits” gives it.")],
     ctx: Context[Any, Any],
 ) -> str:
-    """Stop trying to book an order that waits, because someone has dealt with it by hand. What is in the books stays,
-    and so does any draft. A later refund of the order is still noticed."""
+    """Stop trying to book an order that waits, or the one refund of it that waits, because someone has dealt with it
+    by hand. What is in the books stays, and so does any draft. The order's other refunds are still noticed."""
     call = await app.admit(ctx)
     queue, done = app.store.table(call.installation_id, Queued), app.store.table(call.installation_id, Done)
     found = [(key, each) for key, each in queue.all().items() if each.number == order.strip().removeprefix("#")]
@@ -116,10 +116,19 @@ async def skip_order(
     [(key, queued)] = found
     if queued.waits_for == "approval":
         raise ToolError("This order waits under Approvals, where it could still be booked. Reject it, and sync again.")
-    refunds = queued.refunds
-    done.put(Done(fingerprint=queued.fingerprint, refunds=refunds, skipped=True, skipped_refunds=refunds), key)
-    queue.delete([key])
-    return f"Order {queued.number} is skipped."
+    before = done.get(key) or Done()
+    if queued.at_refund:
+        before.skipped_refunds.append(queued.at_refund)
+    else:
+        before.skipped_terms, before.refunds = queued.terms, []
+    # Whoever skips it has seen one reason, so any other refund still gets its turn.
+    if set(queued.refunds) - set(before.skipped_refunds):
+        done.put(before, key)
+        queue.put(Queued(number=queued.number), key)
+    else:
+        done.put(before.model_copy(update={"fingerprint": queued.fingerprint}), key)
+        queue.delete([key])
+    return f"{'That refund of order' if queued.at_refund else 'Order'} {queued.number} is skipped."
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from ..connector.store import Table
+from ..connector.text import show_day
 from ..link import Call
 from .amounts import credit_for, lines_of, rates_of, rounded, stated_taxes, unit_of
 from .choices import Choices, LeftOut
@@ -41,14 +42,15 @@ class Booking:
         if invoice and invoice["status"] == "void":
             return
         if invoice and invoice["status"] != "draft":
-            await self._complete(invoice, paid_on)
+            if self.before.skipped_terms != self.order.terms:
+                await self._complete(invoice, paid_on)
         elif paid_on < self.first_day or self.before.skipped:
             invoice, self.is_settled = None, self.before.skipped
         else:
             try:
                 invoice = await self._invoice(invoice, paid_on)
             except LeftOut:
-                invoice, self.before.skipped = None, True
+                invoice, self.before.skipped_terms = None, self.order.terms
         if set(self.before.refunds) - {refund.id for refund in self.order.refunds}:
             raise Problem(
                 "One of its refunds has been deleted in the shop. Correct the books, and then skip the order."
@@ -153,6 +155,7 @@ class Booking:
             day = self.choices.day_of(refund.date_created_gmt)
             if refund.id in self.before.skipped_refunds or day < self.first_day:
                 continue
+            self.queued.at_refund = refund.id
             try:
                 if note := await self._find_invoice(self._refund_id(refund)):
                     await self._label(note)
@@ -160,17 +163,19 @@ class Booking:
                     await self._refund(invoice, refunds[:place], refund, day)
             except LeftOut:
                 self.before.skipped_refunds.append(refund.id)
+            except Problem as problem:
+                raise type(problem)(
+                    f"Its refund of {show_day(day)}, for {self._amount(refund)}, waits. {problem}"
+                ) from None
 
     async def _refund(self, invoice: Json | None, earlier: list[Refund], refund: Refund, day: dt.date) -> None:
         open_day = self.choices.open_day(day)
         if invoice is None:
             self.choices.require_answers()
-            raise Problem(f"It has a refund, but the app did not book the order itself. {_BY_HAND}")
+            raise Problem(f"The app did not book the order itself, so it has no invoice to credit. {_BY_HAND}")
         invoice = await self._read_invoice(invoice["invoice_id"])
         lines = self._credit_lines(invoice, earlier, refund)
-        payment = self._money(
-            rounded(refund.amount, unit_of(self.order.currency)), day, f"Order {self.order.number}, refund {refund.id}"
-        )
+        payment = self._money(self._amount(refund), day, f"Order {self.order.number}, refund {refund.id}")
         self.choices.require_answers()
         named = {"external_id": self._refund_id(refund)}
         note = {
@@ -189,18 +194,18 @@ class Booking:
         lines, unit = lines_of(self.order), unit_of(self.order.currency)
         left = [line.gross for line in lines]
         if left != [line["gross"] for line in invoice["lines"]]:
-            raise Problem(f"It has a refund, but its lines are no longer those of {invoice['number']}. {_BY_HAND}")
+            raise Problem(f"The order's lines are no longer those of {invoice['number']}. {_BY_HAND}")
         for each in earlier:
             left = [a - b for a, b in zip(left, credit_for(each, lines, left, unit).amounts, strict=True)]
         if sum(left) != invoice["left_to_credit"]:
             raise Problem(
-                f"It has a refund, but the credit notes of {invoice['number']} are not the shop's earlier refunds. "
+                f"The credit notes of {invoice['number']} are not the shop's earlier refunds. "
                 "Book the refund by hand unless someone has, and then skip the order."
             )
         credit = credit_for(refund, lines, left, unit)
         tax_types = {invoice["lines"][place]["tax_type"] for place in credit.shared_over}
         if len(tax_types) > 1 and self.choices.share_unnamed_refunds() is False:
-            raise Problem(f"It has a refund that names no items. {_BY_HAND}")
+            raise Problem(f"It names no items. {_BY_HAND}")
         # The last of a line takes whatever is left of its tax, so that none stays behind.
         taxes = {p: tax for p, tax in stated_taxes(refund, lines, credit, unit).items() if credit.amounts[p] != left[p]}
         return [
@@ -208,6 +213,9 @@ class Booking:
             for place, amount in enumerate(credit.amounts)
             if amount
         ]
+
+    def _amount(self, refund: Refund) -> Decimal:
+        return rounded(refund.amount, unit_of(self.order.currency))
 
     def _refund_id(self, refund: Refund) -> str:
         return f"{self.order.external_id}/refund/{refund.id}"

@@ -82,6 +82,7 @@ class Choices:
         return self.questions.choose("unnamed refunds", prompt, choices)
 
     def tax_type(self, order: Order, line: Line, rates: Mapping[int, TaxRate | None]) -> str | None:
+        """`rates` are the line's own, as the shop has them today."""
         if not self.company["tax_registered"]:
             if line.tax:
                 raise Problem("The shop charged tax on it, but this workspace is not registered for tax.")
@@ -94,12 +95,12 @@ class Choices:
         if not percent or abs(due - line.tax) > unit * (abs(line.item.quantity) + len(ids)):
             raise Problem(f"The tax on “{line.description}” is {line.tax}, which is not the shop's {percent:f}%.")
         fitting = self._types(lambda each: each["category"] == "domestic" and each["rate"] == percent)
-        # Another country's tax may have the same rate as ours, and belongs in another return.
-        if len(fitting) == 1 and all((rate := rates[i]) and rate.country in ("", self.company["country"]) for i in ids):
+        places = {f"{rate.country} {rate.state}".strip() if rate else "a deleted rate" for rate in rates.values()}
+        # Another country's or state's tax may have the same rate as ours, and belongs in another return.
+        if len(fitting) == 1 and places <= {"", self.company["country"]}:
             return next(iter(fitting.values()))
         labels = " + ".join(tax.label for tax in order.tax_lines if tax.rate_id in ids)
-        countries = ", ".join(sorted({rate.country for i in ids if (rate := rates[i]) and rate.country}))
-        named = f"“{labels}” of {percent:f}%" + (f" for {countries}" if countries else "")
+        named = f"“{labels}” of {percent:f}% for {', '.join(sorted(filter(None, places))) or 'every country'}"
         prompt = f"Which tax type is the shop's {named}? If none fits, add one in the settings and sync again."
         return self.questions.choose(f"tax {named}", prompt, fitting)
 

@@ -78,6 +78,7 @@ class TaxLine(BaseModel):
 
 class TaxRate(BaseModel):
     country: Text = ""
+    state: Text = ""
     rate: Money
 
 
@@ -141,10 +142,14 @@ class Order(BaseModel):
         return f"order/{self.id}/{digest(self.order_key)}"
 
     @property
+    def terms(self) -> str:
+        """What its invoice and payment stand on."""
+        return digest(f"{self.external_id} {self.total.normalize()} {self.in_doubt}")
+
+    @property
     def fingerprint(self) -> str:
         """It changes when there is something new to book."""
-        refunds = sorted(refund.id for refund in self.refunds)
-        return digest(f"{self.external_id} {self.total.normalize()} {self.in_doubt} {refunds}")
+        return digest(f"{self.terms} {sorted(refund.id for refund in self.refunds)}")
 
 
 def digest(text: str) -> str:

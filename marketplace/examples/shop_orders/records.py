@@ -24,8 +24,11 @@ class Queued(BaseModel):
     """An order that has something to book, by its id in the shop."""
 
     number: str
+    terms: str = ""
     fingerprint: str = ""
     refunds: list[int] = []
+    # If it is one of its refunds that waits, and not the order itself.
+    at_refund: int | None = None
     waits_for: Literal["answer", "approval", "attention"] | None = None
     reason: str | None = None
     approval_id: str | None = None
@@ -39,6 +42,10 @@ class Done(BaseModel):
     external_id: str = ""
     fingerprint: str = ""
     refunds: list[int] = []
-    # A person has taken over the order as it stood, with these refunds.
-    skipped: bool = False
+    # The order's terms when a person took it over, and the refunds that they took over.
+    skipped_terms: str | None = None
     skipped_refunds: list[int] = []
+
+    @property
+    def skipped(self) -> bool:
+        return self.skipped_terms is not None

@@ -126,12 +126,13 @@ class Sync:
             return False
         if status == "rejected":
             raise Problem("Someone rejected it. Lift the rejection under Approvals, or skip the order.")
-        queued.approval_id = None
+        queued.approval_id = queued.at_refund = None
         # Read again, because it may have waited in the queue for weeks.
         order = await self.shop.order(order_id)
         if order is None or order.paid_at is None:
             return True
-        queued.fingerprint, queued.refunds = order.fingerprint, [refund.id for refund in order.refunds]
+        queued.terms, queued.fingerprint = order.terms, order.fingerprint
+        queued.refunds = [refund.id for refund in order.refunds]
         before = self._before(order)
         booking = Booking(self.call, self.shop, choices, self.first_day, order, self.queue, queued, before)
         try:

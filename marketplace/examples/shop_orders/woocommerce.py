@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from decimal import Decimal
 from email.utils import parsedate_to_datetime
-from itertools import count
+from itertools import count, pairwise
 from typing import Any, TypeVar
 
 import httpx2
@@ -52,6 +52,8 @@ class Shop:
                 f"{self.url.host} did not answer with a list of orders. Check the shop's address, and that its "
                 "permalinks are not set to Plain."
             )
+        if any(later["id"] <= earlier["id"] for earlier, later in pairwise(orders)):
+            raise ToolError(f"{self.url.host} did not sort its orders as it was asked to, so some could be missed.")
         total = headers.get("x-wp-total", "")
         return Page(orders, int(total) if total.isdecimal() else None, _sent_at(headers))
 

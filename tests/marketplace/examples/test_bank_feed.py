@@ -87,7 +87,7 @@ async def test_it_connects_by_a_form_and_keeps_twins_through_reissued_ids(feed, 
     [password] = bank.passwords
     assert password.encode() not in Path(served[0].environment["APP_DATA"]).read_bytes()  # noqa: ASYNC240
 
-    assert await feed.run() == "Added 2 statement lines."
+    assert (await feed.run_on_schedule())["message"] == "Added 2 statement lines."
     assert await feed.business.sql("SELECT date, amount FROM closing_balances") == [(days_ago(0), D("1234.56"))]
     # A true twin, at the moment when every id changes.
     bank.post(bank.current, 2, "-3.20", "CAFE")
@@ -112,6 +112,8 @@ async def test_it_connects_by_a_form_and_keeps_twins_through_reissued_ids(feed, 
     await feed.connect(CURRENT | {"Dollars": "Do not fetch it"})
     # Only the line that was removed, which the app has now forgotten.
     assert await feed.run() == "Added 1 statement line."
+    await feed.configure(first_day=str(days_ago(400)))
+    assert "Added 1 statement line. The app reads at most a year back" in await feed.run("failed")
 
 
 async def test_it_sits_with_a_file_and_asks_when_it_cannot_tell(feed, bank):

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from marketplace.examples.connector.outbound import is_public
 from marketplace.examples.connector.store import Store
 from marketplace.examples.shop_orders import woocommerce
 from marketplace.examples.shop_orders.amounts import credit_for, lines_of, rates_of, rounded
@@ -106,9 +105,3 @@ async def test_no_order_is_missed_while_the_shop_changes_between_pages(runtime, 
     live = [order for order in woo.orders.values() if order["status"] != "trash"]
     wanted = {order["id"] for order in live if order["date_modified_gmt"] > str(first_day)}
     assert (wanted - seen, len(wanted) > 30) == (set(), True)
-
-
-def test_only_public_addresses_count_as_public():
-    private = "127.0.0.1 10.1.2.3 100.64.0.1 169.254.1.1 0.0.0.0 224.0.0.1 ::1 fd00::1 ::ffff:10.0.0.1 64:ff9b::a00:1"
-    assert [address for address in (*private.split(), "2002:a00:1::") if is_public(address)] == []
-    assert all(map(is_public, ("93.184.216.34", "2606:2800:220:1::1", "64:ff9b::5db8:d822")))

@@ -4,10 +4,13 @@ import asyncio
 import datetime as dt
 
 import pytest
+from playwright.async_api import expect
 from starlette.responses import HTMLResponse
 
 from marketplace.examples.shop_orders import syncing
+from tests.browser.conftest import browse, chromium  # noqa: F401
 from tests.support.agent_controls import approve, reject
+from tests.support.browser import check_page
 from tests.support.business import D
 from tests.support.connectors import Installed, running_connector
 from tests.support.credits import balance, grant
@@ -115,6 +118,7 @@ async def test_orders_and_refunds_are_booked_to_the_cent_and_nothing_is_guessed(
     # Nobody has used euros here before.
     assert await shop.run() == "Booked 1 order and 1 refund. 1 order waits for approval."
     await approve(shop.business, *await shop.held())
+    await shop.run()
 
     _, invoice, foreign = [await shop.owner.call("getInvoice", invoice_id=f"INV-000{n}") for n in (1, 2, 3)]
     assert (invoice["total"], invoice["tax_total"]) == (mixed["total"], mixed["total_tax"]) == (D("51.62"), D("3.10"))
@@ -262,6 +266,7 @@ async def test_a_bad_order_waits_with_its_reason_and_the_rest_go_on(shop, woo):
     woo.change(edited, total=D(15))
     await shop.owner.call("creditInvoice", invoice_id="INV-0002", lines=[{"line": 1, "amount": 3}])
     woo.refund(credited, amount="3.00")
+    woo.refund(credited, amount="2.00")
     woo.change(unrefunded, refunds=[])
     await shop.run("failed")
     expected = [
@@ -279,9 +284,11 @@ async def test_a_bad_order_waits_with_its_reason_and_the_rest_go_on(shop, woo):
         assert words in reasons[order["number"]]
         if order is not crashing:
             await shop.call("skipOrder", order=order["number"])
-    assert await shop.run() == "Booked 1 order and 0 refunds."
-    woo.refund(credited, amount="2.00")
-    assert await shop.run() == "Booked 0 orders and 1 refund."
+    # Skipping the refund that was booked by hand does not skip the one after it.
+    assert await shop.run() == "Booked 1 order and 1 refund."
+    woo.refund(gift_card, amount="2.00")
+    await shop.run("failed")
+    assert list(await shop.reasons()) == [gift_card["number"]]
     assert await shop.charged() == 2
 
 
@@ -313,3 +320,29 @@ async def test_wrong_settings_and_private_addresses_are_named(shop, woo, served,
     assert (await http.post(f"{served[0].origin}/events", json={"type": "app.uninstalled"})).status_code == 401
     monkeypatch.delenv("APP_EVENTS_SECRET")
     assert "events secret" in await refusal()
+
+
+async def test_a_person_answers_in_a_form_and_the_panel_leads_to_the_order(shop, woo, browse):  # noqa: F811
+    order = woo.add_order(woo.item("Mug", "10.00", woo.vat), woo.item("Book", "7.99"), number="<i>W-7</i>")
+    assert (await shop.run_on_schedule())["status"] == "failed"
+    owner, pages = shop.business.owner, f"/apps/{shop.slug}/tools"
+    tab = await browse(owner, f"{pages}/{shop.tool('getStatus')}")
+    await tab.get_by_role("button", name="Run", exact=True).click()
+    await expect(tab.locator("main")).to_contain_text("It needs an answer")
+    await check_page(tab, "shop-status")
+    await tab.goto(f"{owner.workspace.address}{pages}/{shop.tool('answerQuestions')}")
+    await tab.get_by_role("button", name="Run", exact=True).click()
+    await tab.get_by_label("Which account receives").select_option("Bank (1000)")
+    await tab.get_by_label("Which tax type").select_option("Zero-rated")
+    await check_page(tab, "shop-questions")
+    await tab.get_by_role("button", name="Continue").click()
+    await expect(tab.locator("main")).to_contain_text("No question is open")
+    assert (await shop.run_on_schedule())["message"] == "Booked 1 order and 0 refunds."
+
+    await tab.goto(f"{owner.workspace.address}/invoices/INV-0001")
+    panel = tab.frame_locator("app-view iframe")
+    await tab.locator("app-view").scroll_into_view_if_needed()
+    await expect(panel.get_by_role("status")).to_have_text("Order <i>W-7</i>")
+    await check_page(tab, "shop-panel")
+    await panel.get_by_role("button", name="Open in the shop").click()
+    await expect(tab.locator("body")).to_contain_text(f"{woo.origin}/wp-admin/post.php?post={order['id']}&action=edit")
