@@ -27,6 +27,7 @@ UNTIMED = {
     **dict.fromkeys(("buyCredits", "choosePlan", "changePlan", "openBillingPortal", "setTopUp"), _STRIPE),
     **dict.fromkeys(("~/settings/billing/return", "/developers/earnings/return"), _STRIPE),
     "askAgent": _MODEL,
+    "/api/apps/charges": "It takes an app's key. The portal's page of charges makes the same query.",
     **dict.fromkeys(("reportUsage", "getUsageAllowance"), "Only an app can call it. See the suite `usage`."),
     **dict.fromkeys(("reportProgress", "finishJob"), "Only the token of an app's job can call it."),
     "setAppFields": "Only an app's token can call it.",
