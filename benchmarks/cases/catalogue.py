@@ -27,6 +27,8 @@ UNTIMED = {
     **dict.fromkeys(("buyCredits", "choosePlan", "changePlan", "openBillingPortal", "setTopUp"), _STRIPE),
     **dict.fromkeys(("~/settings/billing/return", "/developers/earnings/return"), _STRIPE),
     "askAgent": _MODEL,
+    "/api/apps/builds/{app}/activity": "It takes a publisher token, and reads a few minutes of a sandbox's trail.",
+    "/api/apps/installations": "It takes an app's key, and reads one page by an index.",
     "/api/apps/charges": "It takes an app's key. The portal's page of charges makes the same query.",
     **dict.fromkeys(("reportUsage", "getUsageAllowance"), "Only an app can call it. See the suite `usage`."),
     **dict.fromkeys(("reportProgress", "finishJob"), "Only the token of an app's job can call it."),

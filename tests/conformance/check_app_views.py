@@ -1,4 +1,4 @@
-"""An app's view that is built with the extension's own `App` class: in our host, and in its own `AppBridge`."""
+"""Views and the extension's own library: an app's `App` in our host, and every view in its `AppBridge`."""
 
 import re
 
@@ -13,6 +13,7 @@ from tests.support.apps import install_app, serving
 from tests.support.books import approved, line
 from tests.support.credits import grant
 from tests.support.shipping_app import Shipping
+from tests.support.view_host import as_sent, show_view
 
 __all__ = ["browse", "chromium"]
 _VIEW = """import { App, applyDocumentTheme, applyHostStyleVariables } from "@modelcontextprotocol/ext-apps";
@@ -30,14 +31,13 @@ app.connect().then(() => {
 });"""
 # It passes on whatever the view asks for, as the least careful host would.
 _HOST = """import { AppBridge, PostMessageTransport } from "@modelcontextprotocol/ext-apps/app-bridge";
-window.host = async ([html, given, result]) => {
-  const frame = Object.assign(document.createElement("iframe"), { sandbox: "allow-scripts" });
-  document.body.append(frame);
-  const bridge = new AppBridge(null, { name: "Host", version: "1" }, { serverTools: {} });
+window.host = async (frame, { input, result }) => {
+  const hostContext = { theme: "dark", locale: "en-GB" };
+  window.bridge = new AppBridge(null, { name: "Host", version: "1" }, { serverTools: {} }, { hostContext });
   bridge.oncalltool = ({ name, arguments: sent }) => window.callTool(name, sent);
-  bridge.oninitialized = () => bridge.sendToolInput({ arguments: given }).then(() => bridge.sendToolResult(result));
+  bridge.onsizechange = ({ height }) => (frame.style.height = `${height}px`);
+  bridge.oninitialized = () => bridge.sendToolInput({ arguments: input }).then(() => bridge.sendToolResult(result));
   await bridge.connect(new PostMessageTransport(frame.contentWindow, frame.contentWindow));
-  frame.srcdoc = html;
 };"""
 
 
@@ -72,19 +72,27 @@ async def test_on_a_records_page(browse, owner, shipping):
     assert not tab.problems
 
 
-async def test_in_another_host(browse, owner, shipping):
-    tab, name, given = await browse(), f"{shipping.slug}_getShipment", {"invoice_id": "7"}
-    async with owner.mcp(extensions=[advertise(EXTENSION_ID, {"mimeTypes": [APP_MIME_TYPE]})]) as client:
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_in_another_host(browse, owner, shipping, mode):
+    tab, host = await browse(), await bundled("app_host", _HOST)
+    invoice = await approved(owner, line(1000, 20))
+    shows_views = [advertise(EXTENSION_ID, {"mimeTypes": [APP_MIME_TYPE]})]
+    async with owner.mcp(f"{owner.workspace.mcp_url}?tools=invoices", mode=mode, extensions=shows_views) as client:
 
         async def call_tool(name, arguments):
-            return (await client.call_tool(name, arguments)).model_dump(mode="json", by_alias=True, exclude_none=True)
+            return as_sent(await client.call_tool(name, arguments))
 
-        [tool] = [tool for tool in (await client.list_tools()).tools if tool.name == name]
-        [resource] = (await client.read_resource(tool.meta["ui"]["resourceUri"])).contents
         await tab.expose_function("callTool", call_tool)
-        await tab.add_script_tag(content=await bundled("app_host", _HOST))
-        await tab.evaluate("given => host(given)", [resource.text, given, await call_tool(name, given)])
-        await expect(tab.frame_locator("iframe").locator("p")).to_have_text(["0 labels bought"] * 2)
+        view = await show_view(tab, client, f"{shipping.slug}_getShipment", {"invoice_id": "7"}, host)
+        await expect(view.locator("p")).to_have_text(["0 labels bought"] * 2)
         refused = await tab.frames[1].evaluate("app.callServerTool({name: 'searchContacts'})")
         assert "only the tools of its own app" in refused["content"][0]["text"]
+
+        view = await show_view(tab, client, "getInvoice", {"invoice_id": invoice["number"]}, host)
+        await expect(view.locator("header")).to_have_text(f"Invoice {invoice['number']}Awaiting payment£1,200.00")
+        await expect(view.locator("html")).to_have_css("color-scheme", "dark")
+        await expect(tab.locator("iframe")).to_have_css("height", re.compile(r"^[2-4]\d\dpx"))
+        assert await tab.evaluate("bridge.teardownResource({})") == {}
+        view = await show_view(tab, client, "queryData", {"dataset": "sales_lines", "measures": ["net"]}, host)
+        await expect(view.locator("td")).to_have_text(["1,000"])
     assert not tab.problems
