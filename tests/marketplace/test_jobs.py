@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from mcp_types import ElicitResult
 
 from marketplace.publishing.review import reinstate, suspend
 from marketplace.runs.lifecycle import end_overdue_runs
@@ -109,6 +110,18 @@ async def test_a_job_ends_when_its_starter_loses_access(business, owner, job_app
     await owner.in_person.call("removeMember", member=admin.email)
     assert await job_app.back(business, "searchContacts") == 401
     assert [(await owner.call("getAppRun", **run))["status"] for run in (by_agent, by_person)] == ["cancelled"] * 2
+
+
+async def test_a_question_leaves_no_run_in_the_way_of_its_answer(business, owner, sample, era):
+    slug = await install_app(business, sample.manifest({"confirm": {"access": "write", "job_minutes": 5}}, era))
+
+    async def agree(_context, _asked):
+        return ElicitResult(action="accept", content={"agreed": True})
+
+    async with owner.mcp(elicitation_callback=agree) as client:
+        result = await client.call_tool(f"{slug}_confirm", {"what": "the sync"})
+    [run] = (await owner.call("searchAppRuns"))["items"]
+    assert (run["status"], run["app_run_id"]) == ("running", result.meta[RUN]["app_run_id"])
 
 
 async def test_jobs_of_one_tool_never_overlap(business, owner, job_app):
