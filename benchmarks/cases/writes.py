@@ -172,6 +172,7 @@ WRITES: dict[str, dict[str, Any]] = {
     # Stock, on the item with half of all moves.
     "createItem": {"sku": "NEW-{n}", "name": "Enamel mug", "sales_price": 9.5, "_form": "/items/new"},
     "updateItem": {"item_id": "{createItem.item_id}", "reorder_level": 20},
+    "saveItemSupplier": {"item_id": "{createItem.item_id}", **_CONTACT, "price": 3.8, "pack_size": 12},
     "receiveStock": {"sku": "SKU-1", "quantity": 10, "unit_cost": 1},
     "reserveStock": {"lines": _GOODS, **_CONTACT},
     "releaseStock": _RESERVED,

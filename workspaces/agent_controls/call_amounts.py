@@ -1,6 +1,6 @@
 """Counting a call from the journal lines, tax lines, stock moves, mail and prices that it wrote."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import fields
 from decimal import Decimal
@@ -118,8 +118,19 @@ def _unit_cost(item: Values) -> Decimal:
     return Decimal(item["value"]) / item["on_hand"] if item.get("on_hand") else ZERO
 
 
+def _supplier_prices_changed(changes: Changes) -> set[str]:
+    """The items concerned. An item's suppliers are written again together, so a price that comes back is no change."""
+    prices = Counter[tuple[str, str, Decimal, str]]()
+    for change in changes.of("item_suppliers"):
+        for row, step in ((change.before, -1), (change.after, 1)):
+            if row and row["price"] is not None:
+                prices[row["item_id"], row["contact_id"], row["price"], row["currency"]] += step
+    return {key[0] for key, count in prices.items() if count} - {item["id"] for item in changes.added("items")}
+
+
 async def _items_repriced(db: Transaction, changes: Changes) -> int:
     edited = {change.row["id"] for change in changes.of("items") if change.changed_columns & _PRICE_COLUMNS}
+    edited |= _supplier_prices_changed(changes)
     if not (codes := [item["folded_sku"] for item in changes.added("items")]):
         return len(edited)
     # Archiving an item and adding another under its code changes its price just as well.

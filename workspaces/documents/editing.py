@@ -1,8 +1,10 @@
 """Writing, changing and previewing a document's terms and lines."""
 
+import datetime as dt
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from pydantic import Field
 
@@ -10,9 +12,11 @@ from services.base.refusals import Refusal
 from services.tools.context import Context
 from services.tools.fields import Args, Currency, ExchangeRate, Line, Text, View
 from services.tools.validation import validate
+from workspaces.contacts.queries import choose_contact
 from workspaces.documents.arithmetic import PricedLine
 from workspaces.documents.copying import TERMS
 from workspaces.documents.document import line_views
+from workspaces.documents.item_lines import PricedFor
 from workspaces.documents.line_edits import check_total_text, edited_lines
 from workspaces.documents.pricing import add_up, price_lines
 from workspaces.documents.rates import foreign_rate
@@ -58,7 +62,13 @@ class Totals(View):
 
 
 async def revise(
-    ctx: Context, side: Side, before: Mapping[str, Any], args: DocumentTerms, stored: Sequence[PricedLine] = ()
+    ctx: Context,
+    side: Side,
+    before: Mapping[str, Any],
+    args: DocumentTerms,
+    stored: Sequence[PricedLine] = (),
+    *,
+    priced_for: PricedFor,
 ) -> Priced:
     """`before` holds the terms and lines as arguments. For a new document it has just the default currency."""
     after = dict(before)
@@ -73,7 +83,9 @@ async def revise(
         after = await in_new_currency(ctx, side, dict(before), after, args, [*(args.lines or ()), *changes, *additions])
     terms = validate(DocumentTerms, after)
     currency, inclusive = after["currency"], bool(terms.prices_include_tax)
-    lines = await price_lines(ctx, side, currency, terms.lines or (), terms.exchange_rate, inclusive=inclusive)
+    lines = await price_lines(
+        ctx, side, currency, terms.lines or (), terms.exchange_rate, priced_for=priced_for, inclusive=inclusive
+    )
     check_total_text(lines, stored)
     columns = {
         "currency": currency,
@@ -85,10 +97,13 @@ async def revise(
     return Priced(columns | add_up(lines, currency, None), lines)
 
 
-async def preview(ctx: Context, side: Side, args: DocumentTerms) -> tuple[Totals | None, str | None]:
+async def preview(
+    ctx: Context, side: Side, args: DocumentTerms, contact_id: UUID | None, day: dt.date | None = None
+) -> tuple[Totals | None, str | None]:
     """What the lines come to, or what is wrong with them. Half-typed input is no event for the audit trail."""
     try:
-        columns, lines = await revise(ctx, side, {"currency": ctx.workspace.currency}, args)
+        priced_for = PricedFor(await choose_contact(ctx, contact_id, None), day)
+        columns, lines = await revise(ctx, side, {"currency": ctx.workspace.currency}, args, priced_for=priced_for)
     except Refusal as refusal:
         return None, refusal.message
     return Totals(**columns, lines=await line_views(ctx.db, lines)), None

@@ -1,13 +1,15 @@
 """Filling in what a line leaves out from the item that it names."""
 
+import datetime as dt
 from collections.abc import Sequence
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 
 from services.base.refusals import InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import PRICE_DIGITS
+from workspaces.contacts.schemas import ContactView
 from workspaces.documents.arithmetic import round_price
 from workspaces.documents.schemas import LineInput
 from workspaces.items.queries import item_ids, read_items
@@ -16,8 +18,18 @@ from workspaces.ledger.chart import load_chart
 from workspaces.ledger.terms import Side, SystemAccount
 
 
+class PricedFor(NamedTuple):
+    """Whose prices a document gets, and those of which day."""
+
+    contact: ContactView | None = None
+    # None is today.
+    day: dt.date | None = None
+    # In an edit: whether either differs from what the stored lines were priced for.
+    changed: bool = False
+
+
 async def fill_from_items(
-    ctx: Context, side: Side, currency: str, rate: Decimal | None, given: Sequence[LineInput]
+    ctx: Context, side: Side, currency: str, rate: Decimal | None, given: Sequence[LineInput], priced_for: PricedFor
 ) -> Sequence[LineInput]:
     """Lines that name no item cost no query."""
     if not any(line.item_id or line.sku for line in given):
@@ -46,7 +58,11 @@ async def fill_from_items(
             "description": line.description or item.description or item.name,
             "account": account,
         }
-        if line.unit_price is None:
+        supplier = item.supplied_by(priced_for.contact.contact_id) if priced_for.contact else None
+        theirs = supplier.price if supplier and side is Side.PURCHASE and supplier.currency == currency else None
+        if line.unit_price is None and theirs is not None:
+            values["unit_price"] = theirs
+        elif line.unit_price is None:
             values["unit_price"] = _price(item, side, ctx.workspace.currency, currency, rate, f"{field}.unit_price")
         if line.tax_rate is None and not line.tax_type and (ctx.workspace.tax_registered or side is Side.PURCHASE):
             values["tax_type"] = getattr(item, f"{side}_tax_type")

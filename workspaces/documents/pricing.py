@@ -19,7 +19,7 @@ from workspaces.documents.arithmetic import (
     tax_groups,
     with_tax,
 )
-from workspaces.documents.item_lines import fill_from_items
+from workspaces.documents.item_lines import PricedFor, fill_from_items
 from workspaces.documents.schemas import LineInput
 from workspaces.ledger.chart import load_chart
 from workspaces.ledger.taxes import choose_tax, load_tax_types
@@ -40,11 +40,12 @@ async def price_lines(
     given: Sequence[LineInput],
     rate: Decimal | None = None,
     *,
+    priced_for: PricedFor,
     inclusive: bool = False,
     types: Sequence[Row] | None = None,
 ) -> list[PricedLine]:
     """The exchange rate is for items' prices, which are in the workspace's currency and before tax."""
-    filled = await fill_from_items(ctx, side, currency, rate, given)
+    filled = await fill_from_items(ctx, side, currency, rate, given, priced_for)
     if types is None:
         types = await load_tax_types(ctx.db) if given else []
     chart = await load_chart(ctx.db) if any(line.account for line in filled) else None

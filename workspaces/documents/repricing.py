@@ -15,7 +15,7 @@ from services.tools.fields import Args
 from services.tools.questions import Choice
 from services.tools.validation import validate
 from services.tools.warnings import Doubt, ask_about, prefers
-from workspaces.documents.item_lines import converted_price
+from workspaces.documents.item_lines import PricedFor, converted_price
 from workspaces.documents.pricing import price_lines
 from workspaces.documents.rates import upside_down
 from workspaces.documents.schemas import STATED, LineChange, LineInput
@@ -108,7 +108,9 @@ async def _items_prices(
         if line.item_id and getattr(items[line.item_id], f"{side}_price") is not None
     ]
     inclusive = bool(terms.get("prices_include_tax"))
-    priced = await price_lines(ctx, side, terms["currency"], unpriced, rate, inclusive=inclusive)
+    priced = await price_lines(
+        ctx, side, terms["currency"], unpriced, rate, priced_for=PricedFor(), inclusive=inclusive
+    )
     return {(line.item_id, line.unit_price) for line in priced}
 
 

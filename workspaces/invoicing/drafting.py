@@ -13,6 +13,7 @@ from workspaces.contacts.queries import choose_contact
 from workspaces.contacts.schemas import ContactView
 from workspaces.documents.arithmetic import take_out_tax
 from workspaces.documents.copying import as_inputs, current_inputs
+from workspaces.documents.item_lines import PricedFor
 from workspaces.documents.pricing import add_up, price_lines
 from workspaces.documents.rates import foreign_rate
 from workspaces.invoicing.document import InvoiceDocument, insert_invoice
@@ -40,7 +41,14 @@ async def draft_invoice(ctx: Context, args: CreateInvoice, invoice_id: UUID | No
     contact, types = await _contact_and_tax_types(ctx, args)
     currency = args.currency or (contact and contact.currency) or workspace.currency
     lines = await price_lines(
-        ctx, args.type.side, currency, args.lines, args.exchange_rate, inclusive=inclusive, types=types
+        ctx,
+        args.type.side,
+        currency,
+        args.lines,
+        args.exchange_rate,
+        priced_for=PricedFor(contact, args.invoice_date),
+        inclusive=inclusive,
+        types=types,
     )
     for line, given in zip(lines, args.lines, strict=True):
         if given.origin_id:

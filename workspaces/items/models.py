@@ -2,9 +2,10 @@ from decimal import Decimal
 from uuid import UUID
 
 from sqlalchemy import Boolean, CheckConstraint, Column, Computed, Index, Text
+from sqlmodel import Field
 
 from services.base.money import ZERO
-from services.db.tables import NUMERIC, Exact, Record, column, indexed, refers
+from services.db.tables import NUMERIC, Exact, InWorkspace, Record, column, indexed, refers
 
 _IS_LOW = "coalesce(stocked AND NOT archived AND on_hand - reserved <= reorder_level, false)"
 
@@ -22,6 +23,7 @@ class Item(Record, table=True):
         indexed("archived", "folded_sku", "id"),
         indexed("archived", "folded_sku", "id", where="is_low", name="items_low_idx"),
         indexed("folded_sku", "id"),
+        indexed("barcode", unique=True, where="barcode IS NOT NULL AND NOT archived"),
         Index(
             "items_search_idx",
             "workspace_id",
@@ -37,6 +39,8 @@ class Item(Record, table=True):
     name: str
     description: str | None = None
     unit: str | None = None
+    category: str | None = None
+    barcode: str | None = None
     stocked: bool = True
     # Prices are before tax, in the workspace's currency.
     sales_price: Decimal | None = column(NUMERIC, default=None)
@@ -54,6 +58,28 @@ class Item(Record, table=True):
     value: Exact = ZERO
     # Units received less units billed.
     unbilled: Exact = ZERO
+
+
+class ItemSupplier(InWorkspace, table=True):
+    """An item that has any has exactly one that is preferred. They change only under the item's lock."""
+
+    __tablename__ = "item_suppliers"
+    __table_args__ = (
+        refers("item_id", "items"),
+        refers("contact_id", "contacts"),
+        indexed("contact_id"),
+        indexed("item_id", unique=True, where="preferred"),
+    )
+
+    item_id: UUID = Field(primary_key=True)
+    contact_id: UUID = Field(primary_key=True)
+    code: str | None = None
+    # For one unit, not one pack, and before tax.
+    price: Decimal | None = column(NUMERIC, default=None)
+    currency: str
+    pack_size: Decimal | None = column(NUMERIC, default=None)
+    lead_days: int | None = None
+    preferred: bool = False
 
 
 class Location(Record, table=True):

@@ -1,10 +1,10 @@
 from services.tools.module import Module
 from workspaces.items import records
-from workspaces.items.tools import create_item, get_item, search_items, update_item
+from workspaces.items.tools import create_item, get_item, save_item_supplier, search_items, update_item
 
 MODULE = Module(
     title="Items",
-    tools=[search_items, get_item, create_item, update_item],
+    tools=[search_items, get_item, create_item, update_item, save_item_supplier],
     record_types=[records.ITEM],
     tables=records.TABLES,
 )

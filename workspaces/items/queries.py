@@ -16,7 +16,14 @@ from workspaces.records.lists.fields import select_list
 
 T = TypeVar("T")
 
-_COLUMNS = select_list(ITEM, ItemView)
+# What an item's view needs besides the declared fields.
+COLUMNS = {
+    "suppliers": """(SELECT coalesce(jsonb_agg(s ORDER BY s.preferred DESC, s.contact_id), '[]') FROM (
+        SELECT contact_id, (SELECT name FROM contacts WHERE id = contact_id) AS contact_name, code AS supplier_code,
+               price, currency, pack_size, lead_days, preferred
+        FROM item_suppliers WHERE item_id = r.id) s)"""
+}
+_COLUMNS = select_list(ITEM, ItemView, COLUMNS)
 
 
 async def read_items(db: Transaction, ids: Iterable[UUID]) -> dict[UUID, ItemView]:
@@ -38,12 +45,12 @@ async def lock_items(db: Transaction, ids: Iterable[UUID]) -> dict[UUID, Item]:
 
 
 async def lock_skus(db: Transaction) -> None:
-    """Take this before looking whether a SKU is free."""
+    """Take this before looking whether a SKU or a barcode is free."""
     await db.lock("item SKUs")
 
 
 async def item_ids(db: Transaction, refs: Sequence[ItemRef], field: str = "lines[{}].") -> list[UUID | None]:
-    """The id that each gives, or that its SKU stands for. `field` is the place of one among the arguments."""
+    """The id that each gives, or that its SKU or barcode stands for. `field` is its place among the arguments."""
     by_sku: dict[str | None, UUID] = {}
     if skus := [ref.sku for ref in refs if ref.sku]:
         rows = await db.fetch(
@@ -53,6 +60,9 @@ async def item_ids(db: Transaction, refs: Sequence[ItemRef], field: str = "lines
             skus,
         )
         by_sku = {row["given"]: row["id"] for row in rows}
+        if unknown := [sku for sku in skus if sku not in by_sku]:
+            rows = await db.fetch("SELECT barcode, id FROM items WHERE barcode = ANY ($1) AND NOT archived", unknown)
+            by_sku |= {row["barcode"]: row["id"] for row in rows}
     for index, ref in enumerate(refs):
         if ref.sku and ref.sku not in by_sku:
             raise InvalidInput.at(

@@ -7,11 +7,23 @@ from services.base.refusals import Conflict, FieldError, InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.tool import Kind, tool
+from workspaces.contacts.queries import require_contact
 from workspaces.items.archiving import archive_items, require_none_on_hand
 from workspaces.items.models import Item
-from workspaces.items.queries import lock_items, lock_skus, read_item, read_items
+from workspaces.items.queries import COLUMNS, lock_items, lock_skus, read_item, read_items, require_item_ids
 from workspaces.items.records import ITEM
-from workspaces.items.schemas import NUMBERS, CreateItem, FoundItem, ItemRef, ItemView, SearchItems, UpdateItem
+from workspaces.items.schemas import (
+    NUMBERS,
+    CreateItem,
+    FoundItem,
+    ItemRef,
+    ItemView,
+    SaveItemSupplier,
+    SearchItems,
+    SupplierTerms,
+    UpdateItem,
+)
+from workspaces.items.suppliers import as_arguments, choose_suppliers, with_supplier, without_supplier, write_suppliers
 from workspaces.ledger.chart import load_chart
 from workspaces.ledger.taxes import choose_tax, load_tax_types
 from workspaces.ledger.terms import Side
@@ -29,12 +41,13 @@ async def create_item(ctx: Context, args: CreateItem) -> ItemView:
 
     Example: createItem({"sku": "MUG-01", "name": "Enamel mug", "sales_price": 9.5, "sales_tax_type": "standard"})
     """
-    item = Item(
-        workspace_id=ctx.workspace.id, **await _stored(ctx, {"stocked": not args.purchase_account} | args.given())
-    )
+    given = {"stocked": not args.purchase_account} | args.given("suppliers")
+    item = Item(workspace_id=ctx.workspace.id, **await _stored(ctx, given))
     await _claim_sku(ctx, item.sku, item.id)
+    await _claim_barcode(ctx, item.barcode, item.id)
     _check_account(item, args.purchase_account)
     await ctx.db.add(item)
+    await write_suppliers(ctx.db, {item.id: await choose_suppliers(ctx, args.suppliers or ())}, of_new_items=True)
     ctx.record(Effect("item.created", item.id, f"added the item {item.sku}, {item.name}"))
     ctx.undo_with("updateItem", item_id=item.id, archived=True)
     return (await read_items(ctx.db, [item.id]))[item.id]
@@ -58,13 +71,19 @@ async def update_item(ctx: Context, args: UpdateItem) -> ItemView:
         require_none_on_hand(item)
     if item.unbilled and args.stocked is False:
         raise _still_to_be_matched(item)
-    given = dict.fromkeys(args.clear) | args.given("item_id", "clear")
+    given = dict.fromkeys(args.clear) | args.given("item_id", "clear", "suppliers")
     if args.stocked:
         given["purchase_account"] = ""
     # What stays as it is need not be valid still: its tax type or account may have been archived since.
     given = {name: new for name, new in given.items() if (None if new == "" else new) != getattr(before, name)}
     if given.keys() & {"sku", "archived"} and not given.get("archived", item.archived):
         await _claim_sku(ctx, args.sku or item.sku, item.id)
+    if given.keys() & {"barcode", "archived"} and not given.get("archived", item.archived):
+        await _claim_barcode(ctx, given.get("barcode", item.barcode), item.id)
+    if args.suppliers is not None:
+        suppliers = await choose_suppliers(ctx, args.suppliers, before.suppliers)
+        if suppliers != before.suppliers:
+            await write_suppliers(ctx.db, {item.id: suppliers})
     item.sqlmodel_update(await _stored(ctx, given))
     _check_account(item, args.purchase_account)
     if is_archiving := given.get("archived"):
@@ -77,8 +96,41 @@ async def update_item(ctx: Context, args: UpdateItem) -> ItemView:
             ctx.record(Effect(f"item.{verb}", item.id, f"{summary} the item {item.sku}"))
         emptied = [name for name in NUMBERS if name in was and was[name] is None]
         earlier = {name: "" if old is None else old for name, old in was.items() if name not in emptied}
+        if "suppliers" in was:
+            earlier["suppliers"] = as_arguments(before.suppliers)
         ctx.undo_with("updateItem", item_id=item.id, clear=emptied, **earlier)
     return after
+
+
+@tool(
+    Permission.ITEMS_WRITE,
+    Kind.UPDATE,
+    undo="updateItem",
+    synonyms="vendor buy from cost part number pack size case lead time preferred",
+)
+async def save_item_supplier(ctx: Context, args: SaveItemSupplier) -> ItemView:
+    """Add a supplier to an item, change their code, price, pack size or lead time, or remove them. Fields left out
+    stay. A purchase order to that supplier then takes their price.
+
+    Example: saveItemSupplier({"sku": "MUG-01", "contact_name": "Potter", "price": 3.8, "pack_size": 12})
+    """
+    [item_id] = await require_item_ids(ctx.db, [args], "")
+    await lock_items(ctx.db, [item_id])
+    item = (await read_items(ctx.db, [item_id]))[item_id]
+    contact = await require_contact(ctx, args.contact_id, args.contact_name)
+    if args.remove:
+        suppliers = without_supplier(item.suppliers, contact.contact_id)
+    else:
+        known = item.supplied_by(contact.contact_id)
+        given = dict.fromkeys(args.clear) | args.given("item_id", "sku", "clear", "remove")
+        if known and known.price and args.currency not in (None, known.currency) and "price" not in given:
+            raise InvalidInput.at("price", f"Their price is in {known.currency}. Give it in {args.currency} too.")
+        terms = SupplierTerms(**(known.model_dump() if known else {}) | given | {"contact_id": contact.contact_id})
+        [supplier] = await choose_suppliers(ctx, [terms], item.suppliers)
+        suppliers = with_supplier(item.suppliers, supplier.model_copy(update={"preferred": bool(terms.preferred)}))
+    return await update_item.run(
+        ctx, UpdateItem.model_validate({"item_id": item_id, "suppliers": as_arguments(suppliers)})
+    )
 
 
 @tool(Permission.ITEMS_READ, Kind.READ, synonyms="product service SKU show view")
@@ -112,7 +164,7 @@ async def search_items(ctx: Context, args: SearchItems) -> ListPage[FoundItem]:
         await selection.narrow((args.show, "eq", True))
     if args.query:
         selection.match("match_items({0}, {archived}, {most}, {1})", args.query, args.show)
-    return (await selection.find(FoundItem)).page(FoundItem)
+    return (await selection.find(FoundItem, COLUMNS)).page(FoundItem)
 
 
 async def _claim_sku(ctx: Context, sku: str, item_id: UUID) -> None:
@@ -127,6 +179,18 @@ async def _claim_sku(ctx: Context, sku: str, item_id: UUID) -> None:
             next_step=f"That item is {other['id']}.",
             fields=[FieldError("sku", message)],
         )
+
+
+async def _claim_barcode(ctx: Context, barcode: str | None, item_id: UUID) -> None:
+    if not barcode:
+        return
+    await lock_skus(ctx.db)
+    other = await ctx.db.fetchval(
+        "SELECT sku FROM items WHERE barcode = $1 AND NOT archived AND id <> $2", barcode, item_id
+    )
+    if other:
+        message = f"The barcode {barcode} belongs to {other}."
+        raise Conflict(f"{message} Take it off that item first.", fields=[FieldError("barcode", message)])
 
 
 async def _stored(ctx: Context, given: dict[str, Any]) -> dict[str, Any]:

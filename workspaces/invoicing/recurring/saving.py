@@ -17,6 +17,7 @@ from workspaces.documents.arithmetic import PricedLine
 from workspaces.documents.copying import current_inputs, terms_of
 from workspaces.documents.document import load_lines, replace_lines
 from workspaces.documents.editing import revise
+from workspaces.documents.item_lines import PricedFor
 from workspaces.documents.readiness import content_blockers, rate_blockers, tax_blockers
 from workspaces.invoicing.document import load_invoice
 from workspaces.invoicing.plausibility import ask_about_rate
@@ -137,7 +138,10 @@ async def _repattern(
     before.setdefault("currency", (contact and contact.currency) or ctx.workspace.currency)
     if "exchange_rate" in args.clear and args.currency in (None, before["currency"]):
         before["exchange_rate"] = None
-    columns, lines = await revise(ctx, InvoiceType(kind).side, before, args, stored)
+    priced_for = PricedFor(
+        contact or await choose_contact(ctx, contact_id, None), changed=contact_id != schedule.contact_id
+    )
+    columns, lines = await revise(ctx, InvoiceType(kind).side, before, args, stored, priced_for=priced_for)
     if not lines:
         raise InvalidInput.at("lines", "Keep at least one line, or stop the recurring invoice.")
     schedule.sqlmodel_update(columns | {"type": kind, "contact_id": contact_id})

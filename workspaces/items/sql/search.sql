@@ -15,16 +15,22 @@ DECLARE
     near uuid[] := '{}';
 BEGIN
     RETURN QUERY
-    SELECT i.id, (CASE WHEN i.folded_sku = code THEN 4 WHEN starts_with(i.folded_sku, code) THEN 3
+    SELECT i.id, (CASE WHEN i.folded_sku = code THEN 4 WHEN i.barcode = query THEN 3.5
+                       WHEN starts_with(i.folded_sku, code) THEN 3
                        ELSE 2 + similarity(wanted, i.search_text) / 2 END)::real
     FROM (
-        (SELECT k.id, k.folded_sku, k.search_text FROM items k
+        (SELECT k.id, k.folded_sku, k.barcode, k.search_text FROM items k
          WHERE k.workspace_id = tenant AND k.archived = want_archived
            AND CASE show WHEN 'stocked' THEN k.stocked WHEN 'low' THEN k.is_low ELSE true END
            AND k.folded_sku >= code AND k.folded_sku < code || chr(1114111)
          ORDER BY k.folded_sku LIMIT most)
         UNION
-        (SELECT k.id, k.folded_sku, k.search_text FROM items k
+        (SELECT k.id, k.folded_sku, k.barcode, k.search_text FROM items k
+         WHERE k.workspace_id = tenant AND k.archived = want_archived
+           AND CASE show WHEN 'stocked' THEN k.stocked WHEN 'low' THEN k.is_low ELSE true END
+           AND k.barcode = query)
+        UNION
+        (SELECT k.id, k.folded_sku, k.barcode, k.search_text FROM items k
          WHERE k.workspace_id = tenant AND k.archived = want_archived
            AND CASE show WHEN 'stocked' THEN k.stocked WHEN 'low' THEN k.is_low ELSE true END
            AND k.search_text LIKE patterns[1] AND k.search_text LIKE ALL (patterns) LIMIT most)

@@ -23,6 +23,7 @@ from workspaces.documents.conversion import Part
 from workspaces.documents.copying import TERMS, standing_inputs, terms_of
 from workspaces.documents.document import Document, line_rows, load_document
 from workspaces.documents.editing import DocumentEdits, DocumentTerms, revise
+from workspaces.documents.item_lines import PricedFor
 from workspaces.documents.line_edits import edits_between
 from workspaces.documents.rates import foreign_rate
 from workspaces.documents.schemas import MAX_LINES, LineInput
@@ -107,7 +108,13 @@ async def create_purchase_order(ctx: Context, args: CreatePurchaseOrder) -> Orde
     Example: createPurchaseOrder({"contact_name": "Potter", "lines": [{"sku": "MUG-01", "quantity": 200}]})
     """
     supplier = require_active(await require_contact(ctx, args.contact_id, args.contact_name))
-    columns, lines = await revise(ctx, Side.PURCHASE, {"currency": supplier.currency or ctx.workspace.currency}, args)
+    columns, lines = await revise(
+        ctx,
+        Side.PURCHASE,
+        {"currency": supplier.currency or ctx.workspace.currency},
+        args,
+        priced_for=PricedFor(supplier),
+    )
     sequence, number = await next_number(ctx.db, PURCHASE_ORDER.series_named(SERIES))
     order = PurchaseOrder(
         workspace_id=ctx.workspace.id,
@@ -232,7 +239,9 @@ async def _reprice(ctx: Context, document: Document[PurchaseOrder], args: Update
     if received or order.billing != Billing.NOT_BILLED:
         raise Conflict(f"The {order.label} has been received or billed, so its lines stay. Close it and make another.")
     before = terms_of(order) | {"lines": await standing_inputs(ctx.db, Side.PURCHASE, stored)}
-    columns, document.lines = await revise(ctx, Side.PURCHASE, before, args, stored)
+    columns, document.lines = await revise(
+        ctx, Side.PURCHASE, before, args, stored, priced_for=PricedFor(document.contact)
+    )
     order.sqlmodel_update(columns)
     await _write_lines(ctx, order, document.lines, stored)
     if order.currency == before["currency"]:

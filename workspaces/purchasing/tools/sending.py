@@ -54,18 +54,22 @@ class SentOrder(View):
     delivery_note: str
 
 
+class PriceOrder(DocumentTerms):
+    contact_id: UUID | None = None
+
+
 class PricedOrder(View):
     totals: Totals | None = None
     problem: Notice | None = None
 
 
 @tool(Permission.STOCK_MOVE, Kind.READ, pages_only=True)
-async def price_purchase_order(ctx: Context, args: DocumentTerms) -> PricedOrder:
+async def price_purchase_order(ctx: Context, args: PriceOrder) -> PricedOrder:
     """What an order with these lines would come to. Nothing is saved.
 
     Example: pricePurchaseOrder({"currency": "GBP", "lines": [{"description": "Mugs", "unit_price": 4}]})
     """
-    totals, problem = await preview(ctx, Side.PURCHASE, args)
+    totals, problem = await preview(ctx, Side.PURCHASE, args, args.contact_id)
     return PricedOrder(totals=totals, problem=problem)
 
 

@@ -147,5 +147,5 @@ async def preview_quote(ctx: Context, args: SaveQuote) -> QuotePreview:
 
     Example: previewQuote({"lines": [{"description": "Design work", "unit_price": 400}]})
     """
-    priced, problem = await preview(ctx, Side.SALES, args)
+    priced, problem = await preview(ctx, Side.SALES, args, args.contact_id, args.quote_date)
     return QuotePreview(priced=priced, problem=problem)

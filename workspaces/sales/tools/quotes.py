@@ -22,6 +22,7 @@ from workspaces.documents.conversion import Part
 from workspaces.documents.copying import TERMS, current_inputs, terms_of
 from workspaces.documents.document import Document, insert_lines, load_document, replace_lines
 from workspaces.documents.editing import DocumentEdits, revise
+from workspaces.documents.item_lines import PricedFor
 from workspaces.invoicing.converting import invoice_part
 from workspaces.invoicing.document import invoice_view
 from workspaces.invoicing.plausibility import ask_about_rate
@@ -159,7 +160,9 @@ async def _create(ctx: Context, args: SaveQuote, deal: Deal | None) -> Document[
     contact = require_active(await require_contact(ctx, contact_id, args.contact_name))
     _require_same_contact(deal, contact.contact_id)
     currency = (deal and deal.currency) or contact.currency or ctx.workspace.currency
-    columns, lines = await revise(ctx, Side.SALES, {"currency": currency}, args)
+    columns, lines = await revise(
+        ctx, Side.SALES, {"currency": currency}, args, priced_for=PricedFor(contact, args.quote_date)
+    )
     day = args.quote_date or ctx.workspace.today()
     sequence, number = await next_number(ctx.db, QUOTE.series_named("quote"))
     quote = Quote(
@@ -191,9 +194,11 @@ async def _change(ctx: Context, quote_id: UUID, args: SaveQuote, deal: Deal | No
         # The old contact's deal does not follow it.
         wanted.setdefault("deal_id", None)
     _require_same_contact(deal, wanted.get("contact_id", quote.contact_id))
+    day = args.quote_date or quote.quote_date
+    priced_for = PricedFor(document.contact, day, changed="contact_id" in wanted or day != quote.quote_date)
     if args.edits_lines or args.model_fields_set & TERMS:
         before = terms_of(quote) | {"lines": await current_inputs(ctx.db, Side.SALES, stored)}
-        columns, document.lines = await revise(ctx, Side.SALES, before, args, stored)
+        columns, document.lines = await revise(ctx, Side.SALES, before, args, stored, priced_for=priced_for)
         wanted |= columns
     changes = {name: new for name, new in wanted.items() if getattr(quote, name) != new}
     if not (lines_change := document.lines != stored) and not changes:
