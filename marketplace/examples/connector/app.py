@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import signal
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -40,6 +41,12 @@ class Connector(Tradehall):
         # A cancelled job runs until its next call back is refused, so the next job may have to wait for it.
         self._turns: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         server.custom_route("/events", ["POST"])(self._hear)
+
+    def serve(self, server: MCPServer[Any]) -> None:
+        # Stopping as for Ctrl-C lets each job report its end. Otherwise it would block the next until its time is up.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        with suppress(KeyboardInterrupt):
+            super().serve(server)
 
     async def admit(self, ctx: Context[Any, Any]) -> Call:
         """Begin every tool that stores anything with this."""

@@ -1,12 +1,15 @@
-"""What Shop orders and Bank feed share: requests to customers' addresses."""
+"""What Shop orders and Bank feed share: requests to customers' addresses, and calls back from a job."""
 
 import asyncio
 import ssl
+from dataclasses import replace
 
+import httpx2
 import pytest
 
 from marketplace.examples.connector import outbound
 from marketplace.examples.connector.outbound import Unreachable, is_public, read_url, request
+from marketplace.examples.link import Call, Refused
 from tests.support.certificates import write_certificate
 
 
@@ -42,3 +45,13 @@ async def test_a_certificate_must_be_trusted_and_for_the_name_and_an_answer_has_
         monkeypatch.setattr(outbound, "MAX_BYTES", 4)
         with pytest.raises(Unreachable, match="sent more than"):
             await request("GET", named)
+
+
+async def test_only_a_job_waits_when_it_calls_too_often():
+    slow_down = {"code": "rate_limited", "detail": "Too many calls.", "retry_after": 0}
+    answers = [*(httpx2.Response(429, json=slow_down) for _ in range(3)), httpx2.Response(200, json={"done": True})]
+    async with httpx2.AsyncClient(transport=httpx2.MockTransport(lambda _: answers.pop(0))) as http:
+        call = Call("workspace", "installation", "person", "call", "https://acme.example", {}, "token", http)
+        with pytest.raises(Refused, match="Too many calls"):
+            await call.run("getCompany")
+        assert await replace(call, patient=True).run("getCompany") == {"done": True}
