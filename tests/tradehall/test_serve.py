@@ -83,6 +83,8 @@ async def test_the_demo_serves_survives_kill_9_and_stops_on_ctrl_c(command, tmp_
             assert f"http://localhost:{port}/w/demo/api/mcp" in welcome
             [token] = set(re.findall(r"thp_[\w-]+", welcome))
             assert [(await http.get(served.url + path)).status_code for path in ("/readyz", "/")] == [200, 200]
+            catalogue = (await http.get(f"{served.url}/apps")).text
+            assert [name for name in ("Timesheets", "Shop orders", "Bank feed") if name not in catalogue] == []
             invoice = (await call("searchInvoices", type="sales_invoice", status="approved"))["items"][0]
             await call("sendInvoice", invoice_id=invoice["invoice_id"])
             await eventually(mail_is_saved)

@@ -247,6 +247,37 @@ async def test_held_calls_wait_and_a_locked_period_is_asked_about(shop, woo, mon
     assert (await shop.in_bank(), await shop.reasons(), await shop.held()) == (5412, {}, [])
 
 
+async def test_rates_on_top_of_each_other_a_changed_draft_and_a_period_that_is_left_out(new_business, woo):
+    shop = Shop(await new_business(country="CA", currency="CAD"), "shop-orders", "syncOrders")
+    await grant(shop.business, 100)
+    await shop.install(woo.origin, usage_cap=0)
+    await shop.owner.call("saveTaxType", tax_type="both", name="Both taxes", category="domestic", rate=15.5)
+    await shop.owner.call("lockPeriod", date=str(now().date() - dt.timedelta(days=10)))
+    rates = woo.add_rate(5, "CA", "GST"), woo.add_rate(10, "CA", "PST", compound=True)
+    woo.rates[rates[1]]["state"] = "PE"
+    woo.add_order(woo.item("Mug", "10.00", *rates), currency="CAD", at=now() - dt.timedelta(days=20))
+    order = woo.add_order(woo.item("Mug", "10.00", *rates), currency="CAD")
+    answers = {"CAD orders": "Bank (1000)", "“GST + PST” of 15.5% for CA, CA PE": "Both taxes"}
+    await shop.prepare(answers | {"locked up to": "Leave them out: they are in the books already"})
+    await shop.run("failed")
+    assert await shop.booked() == [(D("11.55"), "draft")]
+
+    larger = woo.orders.pop(woo.add_order(woo.item("Mug", "33.33", *rates, quantity=3))["id"])
+    woo.change(order, **{key: larger[key] for key in ("line_items", "tax_lines", "total", "total_tax")})
+    await shop.owner.call("setUsageCap", app=shop.slug, usage_cap=10)
+    assert await shop.run(everything=True) == "Booked 1 order and 0 refunds."
+    assert (await shop.booked(), await shop.charged()) == ([(D("38.50"), "paid")], D("0.5"))
+
+
+async def test_a_business_that_is_not_registered_books_only_orders_without_tax(shop, woo):
+    await shop.owner.call("updateCompany", tax_registered=False)
+    woo.refund(woo.add_order(woo.item("Mug", "10.00")), amount="4.00")
+    taxed = woo.add_order(woo.item("Mug", "10.00", woo.vat))
+    await shop.prepare()
+    await shop.run("failed")
+    assert (await shop.in_bank(), "not registered" in (await shop.reasons())[taxed["number"]]) == (6, True)
+
+
 async def test_a_bad_order_waits_with_its_reason_and_the_rest_go_on(shop, woo):
     def mug(**more):
         return woo.add_order(woo.item("Mug", "10.00", woo.vat), **more)
