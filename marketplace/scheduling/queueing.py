@@ -1,5 +1,6 @@
 """Turning a due time, or a wish to run now, into a run and its job in the outbox."""
 
+import asyncio
 from datetime import timedelta
 from uuid import UUID
 
@@ -23,7 +24,9 @@ from services.tools.runtime import Runtime
 log = structlog.get_logger()
 RUN_JOB, TIMEZONE_JOB = "app_run.start", "app_schedules.timezone"
 # What is due beyond these stays due, outside the outbox, where it keeps no mail or event waiting.
-MAX_QUEUED = 50
+MAX_QUEUED = 8
+# About how long the outbox takes to start that many.
+_BATCH_SECONDS = 0.5
 # Calls that one app has been sent by its schedules and has not answered, across all workspaces.
 MAX_UNANSWERED = 25
 # A queued run outlasts an outage of this length, and is then the one that catches up.
@@ -31,9 +34,14 @@ _START_WITHIN = timedelta(days=30)
 
 
 async def queue_due_runs(runtime: Runtime) -> None:
-    for workspace_id, schedule_id in await runtime.database.fetch(
-        "SELECT * FROM due_app_schedules($1, $2)", MAX_QUEUED, MAX_UNANSWERED
-    ):
+    """A crowd goes in small batches, for as long as the workers keep up with them."""
+    while await _queue_batch(runtime) == MAX_QUEUED:  # noqa: ASYNC110
+        await asyncio.sleep(_BATCH_SECONDS)
+
+
+async def _queue_batch(runtime: Runtime) -> int:
+    due = await runtime.database.fetch("SELECT * FROM due_app_schedules($1, $2)", MAX_QUEUED, MAX_UNANSWERED)
+    for workspace_id, schedule_id in due:
         try:
             async with runtime.database.transaction(workspace_id) as db:
                 await _queue_if_due(runtime, db, schedule_id)
@@ -41,6 +49,7 @@ async def queue_due_runs(runtime: Runtime) -> None:
             raise
         except Exception:
             log.exception("An app's schedule could not be started", schedule_id=str(schedule_id))
+    return len(due)
 
 
 async def _queue_if_due(runtime: Runtime, db: Transaction, schedule_id: UUID) -> None:

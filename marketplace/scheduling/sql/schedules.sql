@@ -2,9 +2,11 @@
 CREATE OR REPLACE FUNCTION due_app_schedules(integer, integer) RETURNS TABLE (workspace_id uuid, id uuid)
 LANGUAGE sql STABLE AS $$
     WITH busy AS (
-        -- No call takes this long, so an older one has lost its worker.
-        SELECT app, count(*) AS calls, count(*) FILTER (WHERE status = 'queued') AS queued FROM app_runs
-        WHERE ended_at IS NULL AND answered_at IS NULL AND origin <> 'call'
+        -- A run that is queued for longer waits behind its own workspace's jobs, and must not keep others out.
+        SELECT app, count(*) AS calls,
+               count(*) FILTER (WHERE status = 'queued' AND created_at > now() - interval '5 seconds') AS queued
+        FROM app_runs WHERE ended_at IS NULL AND answered_at IS NULL AND origin <> 'call'
+          -- No call takes this long, so an older one has lost its worker.
           AND coalesce(started_at, created_at) > now() - interval '150 seconds'
         GROUP BY app
     ), due AS (
