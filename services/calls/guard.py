@@ -136,6 +136,7 @@ async def _assess(ctx: Context) -> _Assessment:
     reasons = [always_asks(ctx.runtime.declared[name]) for name in ctx.workspace.held_tools if name in used]
     if any(effect.measure is Measure.BANK_DETAILS_CHANGED for effect in effects):
         reasons.append("A change of bank details always needs a person's approval.")
+    reasons += dict.fromkeys(reason for each in ctx.with_steps for reason in each.needs_person)
     if limits:
         reasons += findings.reasons or _cannot_be_undone(ctx)
         reasons += rates_unchecked(limits, effects, rates, base)

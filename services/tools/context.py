@@ -30,6 +30,8 @@ class Context:
     # Set by a tool that has only shown what it would do, and so needs nobody's approval.
     previewed: bool = False
     required: set[str] = field(default_factory=set)
+    # Why a person has to approve this call if an agent makes it, whatever that agent's limits.
+    needs_person: list[str] = field(default_factory=list)
     # The calls that this one has made and kept, as a plan or an undo does.
     steps: list["Context"] = field(default_factory=list)
     # The calls that are to wait for a person while this one commits, by approval id. None where it cannot be split.
@@ -64,8 +66,8 @@ class Context:
         self.set_aside[approval_id := new_id()] = Step(tool, arguments)
         return approval_id
 
-    def require(self, permission: Permission, to: str) -> None:
-        """For the part of a tool's work that needs more than the tool's own permission."""
+    def require(self, permission: Permission, to: str, *, because: str = "") -> None:
+        """For the part of a tool's work that needs more than the tool's own permission. `because` is a sentence."""
         self.required.add(permission)
         if self.caller.may(permission):
             return
@@ -74,6 +76,7 @@ class Context:
         else:
             who = f"The role {role_label(self.caller.role)} needs" if self.caller.app else "You need"
             sentence = f"{who} the permission {permission_labels([permission])} to {to}. Ask someone who has it."
+        sentence = f"{because} {sentence}".lstrip()
         raise NotPermitted(sentence, next_step=f"That permission is {permission}.", details={"permission": permission})
 
     async def load(self, table: type[R], record_id: UUID, noun: str, *, lock: bool = False) -> R:

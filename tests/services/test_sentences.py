@@ -28,6 +28,8 @@ NOT_REFUSALS = {
     # Faults of ours, which go to the log.
     "workspaces/invoicing/settling.py": {"charge.id", "credit.id"},
     "workspaces/ledger/journal.py": {"new.source_id"},
+    # The SQL of a computed column.
+    "workspaces/contacts/models.py": {"num_nonnulls", "account_code", "jsonb_path_query_array"},
     # The typesetter's own error.
     "services/base/typesetting.py": {"error.message"},
 }

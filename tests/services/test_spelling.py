@@ -51,6 +51,7 @@ OTHER_IDEAS = {
     "undoCalls.since": "An instant, not a day.",
     "undoCalls.until": "An instant, not a day.",
     "deleteWorkspace.slug": "The workspace's, typed to confirm.",
+    "updateContact.account_code": "The contact's own, not that of an account in the books.",
     "reconcileLines.lines.parts": "A suggestion is passed on as it came, and `lines` here are the statement's.",
     "reconcileLines.lines.invoices": "A suggestion is passed on as it came.",
 }

@@ -47,8 +47,12 @@ def key_of(change: Change) -> tuple[object, ...]:
 def content_of(rules: Rules, table: str, row: Values) -> Values:
     """What a row says. Of a moment it keeps only whether there is one, since no two runs give the same."""
     left_out, moments = _left_out(rules, table), _columns(table)[2]
-    left_out = left_out | {name for name in rule_of(rules, table).bound_if_set if row.get(name) is None}
+    left_out = left_out | {name for name in rule_of(rules, table).bound_if_set if _is_unset(row.get(name))}
     return {name: bool(value) if name in moments else value for name, value in row.items() if name not in left_out}
+
+
+def _is_unset(value: object) -> bool:
+    return value is None or value is False
 
 
 def edited_columns(rules: Rules, change: Change) -> set[str]:

@@ -12,6 +12,9 @@ from services.tools.context import Context
 from services.tools.fields import Args, View
 from services.tools.questions import Choice, Question
 from workspaces.contacts.bank_details import bank_details_effect
+from workspaces.contacts.editing import prepare_for, view_of
+from workspaces.contacts.entries import PLACE
+from workspaces.contacts.merged_details import account_taken, account_warnings
 from workspaces.contacts.models import Contact
 from workspaces.contacts.queries import lock_account
 from workspaces.contacts.records import CONTACT
@@ -19,8 +22,7 @@ from workspaces.contacts.schemas import ContactView
 from workspaces.records.merging import merge_extras
 
 _MAX_NOTES = 5000
-_ADDRESS = ("street", "city", "region", "postal_code", "country")
-_SINGLE = ("email", "phone", "tax_number")
+_SINGLE = ("email", "phone", "tax_number", "website", "account_code")
 
 
 class MergeContacts(Args):
@@ -48,7 +50,7 @@ class Merge(View):
 
 async def merge(ctx: Context, args: MergeContacts) -> Merge:
     contact, duplicate = await _pair(ctx, args)
-    details = _gaps_filled(contact, duplicate)
+    details = _gaps_filled(contact, duplicate) | account_taken(contact, duplicate)
     if _takes_bank_account(ctx, args, contact, duplicate):
         details["bank_account"] = duplicate.bank_account
     moved = await (_move(ctx, duplicate.id, contact.id) if args.confirm else _count(ctx, duplicate.id))
@@ -56,25 +58,34 @@ async def merge(ctx: Context, args: MergeContacts) -> Merge:
         if rule.merging_needs and moved[rule.name]:
             ctx.require(*rule.merging_needs)
     taken, warnings = await merge_extras(ctx, CONTACT, contact.id, duplicate.id, confirm=args.confirm)
+    merged = ContactView(contact_id=contact.id, **contact.model_dump() | details)
+    warnings = account_warnings(view_of(contact), view_of(duplicate), merged) + warnings
     result = Merge(
         confirmed=args.confirm,
-        contact=ContactView(contact_id=contact.id, **contact.model_dump() | details),
-        duplicate=ContactView(contact_id=duplicate.id, **duplicate.model_dump()),
+        contact=merged,
+        duplicate=view_of(duplicate),
         moved=[
             Moved(kind=each.plural, count=moved[each.table])
             for each in ctx.runtime.record_types.values()
             if moved[each.table] and ctx.caller.may(each.read)
         ],
-        taken=[*details, *taken],
+        taken=[*_named(details), *taken],
         warnings=_warnings(contact, duplicate, details) + warnings,
     )
     ctx.previewed = not args.confirm
     if args.confirm:
-        contact.sqlmodel_update(details)
+        # The duplicate gives up its account code before the contact takes it.
         duplicate.sqlmodel_update({"merged_into": contact.id, "archived": True})
+        await ctx.db.flush()
+        await prepare_for(ctx.db, contact, details)
+        contact.sqlmodel_update(details)
         await ctx.db.execute("UPDATE contacts SET merged_into = $1 WHERE merged_into = $2", contact.id, duplicate.id)
         _record(ctx, contact, duplicate, details, moved)
     return result
+
+
+def _named(details: dict[str, Any]) -> list[str]:
+    return [name for name in details if name not in ("is_customer", "is_supplier")]
 
 
 async def _pair(ctx: Context, args: MergeContacts) -> tuple[Contact, Contact]:
@@ -97,9 +108,9 @@ async def _pair(ctx: Context, args: MergeContacts) -> tuple[Contact, Contact]:
 
 def _gaps_filled(contact: Contact, duplicate: Contact) -> dict[str, Any]:
     # An address is taken whole or not at all, so that two are never mixed.
-    has_address = any(getattr(contact, name) for name in _ADDRESS if name != "country")
+    has_address = any(getattr(contact, name) for name in PLACE if name != "country")
     fits = not has_address and (contact.country is None or duplicate.country in (None, contact.country))
-    names = (*_SINGLE, *(_ADDRESS if fits else ()))
+    names = (*_SINGLE, *(PLACE if fits else ()))
     details = {name: getattr(duplicate, name) for name in names if getattr(contact, name) is None}
     if duplicate.notes and duplicate.notes not in (contact.notes or ""):
         notes = "\n\n".join(filter(None, (contact.notes, duplicate.notes)))
@@ -154,7 +165,7 @@ async def _move(ctx: Context, duplicate_id: UUID, contact_id: UUID) -> Counter[s
 def _record(ctx: Context, contact: Contact, duplicate: Contact, details: dict[str, Any], moved: Counter[str]) -> None:
     summary = f"merged {duplicate.name} into {contact.name}"
     ctx.record(Effect("contact.merged", duplicate.id, summary, party_id=duplicate.id))
-    taken = ", ".join(details).replace("_", " ") or "records"
+    taken = ", ".join(_named(details)).replace("_", " ") or "records"
     summary = f"gave {contact.name} the {taken} of {duplicate.name}"
     ctx.record(Effect("contact.absorbed_duplicate", contact.id, summary, party_id=contact.id))
     if "bank_account" in details:

@@ -1,5 +1,5 @@
 from services.tools.module import Module
-from workspaces.contacts import records
+from workspaces.contacts import entry_tools, records
 from workspaces.contacts.tools import (
     archive_contact,
     create_contact,
@@ -11,7 +11,18 @@ from workspaces.contacts.tools import (
 
 MODULE = Module(
     title="Contacts",
-    tools=[search_contacts, get_contact, create_contact, update_contact, archive_contact, merge_contacts],
+    tools=[
+        search_contacts,
+        get_contact,
+        create_contact,
+        update_contact,
+        archive_contact,
+        merge_contacts,
+        entry_tools.save_contact_person,
+        entry_tools.remove_contact_person,
+        entry_tools.save_contact_address,
+        entry_tools.remove_contact_address,
+    ],
     record_types=[records.CONTACT],
     tables=records.TABLES,
 )

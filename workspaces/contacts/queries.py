@@ -14,10 +14,9 @@ from workspaces.records.extra_fields import source_of
 from workspaces.records.extras import EXTRAS_COLUMNS, EXTRAS_JOINS, extras_in
 from workspaces.records.lists.fields import select_list
 
-_ONE = f"SELECT {select_list(CONTACT, ContactView)} FROM contacts r WHERE r.id = $1"
-_IN_FULL = (
-    f"SELECT {select_list(CONTACT, ContactView)}, {EXTRAS_COLUMNS} FROM contacts r {EXTRAS_JOINS} WHERE r.id = $1"
-)
+_COLUMNS = select_list(CONTACT, ContactView, {"people": "r.people", "addresses": "r.addresses"})
+_ONE = f"SELECT {_COLUMNS} FROM contacts r WHERE r.id = $1"
+_IN_FULL = f"SELECT {_COLUMNS}, {EXTRAS_COLUMNS} FROM contacts r {EXTRAS_JOINS} WHERE r.id = $1"
 _CLOSEST = 'ORDER BY m.closeness DESC, m.folded_name COLLATE "C", m.id'
 _EXACT = 4
 _CONTAINS = 2
@@ -28,11 +27,14 @@ async def lock_account(db: Transaction, contact_id: UUID) -> None:
     await db.lock(f"open items of {contact_id}")
 
 
-async def read_contact(db: Transaction, contact_id: UUID) -> ContactView:
-    """The id of a duplicate that was merged away gives the survivor."""
-    if (row := await db.fetchrow(_ONE, contact_id)) is None:
+async def read_contact(db: Transaction, contact_id: UUID, *, hold: bool = False) -> ContactView:
+    """The id of a duplicate that was merged away gives the survivor.
+
+    With `hold`, a change of their stop or credit limit waits until this transaction ends.
+    """
+    if (row := await db.fetchrow(f"{_ONE} FOR KEY SHARE OF r" if hold else _ONE, contact_id)) is None:
         raise not_found("contact", contact_id)
-    return await read_contact(db, row["merged_into"]) if row["merged_into"] else ContactView(**row)
+    return await read_contact(db, row["merged_into"], hold=hold) if row["merged_into"] else ContactView(**row)
 
 
 async def read_with_extras(ctx: Context, contact_id: UUID) -> ContactInFull:
@@ -95,7 +97,8 @@ async def _by_name(ctx: Context, name: str) -> UUID:
             f"No contact is named like {name!r}. Check the name, or add the contact first.",
             next_step="Check with searchContacts, or use createContact.",
         )
-    matches = [row for row in matches if row["closeness"] == _EXACT] or matches
+    for least in (_CONTAINS, _EXACT):
+        matches = [row for row in matches if row["closeness"] >= least] or matches
     if len(matches) == 1 and matches[0]["closeness"] >= _CONTAINS:
         only: UUID = matches[0]["contact_id"]
         return only

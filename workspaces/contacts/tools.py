@@ -1,12 +1,11 @@
-from typing import Any
-
 from services.audit.effects import Effect
 from services.base.messages import Message
-from services.base.refusals import Conflict
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.tool import Kind, NoUndo, tool
+from workspaces.contacts.addresses import with_billing_in_step
 from workspaces.contacts.bank_details import bank_details_effect, bank_details_wait, hold_bank_details
+from workspaces.contacts.editing import change_contact, claim_code, contact_to_edit, stored_values, view_of
 from workspaces.contacts.merging import Merge, MergeContacts, merge
 from workspaces.contacts.models import Contact
 from workspaces.contacts.queries import read_with_extras
@@ -25,6 +24,7 @@ from workspaces.contacts.schemas import (
 from workspaces.records.lists.queries import select_records
 from workspaces.records.lists.schemas import ListPage
 
+_ONLY = {"customers": "is_customer", "suppliers": "is_supplier", "on_stop": "on_stop"}
 _NO_UNMERGE = NoUndo("Once merged, one contact's payments can settle the other's invoices, so they cannot be parted.")
 
 
@@ -43,7 +43,10 @@ async def create_contact(ctx: Context, args: CreateContact) -> CreatedContact:
     namesake = await ctx.db.fetchval(
         "SELECT id FROM contacts WHERE NOT archived AND folded_name = fold($1) LIMIT 1", args.name
     )
-    contact = Contact(workspace_id=ctx.workspace.id, **_stored(args.given()))
+    details = with_billing_in_step({}, stored_values(args.given(), ctx.workspace.currency))
+    contact = Contact(workspace_id=ctx.workspace.id, **details)
+    if contact.account_code:
+        await claim_code(ctx.db, contact.account_code)
     pending = hold_bank_details(ctx, contact)
     await ctx.db.add(contact)
     ctx.record(Effect("contact.created", contact.id, f"added the contact {contact.name}", party_id=contact.id))
@@ -59,29 +62,19 @@ async def create_contact(ctx: Context, args: CreateContact) -> CreatedContact:
     Permission.CONTACTS_WRITE,
     Kind.UPDATE,
     undo="updateContact",
-    synonyms="edit customer client supplier vendor email phone address bank details payment terms rename",
+    synonyms="edit customer client supplier vendor email phone address bank details payment terms rename "
+    "credit limit stop hold account code",
 )
 async def update_contact(ctx: Context, args: UpdateContact) -> ContactView:
-    """Edit a customer's or supplier's contact details, such as their email, address or payment terms. Fields left out
-    stay as they are, and "" clears one. Invoices that are already approved keep the details that they were approved
-    with.
+    """Edit a customer's or supplier's contact details, such as their email, address, payment terms or credit limit, or
+    put them on stop. Fields left out stay as they are, and "" clears one. Raising a limit or lifting a stop waits for a
+    person. Invoices that are already approved keep the details that they were approved with.
 
     Example: updateContact({"contact_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "phone": "+44 20 7946 0000"})
     """
-    contact = await ctx.load(Contact, args.contact_id, "contact", lock=True)
-    _require_unmerged(contact)
-    changes = {name: new for name, new in _stored(args.given("contact_id")).items() if getattr(contact, name) != new}
-    if changes:
-        before = {name: _as_argument(name, getattr(contact, name)) for name in changes}
-        ctx.undo_with("updateContact", contact_id=contact.id, **before)
-        contact.sqlmodel_update(changes)
-        changed = ", ".join(sorted(changes)).replace("_", " ")
-        ctx.record(
-            Effect("contact.updated", contact.id, f"changed the {changed} of {contact.name}", party_id=contact.id)
-        )
-        if "bank_account" in changes:
-            ctx.record(bank_details_effect(contact))
-    return ContactView(contact_id=contact.id, **contact.model_dump())
+    contact = await contact_to_edit(ctx, args.contact_id)
+    await change_contact(ctx, contact, args.given("contact_id"))
+    return view_of(contact)
 
 
 @tool(
@@ -96,14 +89,15 @@ async def archive_contact(ctx: Context, args: ArchiveContact) -> ContactView:
 
     Example: archiveContact({"contact_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
-    contact = await ctx.load(Contact, args.contact_id, "contact", lock=True)
-    _require_unmerged(contact)
+    contact = await contact_to_edit(ctx, args.contact_id)
     if contact.archived != (archived := args.archived and not args.restore):
+        if contact.account_code and not archived:
+            await claim_code(ctx.db, contact.account_code)
         contact.archived = archived
         verb = "archived" if archived else "restored"
         ctx.record(Effect(f"contact.{verb}", contact.id, f"{verb} the contact {contact.name}", party_id=contact.id))
         ctx.undo_with("archiveContact", contact_id=contact.id, restore=contact.archived)
-    return ContactView(contact_id=contact.id, **contact.model_dump())
+    return view_of(contact)
 
 
 @tool(
@@ -148,26 +142,10 @@ async def search_contacts(ctx: Context, args: SearchContacts) -> ListPage[Contac
     Example: searchContacts({"query": "acme"})
     """
     selection = await select_records(ctx, CONTACT, args)
+    if args.only:
+        await selection.narrow((_ONLY[args.only], "eq", True))
     if args.archived or not (args.include_archived or selection.filters_by("archived")):
         await selection.narrow(("archived", "eq", args.archived))
     if args.query:
         selection.match("match_contacts({0}, {archived}, {most})", args.query)
     return (await selection.find(ContactSummary)).page(ContactSummary)
-
-
-def _require_unmerged(contact: Contact) -> None:
-    # A change that was meant for the duplicate, or its undo, must not overwrite the survivor's details.
-    if contact.merged_into:
-        raise Conflict(
-            f"{contact.name} was merged into another contact. Use that one.", next_step=f"It is {contact.merged_into}."
-        )
-
-
-def _stored(given: dict[str, Any]) -> dict[str, Any]:
-    return {name: None if value in ("", -1) else value for name, value in given.items()}
-
-
-def _as_argument(name: str, stored: object) -> object:
-    if stored is None:
-        return -1 if name == "payment_days" else ""
-    return stored

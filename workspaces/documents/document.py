@@ -36,7 +36,8 @@ async def load_document(db: Transaction, kind: DocumentKind[H], record_id: UUID,
     if (header := await db.get(kind.headers, record_id, lock=lock)) is None:
         raise not_found(kind.noun, record_id)
     lines = await load_lines(db, kind, record_id)
-    return Document(header, lines, await read_contact(db, header.contact_id) if header.contact_id else None)
+    contact = await read_contact(db, header.contact_id, hold=lock) if header.contact_id else None
+    return Document(header, lines, contact)
 
 
 async def load_lines(db: Transaction, kind: DocumentKind[Any], record_id: UUID) -> list[PricedLine]:

@@ -21,6 +21,7 @@ from services.tools.runtime import Runtime
 from services.tools.tool import NoUndo
 from workspaces.company.tools.details import read_company
 from workspaces.company.tools.logo import read_logo
+from workspaces.contacts.recipients import recipients_of
 from workspaces.contacts.schemas import ContactView
 from workspaces.documents.kinds import DocumentKind, Lifecycle
 from workspaces.documents.printing import Printable
@@ -62,7 +63,7 @@ async def mail_contact(
     distinct: dict[str, str] = {}
     for address in covering.to:
         distinct.setdefault(address.lower(), address)
-    to = list(distinct.values()) or ([contact.email] if contact.email else [])
+    to = list(distinct.values()) or recipients_of(contact, letter.kind.name)
     if not to:
         raise InvalidInput.at(
             "to",

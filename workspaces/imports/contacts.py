@@ -13,6 +13,7 @@ from services.audit.effects import Effect, Measure
 from services.base.ids import new_id
 from services.base.jsonio import dumps
 from services.db.transaction import Transaction
+from services.tools.spelling import listed_names
 from services.tools.validation import validate
 from workspaces.contacts.bank_details import bank_details_effect
 from workspaces.contacts.models import Contact
@@ -60,7 +61,7 @@ LAYOUT = Layout(
     required=[("name", "company", "first_name", "last_name")],
     max_rows=200_000,
 )
-_STORED = tuple(CreateContact.model_fields)
+_STORED = tuple(name for name in CreateContact.model_fields if name in listed_names(CreateContact))
 _STREET = ("street", "street_2", "street_3", "street_4")
 _PLACE = ("city", "region", "postal_code", "country")
 # By field, the columns that it comes from.

@@ -82,6 +82,8 @@ async def invoice_view(
     warnings = warnings_of(invoice, document.lines, document.contact) if is_draft else []
     if is_draft:
         warnings += [d.text for d in upside_down(workspace, invoice.currency, invoice.exchange_rate, invoice.total)]
+    if is_draft and invoice.kind is InvoiceType.SALES_INVOICE and document.contact and document.contact.on_stop:
+        warnings.append(f"{document.contact.name} is on stop.")
     if twin := await find_twin(db, invoice) if is_draft else None:
         warnings.append(twin.doubt)
     if is_draft and invoice.kind is InvoiceType.PURCHASE_INVOICE:

@@ -2,7 +2,7 @@ from uuid import UUID
 
 from services.tools.context import Context
 from services.tools.module import Module, Schedule
-from workspaces.invoicing import checks, datasets, records, rollups, sales_history
+from workspaces.invoicing import checks, credit_control, datasets, records, rollups, sales_history
 from workspaces.invoicing.recurring.tools import issuing
 from workspaces.invoicing.recurring.tools import schedules as recurring_tools
 from workspaces.invoicing.tools import editor, links, reminders, statements
@@ -86,6 +86,7 @@ MODULE = Module(
     jobs={SEND_JOB: mail_invoice, statements.STATEMENT_JOB: statements.mail_statement},
     schedules=[Schedule(issuing.issue_due_invoices, 60), Schedule(reminders.send_due_reminders, 900)],
     sealed=[links.LINK_TOKENS],
+    hooks=[credit_control.OPEN_ITEMS],
     erase_contact=erase_contact,
     record_types=[records.INVOICE, records.RECURRING_INVOICE],
     datasets=[datasets.INVOICES, datasets.PURCHASE_LINES, sales_history.CONTACTS, sales_history.ITEMS],

@@ -6,24 +6,30 @@ from collections.abc import Iterable, Sequence
 from services.audit.mentions import Mentions, is_one_word
 from services.base.jsonio import loads
 from services.db.transaction import Transaction
+from workspaces.contacts.entries import MOST_ENTRIES
 from workspaces.contacts.models import Contact
 
 ERASED_NAME = "Erased contact"
 # Of each kind, the latest first. Each one makes the pattern longer.
-_MOST = 25
+_MOST = 25 + MOST_ENTRIES
 _OTHERS = "contacts WHERE NOT archived AND id <> ALL ($2)"
+# Someone may work for two contacts.
+_THEIR_PEOPLE = f"(SELECT jsonb_array_elements(people) AS p FROM {_OTHERS} AND people IS NOT NULL) others"
 _bare = "lower(translate({}, ' +()./-', ''))".format
 # For each field, a condition that someone else, or the business itself, goes by the value `v`.
 # Only a name has an index to use.
 _SHARED = {
     "name": f"""EXISTS (SELECT FROM {_OTHERS} AND folded_name = fold(v))
+        OR fold(v) IN (SELECT fold(p ->> 'name') FROM {_THEIR_PEOPLE})
         OR fold(v) = (SELECT fold(name) FROM workspaces)""",
     "email": f"""lower(v) IN (
         SELECT lower(email) FROM {_OTHERS} AND email IS NOT NULL
+        UNION ALL SELECT lower(p ->> 'email') FROM {_THEIR_PEOPLE} WHERE p ->> 'email' IS NOT NULL
         UNION ALL SELECT email FROM known_people WHERE removed_at IS NULL
         UNION ALL SELECT lower(email) FROM companies)""",
     "phone": f"""{_bare("v")} IN (
         SELECT {_bare("phone")} FROM {_OTHERS} AND phone IS NOT NULL
+        UNION ALL SELECT {_bare("p ->> 'phone'")} FROM {_THEIR_PEOPLE} WHERE p ->> 'phone' IS NOT NULL
         UNION ALL SELECT {_bare("phone")} FROM companies)""",
     "bank_account": f"""{_bare("v")} IN (SELECT {_bare("bank_account")} FROM {_OTHERS} AND bank_account IS NOT NULL)
         OR EXISTS (SELECT FROM companies WHERE strpos({_bare("bank_details")}, {_bare("v")}) > 0)""",
@@ -40,6 +46,8 @@ async def mentions_of(db: Transaction, contacts: Sequence[Contact], *, doubtful:
     )
     steps = [step for (undo,) in changes for step in loads(undo or "[]") if step["tool"] == "updateContact"]
     versions = [contact.model_dump() for contact in contacts] + [step["arguments"] for step in steps]
+    # Their people are erased with them, and so are the phone numbers at their addresses.
+    versions += [entry for each in versions for part in ("people", "addresses") for entry in each.get(part) or ()]
     known = {}
     for field, is_shared in _SHARED.items():
         values = _distinct(version.get(field) for version in versions)

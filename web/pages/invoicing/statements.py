@@ -4,6 +4,8 @@ from fastapi import Response
 
 from web.pages.kit import WorkspacePage, workspace_router
 from web.pages.shared import delivery_flash
+from workspaces.contacts.recipients import recipients_of
+from workspaces.contacts.tools import get_contact
 from workspaces.invoicing.tools.statements import (
     get_customer_statement,
     print_customer_statement,
@@ -17,7 +19,9 @@ _PERIOD = ("date_from", "date_to")
 @router.get("/contacts/{contact_id:uuid}/statement")
 async def statement(page: WorkspacePage, contact_id: UUID) -> Response:
     found = await page.run(get_customer_statement, {"contact_id": contact_id, **page.query(*_PERIOD)})
-    return page.render("invoicing/statement.html", statement=found)
+    contact = await page.run(get_contact, {"contact_id": contact_id}) if page.can("getContact") else None
+    default_to = recipients_of(contact, "statement") if contact else []
+    return page.render("invoicing/statement.html", statement=found, default_to=default_to)
 
 
 @router.get("/contacts/{contact_id:uuid}/statement/pdf")

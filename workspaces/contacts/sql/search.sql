@@ -12,22 +12,37 @@ DECLARE
     latest uuid[];
     near uuid[] := '{}';
     beginning integer;
+    containing integer;
+    coded uuid[];
 BEGIN
+    coded := ARRAY(SELECT k.id FROM contacts k WHERE k.workspace_id = tenant AND k.account_code = upper(query)
+                   AND (want_archived IS NULL OR k.archived = want_archived) LIMIT most);
+    RETURN QUERY
+    SELECT CASE WHEN want_archived IS NULL THEN coalesce(k.merged_into, k.id) ELSE k.id END, 4::real, k.folded_name
+    FROM contacts k WHERE k.workspace_id = tenant AND k.id = ANY (coded);
+    most := most - cardinality(coded);
     RETURN QUERY
     SELECT k.id, (CASE WHEN k.folded_name = wanted OR is_address AND fold(k.email) = wanted THEN 4 ELSE 3 END)::real,
            k.folded_name
     FROM contacts k WHERE k.workspace_id = tenant AND k.archived = coalesce(want_archived, false)
-      AND k.folded_name >= wanted AND k.folded_name < wanted || chr(1114111)
+      AND k.folded_name >= wanted AND k.folded_name < wanted || chr(1114111) AND k.id <> ALL (coded)
     ORDER BY k.folded_name LIMIT most;
     GET DIAGNOSTICS beginning = ROW_COUNT;
     RETURN QUERY
     SELECT CASE WHEN want_archived IS NULL THEN coalesce(k.merged_into, k.id) ELSE k.id END,
            (CASE WHEN is_address AND fold(k.email) = wanted THEN 4 ELSE 2 END)::real, k.folded_name
     FROM contacts k WHERE k.workspace_id = tenant AND (want_archived IS NULL OR k.archived = want_archived)
-      AND k.search_text LIKE pattern
+      AND k.search_text LIKE pattern AND k.id <> ALL (coded)
       AND NOT (starts_with(k.folded_name, wanted) AND k.archived = coalesce(want_archived, false))
     LIMIT most - beginning;
-    IF FOUND OR beginning > 0 THEN
+    GET DIAGNOSTICS containing = ROW_COUNT;
+    -- Part of an account code, or one of their people or addresses. That is not sure enough to choose a contact by.
+    RETURN QUERY
+    SELECT CASE WHEN want_archived IS NULL THEN coalesce(k.merged_into, k.id) ELSE k.id END, 1.5::real, k.folded_name
+    FROM contacts k WHERE k.workspace_id = tenant AND (want_archived IS NULL OR k.archived = want_archived)
+      AND k.other_text LIKE pattern AND k.search_text NOT LIKE pattern AND k.id <> ALL (coded)
+    LIMIT most - beginning - containing;
+    IF FOUND OR cardinality(coded) + beginning + containing > 0 THEN
         RETURN;
     END IF;
     -- A threshold just above what most rows score has every one of them read and dropped. So start low, and while that

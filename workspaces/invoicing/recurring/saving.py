@@ -12,6 +12,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.warnings import one_question
 from workspaces.contacts.queries import choose_contact, read_contact
+from workspaces.contacts.recipients import recipients_of
 from workspaces.contacts.schemas import ContactView
 from workspaces.documents.arithmetic import PricedLine
 from workspaces.documents.copying import current_inputs, terms_of
@@ -170,6 +171,6 @@ def _check(ctx: Context, schedule: RecurringInvoice, lines: list[PricedLine], co
     if schedule.mode == Mode.SEND:
         if side is not Side.SALES:
             raise InvalidInput.at("mode", "A bill comes from a supplier, so it is not sent. Choose approve.")
-        if not contact.email:
+        if not recipients_of(contact, "invoice"):
             raise InvalidInput.at("mode", f"{contact.name} has no email address to send it to.")
     return blockers

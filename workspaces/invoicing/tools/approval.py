@@ -11,6 +11,7 @@ from workspaces.documents.copying import with_current_tax_types
 from workspaces.documents.document import replace_lines
 from workspaces.documents.pricing import add_up
 from workspaces.invoicing.approval import approve
+from workspaces.invoicing.credit_control import credit_checked
 from workspaces.invoicing.document import InvoiceDocument, invoice_for, invoice_view
 from workspaces.invoicing.duplicates import ask_if_duplicate
 from workspaces.invoicing.foreign_tax import ask_if_tax_is_foreign
@@ -67,7 +68,8 @@ async def approve_invoice(ctx: Context, args: ApproveInvoice) -> InvoiceView:
     warnings = warnings_of(invoice, document.lines, document.contact)
     with one_question(ctx):
         await _ask_about_draft(ctx, document, confirmed=args.confirm)
-        _, company = await approve(ctx, document, tax_registered=ctx.workspace.tax_registered)
+        async with credit_checked(ctx, document, confirmed=args.confirm):
+            _, company = await approve(ctx, document, tax_registered=ctx.workspace.tax_registered)
         if invoice.kind.side is Side.SALES and not (company.street and company.city):
             warnings.append(
                 Message(

@@ -19,6 +19,7 @@ from services.tools.context import Context
 from services.tools.fields import Args, NoArgs, View
 from services.tools.runtime import Runtime
 from services.tools.tool import Kind, tool
+from workspaces.contacts.recipients import has_recipient
 from workspaces.documents.layout import show_date
 from workspaces.documents.mailing import NO_RECALL, Delivery
 from workspaces.invoicing.models import Invoice, ReminderSchedule
@@ -34,14 +35,14 @@ _BATCH = 500
 # The latest step that an invoice has reached, if it has had no reminder since. Those that were passed before the
 # schedule was set, or while nothing ran, are not made up for. A reminder that failed counts, or it would be repeated
 # in every round.
-_DUE = """
+_DUE = f"""
     SELECT i.id, i.number FROM invoices i JOIN contacts c ON c.id = i.contact_id, reminder_schedules s, LATERAL (
         SELECT i.due_date + max(step) AS day FROM unnest(s.days) step WHERE i.due_date + step <= $1
     ) reached, LATERAL (
         SELECT greatest(i.reminded_at, max(created_at)) AS at FROM mails WHERE record_id = i.id AND kind = 'reminder'
     ) tried
     WHERE i.type = 'sales_invoice' AND i.status = 'approved' AND i.total > 0 AND i.due_date <= $1
-      AND NOT i.hold_reminders AND c.email IS NOT NULL AND NOT c.archived AND reached.day >= s.since
+      AND NOT i.hold_reminders AND {has_recipient("reminder", "c")} AND NOT c.archived AND reached.day >= s.since
       AND coalesce(tried.at < $3 AND (tried.at AT TIME ZONE $2)::date < reached.day, true)
       AND coalesce(i.sent_at < $3, true)
       AND NOT EXISTS (SELECT FROM open_items o WHERE o.remaining <> 0 AND o.remaining < 0

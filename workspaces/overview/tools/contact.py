@@ -11,7 +11,9 @@ from services.tools.context import Context
 from services.tools.fields import View
 from services.tools.tool import Kind, tool
 from workspaces.audit.history import HistoryItem, history_of
+from workspaces.contacts.credit import Credit, credit_of
 from workspaces.contacts.queries import read_contact
+from workspaces.contacts.recipients import ROLES, recipients_of
 from workspaces.contacts.schemas import ContactId, ContactView
 from workspaces.invoicing.credit_state import FULLY_CREDITED
 from workspaces.invoicing.future_dated import CHANGING_LATER
@@ -45,6 +47,8 @@ class ExaminedContact(ContactView):
     recent_invoices: list[RecentInvoice] | None
     payment_habits: PaymentHabits | None
     sales: ContactSales | None = Field(description="Null if your role may not see deals.")
+    credit: Credit | None = Field(None, description="Null with no limit or stop, or if you may not see invoices.")
+    emailed_to: dict[str, list[str]] = Field(description="By kind of document, whom it goes to by default.")
     history: list[HistoryItem]
 
 
@@ -56,13 +60,13 @@ class ExaminedContact(ContactView):
 )
 async def examine_contact(ctx: Context, args: ContactId) -> ExaminedContact:
     """Everything to know before dealing with a customer or supplier, in one call: their details, what is missing or
-    overdue, what is open, their unused credit, how promptly they pay, their deals, quotes, follow-ups and notes, and
-    their recent history. For the details alone, getContact is enough.
+    overdue, what is open, their unused credit, their credit limit and what counts against it, how promptly they pay,
+    their deals, quotes, follow-ups and notes, and their recent history. For the details alone, getContact is enough.
 
     Example: examineContact({"contact_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
     contact = await read_contact(ctx.db, args.contact_id)
-    owed = open_items = recent = habits = None
+    owed = open_items = recent = habits = credit = None
     if ctx.caller.may(Permission.INVOICES_READ):
         owed, open_items = await balances(ctx, contact.contact_id), await open_items_of(ctx, contact.contact_id)
         rows = await ctx.db.fetch(
@@ -75,10 +79,13 @@ async def examine_contact(ctx: Context, args: ContactId) -> ExaminedContact:
             contact.contact_id,
         )
         recent = [RecentInvoice(**row) for row in rows]
+        credit = await credit_of(ctx, contact)
         habits = await payment_habits(ctx.db, contact.contact_id, ctx.workspace.today())
     return ExaminedContact(
         **dict(contact),
-        health=_health(contact, owed or []),
+        health=_health(contact, owed or [], credit, ctx.workspace.currency),
+        credit=credit,
+        emailed_to={kind: recipients_of(contact, kind) for kind in ROLES},
         balances=owed,
         open_items=open_items,
         recent_invoices=recent,
@@ -88,19 +95,22 @@ async def examine_contact(ctx: Context, args: ContactId) -> ExaminedContact:
     )
 
 
-def _health(contact: ContactView, owed: list[Balance]) -> Health:
+def _health(contact: ContactView, owed: list[Balance], standing: Credit | None, currency: str) -> Health:
     overdue = [
         f"{show_money(b.overdue, b.currency)} is overdue {'from' if b.side is Side.SALES else 'to'} them."
         for b in owed
         if b.overdue
     ]
     missing = []
-    if not contact.email:
+    if not recipients_of(contact, "invoice"):
         missing.append("They have no email address to send invoices to.")
     if not (contact.street and contact.city):
         missing.append("They have no postal address to print on invoices.")
     credit = [f"{show_money(b.credit, b.currency)} of credit is unused." for b in owed if b.credit]
-    notes = overdue + missing + credit
+    held = ["They are on stop."] if contact.on_stop else []
+    if standing and standing.available is not None and standing.available < 0:
+        held.append(f"They are {show_money(-standing.available, currency)} over their credit limit.")
+    notes = held + overdue + missing + credit
     if contact.archived:
         return Health(status="archived", notes=notes)
     return Health(status="overdue" if overdue else "incomplete" if missing else "good", notes=notes)

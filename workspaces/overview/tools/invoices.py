@@ -6,6 +6,8 @@ from services.base.money import ZERO
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.tool import Kind, tool
+from workspaces.contacts.queries import read_contact
+from workspaces.contacts.recipients import default_recipients
 from workspaces.documents.printing import Printable
 from workspaces.invoicing.document import load_invoice
 from workspaces.invoicing.printed import document_of
@@ -22,6 +24,8 @@ from workspaces.overview.tools.payments import BankAccount, bank_accounts
 
 class ExaminedInvoice(InvoiceInFull):
     contact_email: str | None
+    default_to: list[str] = Field(default_factory=list, description="Whom it is emailed to by default.")
+    reminders_to: list[str] = Field(default_factory=list)
     unused_credit: Decimal = Field(description="The contact's, in this currency.")
     bank_accounts: list[BankAccount]
 
@@ -33,12 +37,12 @@ async def examine_invoice(ctx: Context, args: GetInvoice) -> ExaminedInvoice:
     Example: examineInvoice({"invoice_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
     invoice = await get_invoice.run(ctx, args)
-    email, credit = None, ZERO
-    if invoice.status in (Status.APPROVED, Status.PAID):
-        [(email, credit)] = await ctx.db.fetch(
-            """SELECT email, (SELECT coalesce(-sum(remaining), 0) FROM open_items WHERE remaining <> 0 AND remaining < 0
-                              AND contact_id = $1 AND side = $2 AND currency = $3)
-               FROM contacts WHERE id = $1""",
+    contact, credit = None, ZERO
+    if invoice.status in (Status.APPROVED, Status.PAID) and invoice.contact_id:
+        contact = await read_contact(ctx.db, invoice.contact_id)
+        credit = await ctx.db.fetchval(
+            """SELECT coalesce(-sum(remaining), 0) FROM open_items WHERE remaining <> 0 AND remaining < 0
+               AND contact_id = $1 AND side = $2 AND currency = $3""",
             invoice.contact_id,
             invoice.type.side,
             invoice.currency,
@@ -46,7 +50,9 @@ async def examine_invoice(ctx: Context, args: GetInvoice) -> ExaminedInvoice:
     can_be_settled = invoice.status is not Status.DRAFT and invoice.amount_due != invoice.settled_later
     return ExaminedInvoice(
         **dict(invoice),
-        contact_email=email if ctx.caller.may(Permission.CONTACTS_READ) else None,
+        contact_email=contact.email if contact and ctx.caller.may(Permission.CONTACTS_READ) else None,
+        default_to=default_recipients(ctx, contact, "invoice"),
+        reminders_to=default_recipients(ctx, contact, "reminder"),
         unused_credit=credit,
         bank_accounts=await bank_accounts(ctx, invoice.currency) if can_be_settled else [],
     )

@@ -22,6 +22,7 @@ from workspaces.privacy.known_as import ERASED_NAME, mentions_of
 from workspaces.privacy.mention_search import ERASURE_EVENTS, begin_search
 
 _ERASED = "contact.erased"
+_BLANK = {name: Contact.model_fields[name].default for name in ContactDetails.model_fields}
 
 
 class EraseContact(ContactId):
@@ -67,7 +68,7 @@ async def erase_contact(ctx: Context, args: EraseContact) -> Erasure:
         for record_type in ctx.runtime.record_types.values():
             for statement in record_type.erase:
                 await ctx.db.execute(statement, each.id)
-        each.sqlmodel_update(dict.fromkeys(ContactDetails.model_fields) | {"name": ERASED_NAME, "archived": True})
+        each.sqlmodel_update(_BLANK | {"name": ERASED_NAME, "archived": True})
     await _drop_mail(ctx.db, mentions)
     finished, erased = await begin_search(ctx, mentions, await _erase_changes(ctx.db, mentions.ids))
     summary = f"erased a contact's personal data from {erased} calls"

@@ -13,6 +13,7 @@ from services.tools.tool import Kind, tool
 from workspaces.audit.history import HistoryItem, history_of
 from workspaces.company.numbering import numbers_meant
 from workspaces.contacts.queries import contacts_named
+from workspaces.contacts.recipients import default_recipients
 from workspaces.documents.document import load_document
 from workspaces.documents.editing import Totals, preview
 from workspaces.invoicing.sources import InvoiceRef
@@ -61,6 +62,7 @@ class QuotePage(Page[FoundQuote]):
 
 class ExaminedQuote(QuoteView):
     contact_email: str | None
+    default_to: list[str] = Field(default_factory=list, description="Whom it is emailed to by default.")
     deal_title: str | None
     history: list[HistoryItem]
 
@@ -136,6 +138,7 @@ async def examine_quote(ctx: Context, args: QuoteId) -> ExaminedQuote:
     return ExaminedQuote(
         **dict(await quote_view(ctx, document)),
         contact_email=email if ctx.caller.may(Permission.CONTACTS_READ) else None,
+        default_to=default_recipients(ctx, document.contact, "quote"),
         deal_title=deal_title,
         history=await history_of(ctx, quote.id, with_mail=True),
     )

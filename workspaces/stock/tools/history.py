@@ -4,12 +4,16 @@ import datetime as dt
 from decimal import Decimal
 from uuid import UUID
 
+from pydantic import Field
+
 from services.identity.permissions import Permission
 from services.records.fields import FieldType
 from services.tools.context import Context
 from services.tools.fields import Args, View
 from services.tools.tool import Kind, tool
 from workspaces.audit.history import HistoryItem, history_of
+from workspaces.contacts.queries import read_contact
+from workspaces.contacts.recipients import default_recipients
 from workspaces.purchasing.models import PurchaseOrder
 from workspaces.purchasing.orders import OrderId, OrderView, order_view
 from workspaces.records.lists.ordering import SortKey
@@ -54,6 +58,7 @@ class MoveView(View):
 
 class OrderInFull(OrderView):
     contact_email: str | None
+    default_to: list[str] = Field(default_factory=list, description="Whom it is emailed to by default.")
     moves: list[MoveView]
     history: list[HistoryItem]
 
@@ -91,11 +96,12 @@ async def get_purchase_order(ctx: Context, args: OrderId) -> OrderInFull:
     Example: getPurchaseOrder({"order_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
     order = await ctx.load(PurchaseOrder, args.order_id, "purchase order")
-    email = await ctx.db.fetchval("SELECT email FROM contacts WHERE id = $1", order.contact_id)
+    contact = await read_contact(ctx.db, order.contact_id) if order.contact_id else None
     return OrderInFull(
         **dict(await order_view(ctx, order)),
         moves=await latest_moves(ctx, _MOST_FOR_A_RECORD, order_id=order.id),
-        contact_email=email if ctx.caller.may(Permission.CONTACTS_READ) else None,
+        contact_email=contact.email if contact and ctx.caller.may(Permission.CONTACTS_READ) else None,
+        default_to=default_recipients(ctx, contact, "purchase_order"),
         history=await history_of(ctx, order.id, with_mail=True),
     )
 
