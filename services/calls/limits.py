@@ -19,7 +19,7 @@ VERBS = {
     Measure.INVOICED: "invoice",
     Measure.CREDITED: "credit",
     Measure.BILLED: "approve bills of",
-    Measure.ORDERED: "send purchase orders for",
+    Measure.ORDERED: "send or confirm orders for",
     Measure.RECEIVED: "record receipts of",
     Measure.PAID_OUT: "pay out",
     Measure.WRITTEN_OFF: "write off",

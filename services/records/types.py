@@ -79,6 +79,8 @@ class RecordType:
     # What people know it by, which every tool takes in place of its id. It should have an index.
     lookup: str | None = None
     known_by: str = "number"
+    # Who else may name it so, for the tools that show them a part of it.
+    also_named_with: Permission | None = None
     # The rows that have one, and those that give way to another row with the same.
     lookup_among: str = "true"
     retired: str = "false"

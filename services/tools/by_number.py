@@ -92,9 +92,9 @@ def _with(value: Any, ids: Mapping[Path, UUID]) -> Any:
 
 async def _look_up(ctx: Context, types: Sequence[RecordType], numbers: Mapping[Path, str]) -> dict[Path, UUID]:
     """Numbers are easy to guess, so a caller can only name a record that they may read."""
-    if len(types) == 1:
+    readable = [each for each in types if ctx.caller.may(each.read) or _may_name(ctx, each)]
+    if len(types) == 1 and not _may_name(ctx, types[0]):
         ctx.require(types[0].read, f"find {types[0].plural} by {types[0].known_by}")
-    readable = [each for each in types if ctx.caller.may(each.read)]
     found: dict[str, list[tuple[bool, UUID]]] = defaultdict(list)
     for number, record_id, is_retired in await ctx.db.fetch(_query(readable), {*numbers.values()}) if readable else ():
         found[number].append((is_retired, record_id))
@@ -119,6 +119,10 @@ async def _look_up(ctx: Context, types: Sequence[RecordType], numbers: Mapping[P
             )
         ids[path] = candidates[0]
     return ids
+
+
+def _may_name(ctx: Context, record_type: RecordType) -> bool:
+    return record_type.also_named_with is not None and ctx.caller.may(record_type.also_named_with)
 
 
 def _query(types: Iterable[RecordType]) -> str:

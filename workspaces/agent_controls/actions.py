@@ -68,6 +68,8 @@ WORK_OF = {
     "transferStock": {f"stock {MoveKind.TRANSFER}"},
     "countStock": {f"stock {kind}" for kind in ADJUSTING},
     "createPurchaseOrder": {"purchase_orders added"},
+    "createSalesOrder": {"sales_orders added"},
+    "deliverSalesOrder": {"order_deliveries added"},
     "createDeal": {"deals added"},
     "moveDeal": {"deals edited"},
     "createFollowUp": {"follow_ups added"},

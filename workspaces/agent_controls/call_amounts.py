@@ -21,7 +21,8 @@ _TRADED = """
     SELECT m.id::text FROM stock_movements m
     LEFT JOIN reservations r ON r.id = m.reservation_id LEFT JOIN invoices i ON i.id = r.invoice_id
     WHERE m.id = ANY ($1::text[]::uuid[])
-      AND (m.order_id IS NOT NULL OR i.status IN ('approved', 'paid') AND NOT EXISTS (
+      AND (m.order_id IS NOT NULL OR r.origin_id IS NOT NULL
+           OR i.status IN ('approved', 'paid') AND NOT EXISTS (
         SELECT FROM reservations s JOIN reservation_lines l ON l.reservation_id = s.id WHERE s.invoice_id = i.id
         GROUP BY l.item_id HAVING sum(l.dispatched) > (
             SELECT coalesce(sum(quantity), 0) FROM invoice_lines WHERE (invoice_id, item_id) = (i.id, l.item_id))))"""
@@ -69,7 +70,7 @@ def _bases(changes: Changes) -> dict[str, Decimal]:
 
 
 async def traded_in(db: Transaction, changes: Changes) -> set[str]:
-    """The stock movements that an approved invoice or a purchase order accounts for."""
+    """The stock movements that an approved invoice or an order accounts for."""
     movements = {change.row["id"] for change in changes.of("stock_movements")}
     movements |= {row["source_id"] for row in changes.added("journal_entries") if row["source"] == STOCK}
     return {row[0] for row in await db.fetch(_TRADED, movements)} if movements else set()

@@ -125,6 +125,18 @@ async def release_origins(db: Transaction, gone: Document[Invoice], kept: Sequen
             await follow(db, *found)
 
 
+async def follow_credit(db: Transaction, note: Document[Invoice]) -> None:
+    """After a credit note for goods was approved or voided, since an order counts the credits for its returns."""
+    invoice_id = note.header.credits_invoice_id
+    if invoice_id and note.header.kind.side is Side.SALES and any(line.item_id for line in note.lines):
+        query = (
+            "SELECT DISTINCT origin_id FROM invoice_lines WHERE invoice_id = $1 AND origin_id IS NOT NULL ORDER BY 1"
+        )
+        for (origin_id,) in await db.fetch(query, invoice_id):
+            if found := await find_source(db, InvoiceType.SALES_INVOICE, origin_id, lock=True):
+                await follow(db, *found)
+
+
 def quantities_taken(lines: Iterable[PricedLine]) -> list[tuple[UUID, int | None, Decimal]]:
     return [(line.origin_id, line.origin_line, line.quantity) for line in lines if line.origin_id]
 

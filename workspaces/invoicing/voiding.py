@@ -14,7 +14,7 @@ from workspaces.invoicing.approval import debt_effect
 from workspaces.invoicing.document import InvoiceDocument
 from workspaces.invoicing.goods.matching import withdraw
 from workspaces.invoicing.models import Invoice, OpenItem
-from workspaces.invoicing.origins import release_origins
+from workspaces.invoicing.origins import follow_credit, release_origins
 from workspaces.invoicing.settling import Cancellation, allocations_of, cancel_all, locked_items
 from workspaces.invoicing.stock_hooks import release_unneeded_stock
 from workspaces.invoicing.terms import LIFECYCLE, Action, Status
@@ -70,6 +70,7 @@ async def void_all(ctx: Context, voidings: Sequence[Voiding]) -> None:
     # A receipt locks its order before its items, and so must this.
     for each in voidings:
         await release_origins(ctx.db, each.document)
+        await follow_credit(ctx.db, each.document)
     await withdraw(ctx, days)
     await release_unneeded_stock(ctx, *days, undoable=False)
     await withdraw_mail(ctx.db, list(days), VOIDED)

@@ -6,6 +6,7 @@ from typing import Any, get_args
 from uuid import UUID
 
 from pydantic import BaseModel
+from pydantic.alias_generators import to_pascal
 
 from services.records.types import RecordType
 from services.tools.spelling import accepted_fields
@@ -17,11 +18,17 @@ _ANY_RECORD = ("record_id", "source_id")
 
 def taking_numbers(tool: CoreTool[Any, Any], record_types: Sequence[RecordType]) -> CoreTool[Any, Any]:
     by_number = {
-        name: types
+        name: _meant_by(tool, name, types)
         for name in _id_arguments(tool.args)
         if (types := [each for each in record_types if each.lookup and _is_for(name.removesuffix("s"), each)])
     }
     return replace(tool, by_number=by_number) if by_number else tool
+
+
+def _meant_by(tool: CoreTool[Any, Any], name: str, types: list[RecordType]) -> list[RecordType]:
+    """Sales and purchase orders are both `order_id`. A tool that is named after one of them takes only that one."""
+    named = [each for each in types if name == each.id_argument and to_pascal(each.name) in tool.name]
+    return named or types
 
 
 def _is_for(name: str, record_type: RecordType) -> bool:

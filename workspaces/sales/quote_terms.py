@@ -13,6 +13,8 @@ class QuoteStatus(StrEnum):
     # These two follow from its invoices.
     PARTLY_INVOICED = "partly_invoiced"
     INVOICED = "invoiced"
+    # A sales order has taken its place, and is invoiced instead.
+    ORDERED = "ordered"
     # What is left of it will not be invoiced.
     CLOSED = "closed"
     DECLINED = "declined"
@@ -41,6 +43,10 @@ QUOTE_LIFECYCLE = Lifecycle(
         QuoteStatus.INVOICED: State(
             "already invoiced", Message("Change, delete or void its invoice instead.", "See getInvoice.")
         ),
+        QuoteStatus.ORDERED: State(
+            "already on a sales order",
+            Message("Change, invoice or cancel that order instead.", "See searchSalesOrders."),
+        ),
         QuoteStatus.CLOSED: State("closed", Message("Reopen it first.", "Use saveQuote with the status accepted.")),
         QuoteStatus.DECLINED: State("declined", _REOPEN),
         QuoteStatus.WITHDRAWN: State("withdrawn", _REOPEN),
@@ -53,6 +59,7 @@ QUOTE_LIFECYCLE = Lifecycle(
         "accepted": Transition((*_WITHOUT_INVOICES, QuoteStatus.CLOSED), QuoteStatus.ACCEPTED),
         "declined": Transition(_WITHOUT_INVOICES, QuoteStatus.DECLINED),
         "withdrawn": Transition(_WITHOUT_INVOICES, QuoteStatus.WITHDRAWN),
+        "ordered": Transition([QuoteStatus.ACCEPTED], QuoteStatus.ORDERED),
         "invoiced": Transition(TO_INVOICE),
         "closed": Transition(TO_INVOICE, QuoteStatus.CLOSED),
     },

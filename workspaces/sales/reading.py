@@ -17,7 +17,7 @@ from workspaces.sales.models import DealStatus
 from workspaces.sales.records import DEAL, FOLLOW_UP, QUOTE
 
 QuoteState = Literal[
-    "draft", "sent", "expired", "accepted", "partly_invoiced", "invoiced", "closed", "declined", "withdrawn"
+    "draft", "sent", "expired", "accepted", "partly_invoiced", "invoiced", "ordered", "closed", "declined", "withdrawn"
 ]
 # For follow-ups and notes: those on a contact, and those on the contact's deals.
 ABOUT_CONTACT = "about_id = {}"

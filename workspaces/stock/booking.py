@@ -19,6 +19,7 @@ from workspaces.ledger.terms import SystemAccount
 from workspaces.stock.costing import StockBalance
 from workspaces.stock.locations import LevelChange, change_levels, set_first_levels
 from workspaces.stock.models import Move, Movement
+from workspaces.stock.order_hooks import orders_of
 from workspaces.stock.revaluing import Booked, Revalued, revalue
 from workspaces.stock.terms import ACCOUNTS, BILLED, MoveKind
 
@@ -107,7 +108,13 @@ async def take_effect(ctx: Context, movements: Sequence[Movement], items: Mappin
     """
     await journal.require_open(ctx.db, min(movement.date for movement in movements))
     results = await revalue(ctx, movements, items)
-    await change_levels(ctx, [change for result in results for change in _level_changes(result)])
+    changes = [change for result in results for change in _level_changes(result)]
+    # A transfer is a choice, so it leaves orders their goods. A loss or a mistake is a fact.
+    is_transfer = movements[0].kind == MoveKind.TRANSFER and not movements[0].reversed
+    if not is_transfer and any(change.on_hand < change.reserved and change.item.reserved for change in changes):
+        await orders_of(ctx).take_back(ctx, changes)
+    await change_levels(ctx, changes)
+    await orders_of(ctx).offer(ctx, changes)
     await journal.post_all(ctx.db, [entry for result in results for entry in _entries(result)])
     for result in results:
         await _match_with_bills(ctx, result.movement, result.booked)

@@ -93,6 +93,8 @@ async def dispatched_costs_follow_from_moves(db: Transaction, _: Tenant) -> Asyn
                SELECT workspace_id, invoice_id, item_id FROM dispatched_costs
                UNION SELECT workspace_id, r.invoice_id, l.item_id FROM reservations r
                JOIN reservation_lines l USING (workspace_id) WHERE l.reservation_id = r.id AND l.dispatched > 0
+               UNION SELECT workspace_id, invoice_id, item_id FROM invoice_lines l WHERE origin_id IS NOT NULL
+               AND (SELECT dispatched FROM ordered_goods(l.workspace_id, l.invoice_id, l.item_id)) > 0
            ) goods JOIN invoices i ON i.id = goods.invoice_id AND i.status <> 'draft'
            LEFT JOIN dispatched_costs kept ON (kept.invoice_id, kept.item_id) = (goods.invoice_id, goods.item_id),
            dispatched_cost(goods.workspace_id, goods.invoice_id, goods.item_id) due

@@ -34,12 +34,15 @@ class Reservation(Record, table=True):
         indexed("contact_id"),
         indexed("reference", where="reference IS NOT NULL"),
         indexed("invoice_id", where="invoice_id IS NOT NULL"),
+        indexed("origin_id", where="origin_id IS NOT NULL"),
     )
 
     location_id: UUID
     contact_id: UUID | None = None
     # Not a foreign key, as a draft may be deleted.
     invoice_id: UUID | None = None
+    # The sales order that it is for, whose invoices' lines have the same origin. Orders are built on stock.
+    origin_id: UUID | None = None
     reference: str | None = None
     open: bool = True
 
@@ -64,6 +67,8 @@ class ReservationLine(InWorkspace, table=True):
     reserved: Exact
     dispatched: Exact = ZERO
     returned: Exact = ZERO
+    # For an order: how many of those returned had been invoiced.
+    returned_invoiced: Decimal | None = column(NUMERIC, default=None)
 
 
 class Movement(Record, table=True):

@@ -51,6 +51,7 @@ class ReservationView(View):
     contact_id: UUID | None
     contact_name: str | None
     invoice_id: UUID | None
+    order_id: UUID | None = Field(description="A sales order, through which alone these goods move.")
     location: str
     lines: list[ReservedItem]
 

@@ -185,6 +185,13 @@ async def _dispatched(scene):
     return reservation_id
 
 
+async def _order_to_credit(scene):
+    delivery = await scene.do("deliverSalesOrder", order_id=(order_id := await records.sales_order(scene)))
+    await scene.do("approveInvoice", invoice_id=(await scene.do("invoiceSalesOrder", order_id=order_id))["invoice_id"])
+    await scene.do("returnDelivery", delivery_id=delivery["delivery_id"], deliver_again=False, credit=False)
+    return order_id
+
+
 async def _second_owner(scene):
     await scene.business.member("owner")
 
@@ -242,6 +249,12 @@ PREPARED = {
     "dispatchInvoice skipDispatch": _giving(invoice_id=ids.invoice_for_goods),
     "resumeDispatch": _giving(invoice_id=_skipped),
     "returnStock": _giving(reservation_id=_dispatched),
+    "getSalesOrder updateSalesOrder closeSalesOrder getPickList deliverSalesOrder invoiceSalesOrder": _giving(
+        order_id=records.sales_order
+    ),
+    "confirmSalesOrder": _giving(order_id=lambda scene: records.sales_order(scene, confirm=False)),
+    "creditSalesOrder": _giving(order_id=_order_to_credit),
+    "getDelivery reverseDelivery returnDelivery": _giving(delivery_id=records.delivery),
     "setTwoStepRule": _two_step,
     "leaveWorkspace": _second_owner,
     "updateRole deleteRole": _after("createRole", name="credit_control", permissions=["contacts.read"]),

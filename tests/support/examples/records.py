@@ -92,6 +92,17 @@ async def purchase_order(scene):
     return (await scene.do("createPurchaseOrder", contact_id=await contact(scene), lines=lines(scene)))["order_id"]
 
 
+async def sales_order(scene, *, confirm=True):
+    await scene.once(stocked_item, "MUG-01")
+    ordered = [mugs(12)[0] | {"tax_rate": 20}, *lines(scene)]
+    details = {"contact_id": await contact(scene), "reference": scene.mark, "confirm": confirm}
+    return (await scene.do("createSalesOrder", lines=ordered, **details))["order_id"]
+
+
+async def delivery(scene):
+    return (await scene.do("deliverSalesOrder", order_id=await sales_order(scene), notes=scene.mark))["delivery_id"]
+
+
 async def reservation(scene):
     await scene.once(stocked_item, "MUG-01")
     made = await scene.do("reserveStock", lines=mugs(12), contact_id=await contact(scene), reference=scene.mark)
@@ -109,5 +120,6 @@ RECORDS = {
     for make in (
         *(contact, item, invoice, recurring_invoice, payment, bank_transaction, journal),
         *(deal, quote, follow_up, note, purchase_order, reservation, stock_movement),
+        *(sales_order, delivery),
     )
 }

@@ -23,7 +23,7 @@ _EFFECTS = {
     Measure.INVOICED: "Invoiced",
     Measure.CREDITED: "Credited or voided",
     Measure.BILLED: "Bills approved",
-    Measure.ORDERED: "Purchase orders sent",
+    Measure.ORDERED: "Purchase orders sent and sales orders confirmed",
     Measure.PAID_OUT: "Paid out",
     Measure.RECEIVED: "Money received",
     Measure.WRITTEN_OFF: "Written off",

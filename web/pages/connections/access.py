@@ -16,6 +16,7 @@ _MEASURES = {
     "payments": (Measure.RECEIVED, Measure.PAID_OUT),
     "bank": (Measure.RECEIVED, Measure.PAID_OUT, Measure.JOURNALLED),
     "ledger": (Measure.JOURNALLED,),
+    "sales": (Measure.ORDERED,),
     "stock": (Measure.ORDERED, Measure.STOCK_ADJUSTED, Measure.STOCK_MOVED),
     "items": (Measure.PRICES_CHANGED,),
 }

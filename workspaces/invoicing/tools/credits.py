@@ -23,6 +23,7 @@ from workspaces.invoicing.crediting import Credited, LineCredit, credit_groups, 
 from workspaces.invoicing.document import InvoiceDocument, invoice_for, invoice_view, load_invoice
 from workspaces.invoicing.drafting import provisional_number
 from workspaces.invoicing.models import INVOICE_KIND, Invoice, OpenItem
+from workspaces.invoicing.origins import follow_credit
 from workspaces.invoicing.plausibility import ask_if_dated_later
 from workspaces.invoicing.schemas import InvoiceId, InvoiceView
 from workspaces.invoicing.settling import (
@@ -155,6 +156,8 @@ async def credit_invoice(ctx: Context, args: CreditInvoice) -> CreditNote:
     charge = (await locked_items(ctx.db, [invoice.id]))[invoice.id]
     if amount := min(charge.remaining, note.total):
         await allocate(ctx, charge, credit, amount, day)
+    if any(line.origin_id for line in original.lines):
+        await follow_credit(ctx.db, document)
     view = await invoice_view(ctx.db, ctx.workspace, document)
     if is_sale and any(line.item_id for line in lines):
         await release_unneeded_stock(ctx, invoice.id)

@@ -19,7 +19,7 @@ from workspaces.invoicing.sources import LATEST_INVOICE, follow
 from workspaces.notes.models import Note
 from workspaces.sales.invoice_source import SOURCE
 from workspaces.sales.models import QUOTE_KIND, Deal, DealStatus, FollowUp, Quote
-from workspaces.sales.quote_terms import MAY_HAVE_INVOICES, QUOTE_LIFECYCLE
+from workspaces.sales.quote_terms import MAY_HAVE_INVOICES, QUOTE_LIFECYCLE, QuoteStatus
 from workspaces.sales.tools.stages import load_stages
 
 RESTORE = "restoreSalesRecord"
@@ -115,6 +115,8 @@ async def _take_back(ctx: Context, record: SalesRecord) -> Outcome:
 
 
 async def _put_back(ctx: Context, quote: Quote, earlier: Quote, lines: list[dict[str, Any]] | None) -> None:
+    if quote.status == QuoteStatus.ORDERED != earlier.status:
+        raise Conflict(f"The {quote.label} has become a sales order. Cancel that order first.")
     if earlier.status not in MAY_HAVE_INVOICES and await ctx.db.fetchval(
         f"SELECT {LATEST_INVOICE.format('$1')}", quote.id
     ):

@@ -13,10 +13,12 @@ LANGUAGE sql STABLE AS $$
     ) credits, (
         SELECT coalesce(sum(quantity), 0) AS skipped FROM skipped_dispatches WHERE (workspace_id, invoice_id, item_id) = (tenant, invoice, item)
     ) skips, (
-        SELECT coalesce(sum(l.reserved), 0) AS reserved, coalesce(sum(l.dispatched), 0) AS dispatched, coalesce(sum(l.returned), 0) AS returned
-        FROM reservations r, LATERAL (
-            SELECT * FROM reservation_lines WHERE (workspace_id, reservation_id, item_id) = (tenant, r.id, item) OFFSET 0
-        ) l WHERE (r.workspace_id, r.invoice_id) = (tenant, invoice)
+        SELECT sum(reserved) AS reserved, sum(dispatched) AS dispatched, sum(returned) AS returned FROM (
+            SELECT l.reserved, l.dispatched, l.returned FROM reservations r, LATERAL (
+                SELECT * FROM reservation_lines WHERE (workspace_id, reservation_id, item_id) = (tenant, r.id, item) OFFSET 0
+            ) l WHERE (r.workspace_id, r.invoice_id) = (tenant, invoice)
+            UNION ALL SELECT 0, dispatched, returned FROM ordered_goods(tenant, invoice, item)
+        ) parts
     ) moved
 $$;
 GRANT EXECUTE ON FUNCTION invoice_goods TO tradehall_serving;
@@ -33,7 +35,7 @@ CREATE OR REPLACE FUNCTION dispatch_balance(tenant uuid, source uuid, item uuid)
         FROM invoice_goods(tenant, source, item) g LEFT JOIN invoices i ON (i.workspace_id, i.id) = (tenant, source)
         UNION ALL
         SELECT r.contact_id, NULL, l.returned - l.dispatched FROM reservations r, reservation_lines l
-        WHERE (r.workspace_id, r.id) = (tenant, source) AND r.invoice_id IS NULL
+        WHERE (r.workspace_id, r.id) = (tenant, source) AND r.invoice_id IS NULL AND r.origin_id IS NULL
           AND (l.workspace_id, l.reservation_id, l.item_id) = (tenant, source, item)
     ) found WHERE quantity <> 0 AND contact_id IS NOT NULL AND (SELECT stocked FROM items WHERE (workspace_id, id) = (tenant, item))
 $$;
@@ -59,7 +61,15 @@ CREATE OR REPLACE FUNCTION balance_invoice_goods() RETURNS trigger LANGUAGE plpg
 DECLARE
     changed invoices := CASE TG_OP WHEN 'DELETE' THEN OLD ELSE NEW END;
     invoice uuid := coalesce(changed.credits_invoice_id, changed.id);
+    ordered record;
 BEGIN
+    -- The lock on the item waits for a delivery of the order that is under way.
+    FOR ordered IN SELECT DISTINCT item_id, origin_id FROM invoice_lines
+        WHERE (workspace_id, invoice_id) = (changed.workspace_id, invoice) AND item_id IS NOT NULL AND origin_id IS NOT NULL ORDER BY 1, 2
+    LOOP
+        PERFORM FROM items WHERE (workspace_id, id) = (changed.workspace_id, ordered.item_id) AND stocked FOR NO KEY UPDATE;
+        PERFORM refresh_origin_goods(changed.workspace_id, ordered.origin_id, ordered.item_id);
+    END LOOP;
     -- The lock waits for a dispatch that is under way, which would not see this change.
     PERFORM refresh_dispatch_balance(changed.workspace_id, invoice, item_id) FROM (
         SELECT item_id FROM invoice_lines WHERE (workspace_id, invoice_id) = (changed.workspace_id, changed.id) AND item_id IS NOT NULL
@@ -78,7 +88,7 @@ WHEN (OLD.type = 'sales_invoice' AND OLD.status = 'draft') EXECUTE FUNCTION bala
 CREATE OR REPLACE FUNCTION balance_reserved_goods() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     PERFORM refresh_dispatch_balance(workspace_id, coalesce(invoice_id, id), NEW.item_id)
-    FROM reservations WHERE (workspace_id, id) = (NEW.workspace_id, NEW.reservation_id);
+    FROM reservations WHERE (workspace_id, id) = (NEW.workspace_id, NEW.reservation_id) AND origin_id IS NULL;
     RETURN NULL;
 END $$;
 CREATE OR REPLACE TRIGGER goods AFTER UPDATE OF dispatched, returned ON reservation_lines FOR EACH ROW EXECUTE FUNCTION balance_reserved_goods();

@@ -3,14 +3,17 @@ CREATE OR REPLACE FUNCTION dispatched_cost(tenant uuid, invoice uuid, item uuid)
 LANGUAGE sql STABLE AS $$
     SELECT tenant, invoice, item, (SELECT invoice_date FROM invoices WHERE (workspace_id, id) = (tenant, invoice)),
            (SELECT coalesce(sum(quantity), 0) FROM invoice_lines WHERE (workspace_id, item_id, invoice_id) = (tenant, item, invoice)),
-           coalesce(-sum(m.quantity) FILTER (WHERE m.kind = 'dispatch'), 0),
-           coalesce(-sum(m.value) FILTER (WHERE m.kind = 'dispatch'), 0),
-           coalesce(sum(m.quantity) FILTER (WHERE m.kind = 'customer_return'), 0),
-           coalesce(sum(m.value) FILTER (WHERE m.kind = 'customer_return'), 0)
-    FROM reservations r,
-         LATERAL (SELECT id FROM stock_movements WHERE (workspace_id, reservation_id) = (tenant, r.id) AND NOT reversed OFFSET 0) t,
-         LATERAL (SELECT * FROM stock_moves WHERE (workspace_id, movement_id) = (tenant, t.id) OFFSET 0) m
-    WHERE (r.workspace_id, r.invoice_id) = (tenant, invoice) AND m.item_id = item
+           own.dispatched + o.dispatched, own.cost + o.cost, own.returned + o.returned, own.returned_cost + o.returned_cost
+    FROM ordered_goods(tenant, invoice, item) o, (
+        SELECT coalesce(-sum(m.quantity) FILTER (WHERE m.kind = 'dispatch'), 0) AS dispatched,
+               coalesce(-sum(m.value) FILTER (WHERE m.kind = 'dispatch'), 0) AS cost,
+               coalesce(sum(m.quantity) FILTER (WHERE m.kind = 'customer_return'), 0) AS returned,
+               coalesce(sum(m.value) FILTER (WHERE m.kind = 'customer_return'), 0) AS returned_cost
+        FROM reservations r,
+             LATERAL (SELECT id FROM stock_movements WHERE (workspace_id, reservation_id) = (tenant, r.id) AND NOT reversed OFFSET 0) t,
+             LATERAL (SELECT * FROM stock_moves WHERE (workspace_id, movement_id) = (tenant, t.id) OFFSET 0) m
+        WHERE (r.workspace_id, r.invoice_id) = (tenant, invoice) AND m.item_id = item
+    ) own
 $$;
 GRANT EXECUTE ON FUNCTION dispatched_cost TO tradehall_serving;
 
@@ -28,6 +31,12 @@ BEGIN
     ) changed, dispatched_cost(tenant, invoice, item) c WHERE invoice IS NOT NULL
     ON CONFLICT (workspace_id, invoice_id, item_id) DO UPDATE
     SET (dispatched, cost, returned, returned_cost) = (excluded.dispatched, excluded.cost, excluded.returned, excluded.returned_cost);
+    PERFORM refresh_origin_goods(tenant, origin, item) FROM (
+        SELECT DISTINCT item, (
+            SELECT (SELECT origin_id FROM reservations WHERE (workspace_id, id) = (tenant, t.reservation_id))
+            FROM stock_movements t WHERE (workspace_id, id) = (tenant, movement)
+        ) AS origin FROM unnest(movement_ids, item_ids) moved (movement, item) OFFSET 0
+    ) changed WHERE EXISTS (SELECT FROM invoice_lines WHERE (workspace_id, origin_id) = (tenant, origin) OFFSET 0);
 END $$;
 GRANT EXECUTE ON FUNCTION refresh_dispatched_costs TO tradehall_serving;
 

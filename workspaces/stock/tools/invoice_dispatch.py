@@ -28,6 +28,7 @@ from workspaces.items.queries import lock_items
 from workspaces.stock.dispatch_questions import ask_about_earlier_goods, ask_if_counted, listed
 from workspaces.stock.invoice_goods import goods_of
 from workspaces.stock.models import Reservation
+from workspaces.stock.order_hooks import OrderedGoods, orders_of
 from workspaces.stock.terms import MAX_LINES
 from workspaces.stock.tools.movements import UNDO, Moved
 from workspaces.stock.tools.reservations import DispatchStock, dispatch_stock, open_reservation, resize
@@ -87,7 +88,9 @@ async def dispatch_goods(
     invoice = document.header
     own = await ctx.db.fetch(_RESERVED.format("invoice_id = $1"), invoice.id)
     item_ids = {line.item_id for line in document.lines if line.item_id}
-    loose = await ctx.db.fetch(_RESERVED.format("contact_id = $1 AND invoice_id IS NULL"), invoice.contact_id)
+    loose = await ctx.db.fetch(
+        _RESERVED.format("contact_id = $1 AND invoice_id IS NULL AND origin_id IS NULL"), invoice.contact_id
+    )
     items = await lock_items(ctx.db, item_ids)
     if (goods := await goods_of(ctx.db, document)) is None:
         return [], []
@@ -96,9 +99,12 @@ async def dispatch_goods(
     wanted = {each.item_id: each.to_dispatch + (ZERO if use_earlier else each.sent_separately) for each in goods.items}
     if not args.confirm:
         await ask_if_counted(ctx, invoice, [item_id for item_id, quantity in wanted.items() if quantity])
+    ordered = OrderedGoods([], [])
+    if any(line.origin_id for line in document.lines) and any(wanted.values()):
+        ordered = await orders_of(ctx).deliver(ctx, invoice.id, wanted, day)
     plan = _take(own, wanted)
     for (reservation_id, location_id), units in _take(loose if use_earlier else [], wanted).items():
-        await resize(ctx, await ctx.load(Reservation, reservation_id, "reservation"), units, -1)
+        await resize(ctx, await ctx.load(Reservation, reservation_id, "reservation"), units, -1, offered=False)
         plan |= await _reserve(ctx, invoice, location_id, units)
     location = await find_location(ctx.db, args.location)
     available = await ctx.db.fetch(
@@ -109,7 +115,7 @@ async def dispatch_goods(
     )
     for units in _take(available, wanted).values():
         plan |= await _reserve(ctx, invoice, location.id, units)
-    movements = []
+    movements = list(ordered.movements)
     for (reservation_id, location_id), units in plan.items():
         lines = [{"item_id": item_id, "quantity": quantity} for item_id, quantity in units.items()]
         date = day or await _day_of_leaving(ctx, invoice, location_id, units)
@@ -119,7 +125,7 @@ async def dispatch_goods(
     if movements:
         summary = f"dispatched the goods of {invoice.label}"
         ctx.record(Effect("invoice.dispatched", invoice.id, summary, party_id=invoice.contact_id))
-    warnings = [warning for moved in movements for warning in moved.warnings]
+    warnings = [warning for moved in movements for warning in moved.warnings] + ordered.warnings
     if short := [f"{plain(quantity)} of {items[item_id].sku}" for item_id, quantity in wanted.items() if quantity]:
         warnings.append(f"There is not enough stock at {location.name}. Still to dispatch: {listed(short)}.")
         warnings += await _suspect_services(ctx, [item_id for item_id, quantity in wanted.items() if quantity])

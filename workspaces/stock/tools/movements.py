@@ -23,7 +23,8 @@ from workspaces.items.queries import lock_items
 from workspaces.purchasing.models import PurchaseOrder
 from workspaces.purchasing.orders import note_receipt
 from workspaces.stock.booking import NewMove, book, take_effect
-from workspaces.stock.models import Movement, Reservation
+from workspaces.stock.models import Movement
+from workspaces.stock.order_hooks import lock_own_reservation
 from workspaces.stock.reservations import note_movement
 from workspaces.stock.revaluing import Booked
 from workspaces.stock.terms import ADJUSTING, MoveKind
@@ -77,10 +78,13 @@ def new_movement(ctx: Context, kind: MoveKind, args: Dated, **links: Any) -> Mov
     return Movement(workspace_id=ctx.workspace.id, kind=kind, date=day, note=args.note or None, **links)
 
 
-async def make(ctx: Context, movement: Movement, moves: Sequence[NewMove], items: Mapping[UUID, Item]) -> Moved:
+async def make(
+    ctx: Context, movement: Movement, moves: Sequence[NewMove], items: Mapping[UUID, Item], *, undoable: bool = True
+) -> Moved:
     """Any order or reservation must be locked, and then the items."""
     booked = await book(ctx, movement, moves, items)
-    ctx.undo_with(UNDO, movement_id=movement.id)
+    if undoable:
+        ctx.undo_with(UNDO, movement_id=movement.id)
     return await _conclude(ctx, movement, booked)
 
 
@@ -131,8 +135,8 @@ async def _turn(ctx: Context, movement_id: UUID, *, reverse: bool) -> Moved:
     return moved
 
 
-async def turn_movements(ctx: Context, ids: Sequence[UUID], *, reverse: bool) -> list[Moved]:
-    """Reverse or restore movements, no two of which share an item."""
+async def turn_movements(ctx: Context, ids: Sequence[UUID], *, reverse: bool, for_origin: bool = False) -> list[Moved]:
+    """Reverse or restore movements, no two of which share an item. `for_origin` is for a sales order's own."""
     query = select(Movement).where(col(Movement.id).in_(ids)).order_by(col(Movement.id))
     movements = await ctx.db.all(query.with_for_update(key_share=True))
     if missing := set(ids) - {movement.id for movement in movements}:
@@ -144,8 +148,8 @@ async def turn_movements(ctx: Context, ids: Sequence[UUID], *, reverse: bool) ->
             raise Conflict(f"That {MoveKind(movement.kind).noun} is {'already' if reverse else 'not'} reversed.")
         if movement.order_id:
             await ctx.load(PurchaseOrder, movement.order_id, "purchase order", lock=True)
-        if movement.reservation_id:
-            await ctx.load(Reservation, movement.reservation_id, "reservation", lock=True)
+        if movement.reservation_id and not for_origin:
+            await lock_own_reservation(ctx, movement.reservation_id)
     rows = await ctx.db.fetch("SELECT item_id FROM stock_moves WHERE movement_id = ANY ($1)", ids)
     items = await lock_items(ctx.db, (row["item_id"] for row in rows))
     for movement in movements:

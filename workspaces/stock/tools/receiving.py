@@ -28,7 +28,7 @@ from workspaces.purchasing.models import OrderLine, PurchaseOrder
 from workspaces.purchasing.orders import order_lines
 from workspaces.purchasing.terms import ORDER_LIFECYCLE
 from workspaces.stock.booking import NewMove
-from workspaces.stock.models import Reservation
+from workspaces.stock.order_hooks import lock_own_reservation
 from workspaces.stock.reservations import NO_QUANTITY, StockLines, draw_on, lines_of, quantities_of
 from workspaces.stock.terms import MAX_LINES, MoveKind
 from workspaces.stock.tools.movements import UNDO, Dated, Moved, existing_movement, make, new_movement
@@ -134,7 +134,7 @@ async def return_stock(ctx: Context, args: ReturnStock) -> Moved:
     "quantity": 2}]})
     """
     if args.reservation_id and not args.supplier_id:
-        reservation = await ctx.load(Reservation, args.reservation_id, "reservation", lock=True)
+        reservation = await lock_own_reservation(ctx, args.reservation_id)
         lines = await lines_of(ctx.db, reservation.id)
         out = {item_id: line.dispatched - line.returned for item_id, line in lines.items()}
         wanted = await draw_on(ctx.db, out, args.lines, "out with the customer")

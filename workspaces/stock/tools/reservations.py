@@ -22,6 +22,7 @@ from workspaces.records.lists.schemas import ListArgs, ListPage
 from workspaces.stock.booking import NewMove
 from workspaces.stock.locations import LevelChange, change_levels
 from workspaces.stock.models import Reservation, ReservationLine
+from workspaces.stock.order_hooks import lock_own_reservation, orders_of
 from workspaces.stock.records import RESERVATION
 from workspaces.stock.reservations import (
     ReservationView,
@@ -136,7 +137,7 @@ async def dispatch_stock(ctx: Context, args: DispatchStock) -> Moved:
     Example: dispatchStock({"reservation_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "lines": [{"sku": "MUG-01",
     "quantity": 5}]})
     """
-    reservation = await ctx.load(Reservation, args.reservation_id, "reservation", lock=True)
+    reservation = await lock_own_reservation(ctx, args.reservation_id)
     held = {item_id: line.reserved for item_id, line in (await lines_of(ctx.db, reservation.id)).items()}
     wanted = await draw_on(ctx.db, held, args.lines, "still reserved")
     kind = MoveKind.DISPATCH
@@ -180,9 +181,12 @@ async def _for_invoice(ctx: Context, reservation: Reservation, invoice_id: UUID)
              AND g.owed > g.reserved + g.dispatched""",
         invoice.id,
     )
-    if not rows:
-        raise Conflict(f"The {invoice.label} has no stocked item that is not already reserved or dispatched.")
-    if len(rows) > MAX_LINES:
+    on_orders = await orders_of(ctx).awaited(ctx.db, invoice.id)
+    wanted = {item_id: plain(left) for item_id, n in rows if (left := n - on_orders.get(item_id, 0)) > 0}
+    if not wanted:
+        state = "on a sales order, reserved or dispatched" if on_orders else "reserved or dispatched"
+        raise Conflict(f"The {invoice.label} has no stocked item that is not already {state}.")
+    if len(wanted) > MAX_LINES:
         raise Conflict(
             f"A reservation holds at most {MAX_LINES} items. Reserve these in parts.",
             next_step="Give each part as lines.",
@@ -190,11 +194,11 @@ async def _for_invoice(ctx: Context, reservation: Reservation, invoice_id: UUID)
     reservation.invoice_id = invoice.id
     reservation.contact_id = reservation.contact_id or invoice.contact_id
     reservation.reference = reservation.reference or invoice.reference or invoice.number
-    return {row[0]: plain(row[1]) for row in rows}
+    return wanted
 
 
 async def _resize(ctx: Context, args: PartOfReservation, sign: int) -> ReservationView:
-    reservation = await ctx.load(Reservation, args.reservation_id, "reservation", lock=True)
+    reservation = await lock_own_reservation(ctx, args.reservation_id)
     lines = await lines_of(ctx.db, reservation.id)
     limits = {
         item_id: line.reserved if sign < 0 else line.quantity - line.reserved - line.dispatched
@@ -206,11 +210,22 @@ async def _resize(ctx: Context, args: PartOfReservation, sign: int) -> Reservati
 
 
 async def resize(
-    ctx: Context, reservation: Reservation, wanted: Mapping[UUID, Decimal], sign: int, *, undoable: bool = True
+    ctx: Context,
+    reservation: Reservation,
+    wanted: Mapping[UUID, Decimal],
+    sign: int,
+    *,
+    undoable: bool = True,
+    offered: bool = True,
 ) -> None:
-    """Release these units of a locked reservation or, with a positive sign, reserve them again."""
+    """Release these units of a locked reservation or, with a positive sign, reserve them again.
+
+    Released goods go to the orders that wait for them, unless `offered` is false.
+    """
     lines = await lines_of(ctx.db, reservation.id)
-    await _hold(ctx, reservation, wanted, sign)
+    changes = await _hold(ctx, reservation, wanted, sign)
+    if offered:
+        await orders_of(ctx).offer(ctx, changes)
     for item_id, quantity in wanted.items():
         lines[item_id].reserved += sign * quantity
     reservation.open = any(line.reserved for line in lines.values())
@@ -219,10 +234,12 @@ async def resize(
         ctx.undo_with("restoreReservation" if sign < 0 else "releaseStock", reservation_id=reservation.id, lines=again)
 
 
-async def _hold(ctx: Context, reservation: Reservation, wanted: Mapping[UUID, Decimal], sign: int) -> None:
+async def _hold(ctx: Context, reservation: Reservation, wanted: Mapping[UUID, Decimal], sign: int) -> list[LevelChange]:
     items = await lock_items(ctx.db, wanted)
     place = reservation.location_id
-    await change_levels(ctx, [LevelChange(items[each], place, reserved=sign * units) for each, units in wanted.items()])
+    changes = [LevelChange(items[each], place, reserved=sign * units) for each, units in wanted.items()]
+    await change_levels(ctx, changes)
     verb = "reserved" if sign > 0 else "released"
     what = ", ".join(f"{plain(quantity)} of {items[item_id].sku}" for item_id, quantity in wanted.items())
     ctx.record(Effect(f"reservation.{verb}", reservation.id, f"{verb} {what}", party_id=reservation.contact_id))
+    return changes

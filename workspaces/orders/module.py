@@ -1,0 +1,45 @@
+from services.tools.module import Module
+from workspaces.orders import checks, records
+from workspaces.orders.holding import offer, take_back
+from workspaces.orders.invoiced_goods import awaited_on_orders, deliver_for_invoice
+from workspaces.orders.tools.confirming import close_sales_order, confirm_sales_order, restore_sales_order
+from workspaces.orders.tools.deliveries import deliver_sales_order, get_delivery, get_pick_list, reverse_delivery
+from workspaces.orders.tools.invoices import credit_sales_order, invoice_sales_order
+from workspaces.orders.tools.orders import create_sales_order, update_sales_order
+from workspaces.orders.tools.returns import return_delivery, undo_delivery_return
+from workspaces.orders.tools.search import (
+    get_sales_order,
+    search_back_orders,
+    search_order_deliveries,
+    search_pick_lists,
+    search_sales_orders,
+)
+from workspaces.stock.order_hooks import OrderHooks
+
+MODULE = Module(
+    title="Sales orders",
+    tools=[
+        search_sales_orders,
+        get_sales_order,
+        create_sales_order,
+        update_sales_order,
+        confirm_sales_order,
+        close_sales_order,
+        restore_sales_order,
+        search_back_orders,
+        search_pick_lists,
+        get_pick_list,
+        deliver_sales_order,
+        search_order_deliveries,
+        get_delivery,
+        reverse_delivery,
+        return_delivery,
+        undo_delivery_return,
+        invoice_sales_order,
+        credit_sales_order,
+    ],
+    checks=[checks.sales_orders_follow_from_their_records],
+    hooks=[OrderHooks(offer=offer, take_back=take_back, awaited=awaited_on_orders, deliver=deliver_for_invoice)],
+    record_types=[records.SALES_ORDER, records.DELIVERY],
+    tables=records.TABLES,
+)
