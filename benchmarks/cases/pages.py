@@ -67,6 +67,7 @@ PAGES: dict[str, dict[str, Any]] = {
     "~/lists/contacts/change": {"_redirects": True},
     "~/contacts/pick?query=harbour": {},
     "~/items/pick?query=enamel": {},
+    "~/landed-costs/{addLandedCost.landed_cost_id}": {},
     "~/search?query=harbour": {},
     "~/search?query={invoice_number}": {},
     "~/settings/roles/finance": {},

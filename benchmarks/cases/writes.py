@@ -184,6 +184,9 @@ WRITES: dict[str, dict[str, Any]] = {
     "transferStock": {"lines": _GOODS, "to_location": "Shop"},
     "countStock": {"lines": [{"sku": "SKU-1", "write_off": 1}]},
     "reverseStockMovement": {"movement_id": "{receiveStock.movement_id}", "_form": "/stock/moves"},
+    "addLandedCost": {"movement_id": "{receiveStock.movement_id}", "amount": 5},
+    "updateLandedCost": {"landed_cost_id": "{addLandedCost.landed_cost_id}", "amount": 6},
+    "reverseLandedCost": {"landed_cost_id": "{addLandedCost.landed_cost_id}"},
     "createPurchaseOrder": {**_CONTACT, "lines": _GOODS},
     "updatePurchaseOrder": {**_ORDER, "closed": True},
     "sendPurchaseOrder": {

@@ -36,6 +36,8 @@ class RandomWork:
             "item_id": [],
             "reservation_id": [],
             "approved": [],
+            "receipts": [],
+            "landed_cost_id": [],
         }
         self.foreign = set()
         self.succeeded = set()
@@ -62,6 +64,8 @@ class RandomWork:
         self.succeeded.add(tool)
         if tool == "approveInvoice":
             self.made["approved"].append(result["invoice_id"])
+        if tool == "receiveStock":
+            self.made["receipts"].append(result["movement_id"])
         for key, ids in self.made.items():
             if result.get(key) and result[key] not in ids:
                 ids.append(result[key])
@@ -95,6 +99,13 @@ class RandomWork:
             ("receiveStock", {"item_id": item, "quantity": dice.randint(1, 9), "unit_cost": self._money(9)}),
             ("reserveStock", {"lines": [{"item_id": item, "quantity": dice.randint(1, 4)}]}),
             ("dispatchStock", {"reservation_id": self._one("reservation_id")}),
+            ("addLandedCost", {"movement_id": self._one("receipts")} | self._landed(posted)),
+            dice.choice(
+                [
+                    ("updateLandedCost", {"landed_cost_id": self._one("landed_cost_id")} | self._landed(posted)),
+                    ("reverseLandedCost", {"landed_cost_id": self._one("landed_cost_id")}),
+                ]
+            ),
         ]
         return dice.choice(
             calls + ([("voidInvoice", that), ("reversePayment", {"payment_id": payment})] if final else [])
@@ -105,6 +116,9 @@ class RandomWork:
 
     def _money(self, most):
         return Decimal(self.dice.randint(1, most * 100)) / 100
+
+    def _landed(self, invoice_id):
+        return {"amount": self._money(9), "invoice_id": self.dice.choice([None, invoice_id]), "confirm": True}
 
     def _rate(self):
         return Decimal(self.dice.randint(6000, 9999)) / 10_000

@@ -15,6 +15,7 @@ from workspaces.invoicing.terms import InvoiceType, Status
 from workspaces.ledger.terms import Source
 from workspaces.payments.recording import PAYMENT
 from workspaces.stock.booking import SOURCE as STOCK
+from workspaces.stock.landed_costs.models import SOURCE as LANDED_COST
 from workspaces.stock.terms import ADJUSTING, MoveKind
 
 
@@ -189,7 +190,11 @@ def _on_journal(changes: Changes, entries: Mapping[str, Entry]) -> Iterator[Acti
         elif entry.source in set(Source) - {Source.AVERAGE_COST}:
             bare = (f"bank {'in' if amount > 0 else 'out'} {_figure(amount)}" for amount in banks)
             yield Action(f"{entry.source} posted", (f"posted {sorted(accounts[row['id']])}", *bare))
-        if entry.source not in (STOCK, Source.TRANSFER) and not entry.arose_on and Measure.JOURNALLED in weigh(entry):
+        if (
+            entry.source not in (STOCK, LANDED_COST, Source.TRANSFER)
+            and not entry.arose_on
+            and Measure.JOURNALLED in weigh(entry)
+        ):
             yield Action("amount set off")
 
 

@@ -12,6 +12,7 @@ from services.db.transaction import Transaction
 from workspaces.agent_controls.entry_amounts import Entry, Line, TaxLine, weigh
 from workspaces.ledger.terms import Source
 from workspaces.stock.booking import SOURCE as STOCK
+from workspaces.stock.landed_costs.models import SOURCE as LANDED_COST
 from workspaces.stock.terms import MoveKind
 
 # A new code would let another item take this one's place, and a tax type changes what a customer pays.
@@ -84,15 +85,23 @@ async def measure(
     for row in changes.added("journal_entries"):
         if (entry := entries[row["id"]]).source == STOCK:
             posted_for[row["source_id"]] += entry.gross
-        else:
+        elif entry.source != LANDED_COST:
             for kind, amount in weigh(entry).items():
                 amounts[kind] += amount
     for kind, amount in _stock(changes, posted_for, traded).items():
         amounts[kind] += amount
+    # A landed cost counts once, and not again for each later move that it reaches.
+    amounts[Measure.STOCK_ADJUSTED] += _size_of_changes(changes, "landed_cost_shares", "amount")
+    amounts[Measure.STOCK_MOVED] += _size_of_changes(changes, "landed_cost_expenses", "taken")
     amounts = {kind: round_money(amount, base) for kind, amount in amounts.items()}
     amounts[Measure.MAIL_SENT] = Decimal(len(changes.added("mail_recipients")))
     amounts[Measure.PRICES_CHANGED] = Decimal(await _items_repriced(db, changes))
     return {kind: amount for kind, amount in amounts.items() if amount}
+
+
+def _size_of_changes(changes: Changes, table: str, column: str) -> Decimal:
+    sizes = (abs((each.after or {}).get(column, 0) - (each.before or {}).get(column, 0)) for each in changes.of(table))
+    return sum(sizes, ZERO)
 
 
 def _stock(changes: Changes, posted_for: Mapping[str, Decimal], traded: set[str]) -> dict[Measure, Decimal]:

@@ -184,6 +184,8 @@ async def excess_warnings(db: Transaction, draft: Document[Invoice]) -> list[str
                 f"Line {over} of the {found.document.header.label} has a quantity of {plain(progress.due[over]):f}. "
                 f"With this draft, {progress.done(over):f} are {found.source.action}."
             )
+        if found.source.differences:
+            warnings += await found.source.differences(db, found.document, draft)
     return warnings
 
 

@@ -21,6 +21,7 @@ from workspaces.documents.conversion import Progress
 from workspaces.documents.document import Document, load_lines
 from workspaces.documents.kinds import DocumentKind, Lifecycle
 from workspaces.documents.models import NumberedHeader
+from workspaces.invoicing.models import Invoice
 from workspaces.invoicing.terms import InvoiceType, Status
 from workspaces.ledger.terms import Side
 
@@ -54,6 +55,8 @@ class Source(Generic[N]):
     note_progress: Callable[[N, Progress], None]
     # By line: the quantity that is to be invoiced in all.
     due: Callable[[Transaction, Document[N]], Awaitable[Mapping[int, Decimal]]] = _as_written
+    # Says where a draft departs from the document, besides having too much of it.
+    differences: Callable[[Transaction, Document[N], Document[Invoice]], Awaitable[list[str]]] | None = None
 
 
 class InvoiceRef(View):

@@ -12,6 +12,7 @@ from services.db.transaction import Transaction
 from services.tools.context import Context
 from workspaces.invoicing.approval import debt_effect
 from workspaces.invoicing.document import InvoiceDocument
+from workspaces.invoicing.goods.hooks import bill_hooks
 from workspaces.invoicing.goods.matching import withdraw
 from workspaces.invoicing.models import Invoice, OpenItem
 from workspaces.invoicing.origins import follow_credit, release_origins
@@ -19,6 +20,7 @@ from workspaces.invoicing.settling import Cancellation, allocations_of, cancel_a
 from workspaces.invoicing.stock_hooks import release_unneeded_stock
 from workspaces.invoicing.terms import LIFECYCLE, Action, Status
 from workspaces.ledger.journal import Reversal
+from workspaces.ledger.terms import Side
 from workspaces.mail.deliveries import withdraw_mail
 
 VOIDED = "It was voided before the email went out."
@@ -56,8 +58,8 @@ async def refusals_to_void(db: Transaction, items: Collection[OpenItem]) -> dict
     return refusals
 
 
-async def void_all(ctx: Context, voidings: Sequence[Voiding]) -> None:
-    """The invoices must be locked, and none may be among `refusals_to_void`."""
+async def void_all(ctx: Context, voidings: Sequence[Voiding]) -> list[str]:
+    """The invoices must be locked, and none may be among `refusals_to_void`. Gives warnings."""
     cancellations = []
     for document, item, day, _ in voidings:
         assert document.header.entry_id is not None
@@ -77,6 +79,8 @@ async def void_all(ctx: Context, voidings: Sequence[Voiding]) -> None:
     for document, item, _, reason in voidings:
         summary = f"voided {document.described}" + (f": {reason}" if reason else "")
         ctx.record(debt_effect("invoice.voided", summary, item, -item.base_amount))
+    bills = [(each.document.header, each.day) for each in voidings if each.item.side == Side.PURCHASE]
+    return await bill_hooks(ctx).voided(ctx, bills) if bills else []
 
 
 async def void_imported(ctx: Context, ids: list[UUID]) -> list[UUID]:

@@ -85,6 +85,13 @@ async def require_open(db: Transaction, day: date) -> None:
         )
 
 
+async def first_open_day(db: Transaction, day: date) -> date:
+    """The day itself, unless it is locked. The lock date cannot move until this transaction ends."""
+    await db.lock(_LOCK, shared=True)
+    first: date = await db.fetchval("SELECT greatest(lock_date + 1, $1) FROM ledger_settings", day)
+    return first
+
+
 async def post(
     db: Transaction,
     day: date,

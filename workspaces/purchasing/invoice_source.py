@@ -10,6 +10,7 @@ from workspaces.documents.copying import standing_inputs
 from workspaces.documents.document import Document
 from workspaces.invoicing.sources import Source
 from workspaces.invoicing.terms import InvoiceType
+from workspaces.purchasing.comparison import differences_of
 from workspaces.purchasing.models import ORDER_KIND, PurchaseOrder
 from workspaces.purchasing.records import PURCHASE_ORDER
 from workspaces.purchasing.terms import ORDER_LIFECYCLE, Billing, OrderStatus
@@ -41,4 +42,5 @@ SOURCE = Source(
     inputs=standing_inputs,
     note_progress=_note_progress,
     due=_due,
+    differences=differences_of,
 )

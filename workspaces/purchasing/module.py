@@ -1,5 +1,6 @@
 from services.tools.module import Module
 from workspaces.purchasing import records
+from workspaces.purchasing.tools.comparing import compare_bill
 from workspaces.purchasing.tools.orders import (
     bill_purchase_order,
     create_purchase_order,
@@ -24,6 +25,7 @@ MODULE = Module(
         update_purchase_order,
         send_purchase_order,
         bill_purchase_order,
+        compare_bill,
     ],
     jobs={SEND_JOB: mail_order},
     record_types=[records.PURCHASE_ORDER],

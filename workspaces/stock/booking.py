@@ -20,7 +20,7 @@ from workspaces.stock.costing import StockBalance
 from workspaces.stock.locations import LevelChange, change_levels, set_first_levels
 from workspaces.stock.models import Move, Movement
 from workspaces.stock.order_hooks import orders_of
-from workspaces.stock.revaluing import Booked, Revalued, revalue
+from workspaces.stock.revaluing import Booked, Revalued, postings_of, revalue
 from workspaces.stock.terms import ACCOUNTS, BILLED, MoveKind
 
 SOURCE = "stock_movement"
@@ -134,9 +134,7 @@ def _entries(result: Revalued) -> Iterator[NewEntry]:
     movement = result.movement
     what = f"Stock {MoveKind(movement.kind).noun}{' reversed' if movement.reversed else ''}"
     for day, amounts in sorted(result.postings.items()):
-        if postings := [
-            Posting(use, amount, tracking=dict(key) or None) for (use, key), amount in amounts.items() if amount
-        ]:
+        if postings := postings_of(amounts):
             memo = what if day == movement.date else f"Cost corrected: {what.lower()} of {movement.date}"
             yield NewEntry(day, memo, SOURCE, movement.id, postings)
 

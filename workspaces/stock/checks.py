@@ -14,6 +14,8 @@ async def stock_value_equals_its_account(db: Transaction, _: Tenant) -> AsyncIte
         """SELECT date, sum(amount) FROM (
                SELECT date, amount FROM journal_lines WHERE account_id = (SELECT id FROM accounts WHERE use = $1)
                UNION ALL SELECT date, -value FROM stock_moves
+               UNION ALL SELECT date, amount FROM deferred_stock_values
+               UNION ALL SELECT posted_on, -amount FROM deferred_stock_values
            ) parts GROUP BY 1 HAVING sum(amount) <> 0 ORDER BY 1""",
         SystemAccount.STOCK,
     )

@@ -27,6 +27,7 @@ class Step:
     location_id: UUID
     quantity: Decimal
     stated_value: Decimal | None
+    landed_cost: Decimal | None
     unit_cost: Decimal | None
     order_line: int | None
     tracking_shares: list[Any] | None
@@ -93,4 +94,4 @@ class Holding:
             return min(ZERO, convert(self.stock.quantity, step.unit_cost, self.currency) - self.stock.value)
         if step.quantity < 0:
             return ZERO - self.stock.worth(-step.quantity, self.currency)
-        return step.stated_value or ZERO
+        return (step.stated_value or ZERO) + (step.landed_cost or ZERO)

@@ -115,6 +115,8 @@ class Move(InWorkspace, table=True):
     quantity: Exact
     # What goods that come in are worth, or what a supplier owes for those sent back.
     stated_value: Decimal | None = column(NUMERIC)
+    # On a receipt, its share of freight and duty. Its value is this and the stated value.
+    landed_cost: Decimal | None = column(NUMERIC, default=None)
     # On a write-down, what each unit is worth at most.
     unit_cost: Decimal | None = column(NUMERIC)
     order_line: int | None

@@ -118,6 +118,7 @@ TABLES = [
         "stock_moves",
         Role.DETAIL,
         running=("position", "quantity_after", "value_after"),
+        bound_if_set=("landed_cost",),
         hidden=("date", "kind", "stated_value", "order_line", "tracking_shares"),
         use=NO_USE,
         # A trigger works out each invoice's costs from these, and needs the invoice's lines.

@@ -14,6 +14,7 @@ from services.db.transaction import Transaction
 from services.tools.context import Context
 from workspaces.documents.arithmetic import share_out
 from workspaces.items.models import Item, Location
+from workspaces.ledger.journal import Posting
 from workspaces.ledger.terms import SystemAccount
 from workspaces.ledger.tracking import TrackingKey, grouping_key
 from workspaces.stock.costing import Holding, Shortage, Step, StockBalance
@@ -56,6 +57,8 @@ class Booked:
     steps: list[Step] = field(default_factory=list)
     # By how much each of those steps changed the stock account.
     values: list[Decimal] = field(default_factory=list)
+    # The same for all of the item's moves, the later ones included.
+    changes_by_day: dict[date, Decimal] = field(default_factory=lambda: defaultdict(Decimal))
     later_moves_revalued: int = 0
     counted_later_on: date | None = None
 
@@ -65,13 +68,17 @@ class Revalued:
     """What a movement, or its reversal, did to its items, and what the journal must follow."""
 
     movement: Movement
+    # No goods moved: a receipt's landed cost has changed.
+    cost_only: bool
     booked: list[Booked] = field(default_factory=list)
     postings: Postings = field(default_factory=lambda: defaultdict(lambda: defaultdict(Decimal)))
 
 
-async def revalue(ctx: Context, movements: Sequence[Movement], items: Mapping[UUID, Item]) -> list[Revalued]:
+async def revalue(
+    ctx: Context, movements: Sequence[Movement], items: Mapping[UUID, Item], *, cost_only: bool = False
+) -> list[Revalued]:
     """No two of the movements may share an item."""
-    db, results = ctx.db, {movement.id: Revalued(movement) for movement in movements}
+    db, results = ctx.db, {movement.id: Revalued(movement, cost_only) for movement in movements}
     starts = await db.fetch(_STARTS, list(results))
     steps: dict[UUID, list[Step]] = {start["item"]: [] for start in starts}
     assert len(steps) == len(starts)
@@ -88,7 +95,7 @@ async def revalue(ctx: Context, movements: Sequence[Movement], items: Mapping[UU
     changed = []
     for movement_id, item_id, *_ in starts:
         result, item, holding = results[movement_id], items[item_id], holdings[item_id]
-        await _wind_back(db, holding, result.movement, item, steps[item_id])
+        await _wind_back(db, holding, result, item, steps[item_id])
         try:
             changed += [(item_id, step) for step in _revalue(result, item, holding, steps[item_id])]
         except Shortage as shortage:
@@ -98,6 +105,10 @@ async def revalue(ctx: Context, movements: Sequence[Movement], items: Mapping[UU
         items[item_id].value = round_money(holding.stock.value, ctx.workspace.currency)
     await db.update([items[item_id] for item_id in holdings], "value")
     return list(results.values())
+
+
+def postings_of(day: Day) -> list[Posting]:
+    return [Posting(use, amount, tracking=dict(key) or None) for (use, key), amount in day.items() if amount]
 
 
 async def heap_at(db: Transaction, item_id: UUID, day: date) -> StockBalance:
@@ -115,7 +126,9 @@ def _revalue(result: Revalued, item: Item, holding: Holding, steps: list[Step]) 
         value = holding.take(step)
         change, owed = value - step.value, ZERO
         if step.movement_id == movement.id:
-            if step.kind in BILLED:
+            if result.cost_only:
+                owed = change
+            elif step.kind in BILLED:
                 step.stated_value = value if step.stated_value is None else step.stated_value
                 owed = sign * step.stated_value
             booked.steps.append(step)
@@ -124,6 +137,7 @@ def _revalue(result: Revalued, item: Item, holding: Holding, steps: list[Step]) 
             booked.later_moves_revalued += bool(change)
             if step.kind == MoveKind.COUNT and not step.reversed and step.location_id == steps[0].location_id:
                 booked.counted_later_on = step.date
+        booked.changes_by_day[step.date] += change
         _post(result.postings[step.date], step, value, owed, holding.currency)
         after = (value, holding.stock.quantity, holding.stock.value)
         if step.movement_id == movement.id or after != (step.value, step.quantity_after, step.value_after):
@@ -147,12 +161,12 @@ def _post(day: Day, step: Step, value: Decimal, owed: Decimal, currency: str) ->
         day[ACCOUNTS[kind], grouping_key(tracking)] -= now - before
 
 
-async def _wind_back(db: Transaction, holding: Holding, movement: Movement, item: Item, steps: list[Step]) -> None:
+async def _wind_back(db: Transaction, holding: Holding, result: Revalued, item: Item, steps: list[Step]) -> None:
     """From what is at each location now, to what was there and out with customers before the first step."""
     first = steps[0]
     for step in steps:
         # The levels are still as they were before this movement was made, reversed or restored.
-        if step.reversed == (step.movement_id == movement.id):
+        if step.reversed == (step.movement_id == result.movement.id and not result.cost_only):
             holding.at[step.location_id] -= step.quantity
     if returned := {step.reservation_id for step in steps if step.kind == MoveKind.CUSTOMER_RETURN}:
         rows = await db.fetch(

@@ -255,6 +255,7 @@ PREPARED = {
     "confirmSalesOrder": _giving(order_id=lambda scene: records.sales_order(scene, confirm=False)),
     "creditSalesOrder": _giving(order_id=_order_to_credit),
     "getDelivery reverseDelivery returnDelivery": _giving(delivery_id=records.delivery),
+    "compareBill": _giving(invoice_id=records.bill_for_order),
     "setTwoStepRule": _two_step,
     "leaveWorkspace": _second_owner,
     "updateRole deleteRole": _after("createRole", name="credit_control", permissions=["contacts.read"]),

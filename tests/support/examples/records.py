@@ -103,6 +103,10 @@ async def delivery(scene):
     return (await scene.do("deliverSalesOrder", order_id=await sales_order(scene), notes=scene.mark))["delivery_id"]
 
 
+async def bill_for_order(scene):
+    return (await scene.do("billPurchaseOrder", order_id=await purchase_order(scene)))["invoice_id"]
+
+
 async def reservation(scene):
     await scene.once(stocked_item, "MUG-01")
     made = await scene.do("reserveStock", lines=mugs(12), contact_id=await contact(scene), reference=scene.mark)
@@ -114,6 +118,11 @@ async def stock_movement(scene):
     return made["movement_id"]
 
 
+async def landed_cost(scene):
+    made = await scene.do("addLandedCost", movement_id=await stock_movement(scene), amount=7, description=scene.mark)
+    return made["landed_cost_id"]
+
+
 # By the name of the record type.
 RECORDS = {
     make.__name__: make
@@ -121,5 +130,6 @@ RECORDS = {
         *(contact, item, invoice, recurring_invoice, payment, bank_transaction, journal),
         *(deal, quote, follow_up, note, purchase_order, reservation, stock_movement),
         *(sales_order, delivery),
+        landed_cost,
     )
 }

@@ -12,8 +12,11 @@ from web.pages.kit import WorkspacePage, workspace_router
 from web.pages.lists import open_list
 from web.pages.shared import delivery_flash
 from web.pages.stock.moves import chosen_lines, places, told
+from workspaces.invoicing.terms import Status
+from workspaces.invoicing.tools.search import InvoiceInFull
 from workspaces.ledger.terms import Side
 from workspaces.purchasing.records import PURCHASE_ORDER
+from workspaces.purchasing.tools.comparing import BillComparison, compare_bill
 from workspaces.purchasing.tools.orders import (
     bill_purchase_order,
     create_purchase_order,
@@ -31,6 +34,12 @@ from workspaces.stock.tools.receiving import receive_stock
 V = TypeVar("V", bound=View)
 
 router = workspace_router()
+
+
+async def comparison_of(page: WorkspacePage, invoice: InvoiceInFull) -> BillComparison | None:
+    if invoice.purchase_order_id is None or invoice.status is Status.VOID:
+        return None
+    return await page.run(compare_bill, {"invoice_id": invoice.invoice_id})
 
 
 @router.get("/purchase-orders")

@@ -9,6 +9,7 @@ from fastapi import Response
 from services.tools.tool import CoreTool
 from web.pages.kit import WorkspacePage, workspace_router
 from web.pages.lists import open_list
+from workspaces.stock.landed_costs.tools import list_landed_costs_of
 from workspaces.stock.records import STOCK_MOVEMENT
 from workspaces.stock.tools.counting import count_stock, transfer_stock
 from workspaces.stock.tools.levels import get_stock
@@ -104,7 +105,8 @@ for task_name in TASKS:
 @router.get("/stock/moves")
 async def moves(page: WorkspacePage) -> Response:
     listed = await open_list(page, STOCK_MOVEMENT, page.query("item_id", "movement_id") | {"limit": 50})
-    return page.render("stock/moves.html", listed=listed)
+    one = page.query("movement_id") if listed.found.items and page.can("listLandedCostsOf") else None
+    return page.render("stock/moves.html", listed=listed, landed=one and await page.run(list_landed_costs_of, one))
 
 
 @router.post("/stock/moves")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from pydantic import Field
 
 from services.base.messages import Message, joined
@@ -15,8 +17,10 @@ from workspaces.invoicing.credit_control import credit_checked
 from workspaces.invoicing.document import InvoiceDocument, invoice_for, invoice_view
 from workspaces.invoicing.duplicates import ask_if_duplicate
 from workspaces.invoicing.foreign_tax import ask_if_tax_is_foreign
+from workspaces.invoicing.goods.hooks import bill_hooks
 from workspaces.invoicing.goods.unnamed import ask_if_goods_unnamed
 from workspaces.invoicing.models import INVOICE_KIND
+from workspaces.invoicing.origins import excess_warnings
 from workspaces.invoicing.plausibility import ask_about_rate, ask_if_dated_later
 from workspaces.invoicing.readiness import blockers_of, warnings_of
 from workspaces.invoicing.schemas import InvoiceId, InvoiceView
@@ -66,10 +70,15 @@ async def approve_invoice(ctx: Context, args: ApproveInvoice) -> InvoiceView:
         )
     await _require_open_accounts(ctx, document)
     warnings = warnings_of(invoice, document.lines, document.contact)
+    differences = await excess_warnings(ctx.db, document) if invoice.purchase_order_id else []
     with one_question(ctx):
         await _ask_about_draft(ctx, document, confirmed=args.confirm)
         async with credit_checked(ctx, document, confirmed=args.confirm):
             _, company = await approve(ctx, document, tax_registered=ctx.workspace.tax_registered)
+        if differences:
+            # A person who approves an agent's call is shown these, and their answer is bound to them.
+            ctx.effects[-1] = replace(ctx.effects[-1], terms="\n".join(differences))
+            warnings += differences
         if invoice.kind.side is Side.SALES and not (company.street and company.city):
             warnings.append(
                 Message(
@@ -77,6 +86,8 @@ async def approve_invoice(ctx: Context, args: ApproveInvoice) -> InvoiceView:
                     "An admin can use updateCompany.",
                 )
             )
+        if invoice.kind is InvoiceType.PURCHASE_INVOICE:
+            warnings += await bill_hooks(ctx).approved(ctx, invoice)
         if args.dispatch and invoice.kind is InvoiceType.SALES_INVOICE and any(line.item_id for line in document.lines):
             choices = args.model_dump(include={"confirm", *DispatchChoices.model_fields})
             warnings += await stock_of(ctx).dispatch(ctx, invoice.id, choices)
@@ -105,9 +116,9 @@ async def void_invoice(ctx: Context, args: VoidInvoice) -> InvoiceView:
     if refusals := await refusals_to_void(ctx.db, [item]):
         raise refusals[item.id]
     ask_if_dated_later(ctx, f"void of the {invoice.label}", args.date, invoice.invoice_date, confirmed=args.confirm)
-    await void_all(ctx, [Voiding(document, item, args.date or invoice.invoice_date, args.reason)])
+    warnings = await void_all(ctx, [Voiding(document, item, args.date or invoice.invoice_date, args.reason)])
     view = await invoice_view(ctx.db, ctx.workspace, document)
-    view.warnings += await warn_of_goods_still_out(ctx, document)
+    view.warnings += warnings + await warn_of_goods_still_out(ctx, document)
     return view
 
 

@@ -22,6 +22,7 @@ from workspaces.invoicing.approval import approve
 from workspaces.invoicing.crediting import Credited, LineCredit, credit_groups, credit_lines, require_tax_left
 from workspaces.invoicing.document import InvoiceDocument, invoice_for, invoice_view, load_invoice
 from workspaces.invoicing.drafting import provisional_number
+from workspaces.invoicing.goods.hooks import bill_hooks
 from workspaces.invoicing.models import INVOICE_KIND, Invoice, OpenItem
 from workspaces.invoicing.origins import follow_credit
 from workspaces.invoicing.plausibility import ask_if_dated_later
@@ -159,6 +160,8 @@ async def credit_invoice(ctx: Context, args: CreditInvoice) -> CreditNote:
     if any(line.origin_id for line in original.lines):
         await follow_credit(ctx.db, document)
     view = await invoice_view(ctx.db, ctx.workspace, document)
+    if not is_sale:
+        view.warnings += await bill_hooks(ctx).credited(ctx, invoice.id, day)
     if is_sale and any(line.item_id for line in lines):
         await release_unneeded_stock(ctx, invoice.id)
         view.warnings += await warn_of_goods_still_out(ctx, original)

@@ -23,6 +23,7 @@ from workspaces.items.queries import lock_items
 from workspaces.purchasing.models import PurchaseOrder
 from workspaces.purchasing.orders import note_receipt
 from workspaces.stock.booking import NewMove, book, take_effect
+from workspaces.stock.landed_costs.goods import require_no_landed_costs
 from workspaces.stock.models import Movement
 from workspaces.stock.order_hooks import lock_own_reservation
 from workspaces.stock.reservations import note_movement
@@ -146,6 +147,8 @@ async def turn_movements(ctx: Context, ids: Sequence[UUID], *, reverse: bool, fo
             ctx.require(Permission.STOCK_ADJUST, "reverse a count or opening stock")
         if movement.reversed == reverse:
             raise Conflict(f"That {MoveKind(movement.kind).noun} is {'already' if reverse else 'not'} reversed.")
+        if reverse and movement.kind == MoveKind.RECEIPT:
+            await require_no_landed_costs(ctx.db, movement)
         if movement.order_id:
             await ctx.load(PurchaseOrder, movement.order_id, "purchase order", lock=True)
         if movement.reservation_id and not for_origin:

@@ -26,6 +26,9 @@ _HELD = """items i CROSS JOIN LATERAL (
                SELECT quantity_after, value_after FROM stock_moves WHERE item_id = i.id AND date <= $1
                ORDER BY date DESC, position DESC LIMIT 1
            ) m WHERE m.quantity_after <> 0"""
+# A locked day's valuation stays as it was, although landed costs have since changed the values of its moves.
+_POSTED_LATER = """(SELECT coalesce(sum(amount), 0) FROM deferred_stock_values
+                    WHERE item_id = i.id AND posted_on > $1 AND date <= $1)"""
 
 
 class GetStockValuation(Paging):
@@ -70,7 +73,7 @@ async def get_stock_valuation(ctx: Context, args: GetStockValuation) -> Valuatio
     where.add("(i.folded_sku, i.id) > ({}, {})", *read_cursor(args.cursor, tuple[str, UUID]) or [None])
     found = await ctx.db.fetch(
         f"""SELECT i.id AS item_id, i.sku, i.folded_sku, i.name, trim_scale(m.quantity_after) AS quantity,
-                   m.value_after AS value
+                   m.value_after - {_POSTED_LATER} AS value
             FROM {_HELD} AND {where} ORDER BY i.folded_sku, i.id LIMIT $2""",
         *where.values,
     )
