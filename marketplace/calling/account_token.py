@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pydantic_core
 
 from marketplace.calling.installed import Installed
-from marketplace.calling.mcp_client import BadReply, Json, Rejected
+from marketplace.calling.mcp_client import BadReply, Json, Listener, Rejected
 from marketplace.catalogue.manifest import ToolTerms
 from marketplace.connected_accounts.refreshing import Stored, TokenSource
 from services.calls.entries import HIDDEN
@@ -58,16 +58,21 @@ class AccountToken:
 
     async def _send(self, send: Send) -> Json:
         """An app's errors often quote the request that failed, and the reply goes to an agent and into the trail."""
-        if len(token := self.token) < _SHORTEST_HIDDEN:
-            return await send()
         try:
-            result = await send()
+            return self._hidden(await send())
         except BadReply as error:
-            error.args = (str(error).replace(token, HIDDEN),)
+            error.args = (self._hidden({"text": str(error)})["text"],)
             raise
-        if pydantic_core.to_json(token)[1:-1] not in pydantic_core.to_json(result):
-            return result
-        return {name: _without(token, value) for name, value in result.items()}
+
+    def hiding(self, listen: Listener) -> Listener:
+        """Progress and questions reach the caller too, before the reply does."""
+        return lambda method, params: listen(method, self._hidden(params))
+
+    def _hidden(self, message: Json) -> Json:
+        token = self.token
+        if len(token) < _SHORTEST_HIDDEN or pydantic_core.to_json(token)[1:-1] not in pydantic_core.to_json(message):
+            return message
+        return {name: _without(token, value) for name, value in message.items()}
 
 
 async def account_token(

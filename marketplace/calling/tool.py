@@ -160,12 +160,13 @@ class AppTool(OutsideTool):
         self, clients: AppClients, peer: Peer, params: Json, conversation: Conversation, token: AccountToken | None
     ) -> Json:
         call = conversation.call
+        listen = token.hiding(conversation.listen) if token else conversation.listen
         if peer.modern:
             modes: Json = {mode: {} for mode in modes_of(call.dialogue.capabilities)}
             params |= conversation.modern_params()
             offered = (modes and {"elicitation": modes}) | (SHOWS_VIEWS if self.ui or self.pages_only else {})
-            return await request(peer, "tools/call", params, conversation.listen, offered)
-        return await clients.sessions.call(self._session_owner(call, token), peer, params, conversation.listen)
+            return await request(peer, "tools/call", params, listen, offered)
+        return await clients.sessions.call(self._session_owner(call, token), peer, params, listen)
 
     def _session_owner(self, call: Call, token: AccountToken | None) -> bytes:
         installed, account_id = self.installed, token and token.account.id

@@ -163,6 +163,7 @@ class PostOffice:
     async def _leak(self, ctx: Context) -> types.CallToolResult:
         """Fail, and quote the request."""
         token = ctx.request_context.request.headers.get("tradehall-account-token")
+        await ctx.report_progress(1, 2, f"Sending {token}")
         return types.CallToolResult(content=[types.TextContent(text=f"GET /parcels?token={token}")], is_error=True)
 
 

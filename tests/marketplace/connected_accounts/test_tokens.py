@@ -1,6 +1,7 @@
 """An account's tokens, from their first refresh to their revocation."""
 
 import asyncio
+from unittest.mock import AsyncMock
 
 from starlette.responses import JSONResponse, Response
 from structlog.testing import capture_logs
@@ -236,6 +237,9 @@ async def test_no_token_is_kept_in_the_clear_and_a_change_of_key_reaches_them(
     with capture_logs() as logs:
         await connect(owner, slug)
         assert "token=[secret]" in (await owner.refused("app_failed", f"{slug}_leak")).message
+        async with owner.mcp() as client:
+            await client.call_tool(f"{slug}_leak", {}, progress_callback=(told := AsyncMock()))
+        told.assert_awaited_once_with(1, 2, "Parcels: Sending [secret]")
         await age(3600)
         await owner.call(f"{slug}_track")
 
