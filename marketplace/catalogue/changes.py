@@ -47,6 +47,17 @@ def needs_consent(old: Release, new: Release) -> bool:
     return any(change.needs_consent for change in changes_between(old, new))
 
 
+def fields_dropped(old: Release, new: Release) -> list[str]:
+    """In words. A field with another type is another field, so it counts as dropped."""
+    kept = {(kind, key, each.type) for kind, fields in new.manifest.fields.items() for key, each in fields.items()}
+    return [
+        f"“{each.label}” on each {kind.replace('_', ' ')}"
+        for kind, fields in old.manifest.fields.items()
+        for key, each in fields.items()
+        if (kind, key, each.type) not in kept
+    ]
+
+
 def _facts(release: Release) -> Iterator[tuple[tuple[str, str], str]]:
     manifest = release.manifest
     facts = [

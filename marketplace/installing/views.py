@@ -5,7 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from itertools import takewhile
 
-from marketplace.catalogue.changes import Change, changes_between
+from marketplace.catalogue.changes import Change, changes_between, fields_dropped
 from marketplace.catalogue.listings import Listing, listing_of
 from marketplace.catalogue.manifest import workspace_name
 from marketplace.catalogue.releases import Release, release_by_id
@@ -34,6 +34,8 @@ class Move(View):
 
     listing: Listing
     changes: list[Change]
+    # The fields whose values it would hide, and in the end delete.
+    fields_dropped: list[str]
     # Why the workspace cannot go to it, if it cannot.
     unavailable: str | None
     usage: UsageTerms | None
@@ -89,7 +91,13 @@ class AppDossier(View):
 async def move_between(ctx: Context, old: Release, new: Release) -> Move:
     unavailable = await sharing_problem(ctx.db, old, new)
     usage = await usage_terms(ctx, new, installed=False)
-    return Move(listing=listing_of(new), changes=changes_between(old, new), unavailable=unavailable, usage=usage)
+    return Move(
+        listing=listing_of(new),
+        changes=changes_between(old, new),
+        fields_dropped=fields_dropped(old, new),
+        unavailable=unavailable,
+        usage=usage,
+    )
 
 
 async def describe_installation(ctx: Context, installation: Installation) -> InstallationView:
