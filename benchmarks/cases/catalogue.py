@@ -33,6 +33,7 @@ UNTIMED = {
     **dict.fromkeys(("reportUsage", "getUsageAllowance"), "Only an app can call it. See the suite `usage`."),
     **dict.fromkeys(("reportProgress", "finishJob"), "Only the token of an app's job can call it."),
     "setAppFields": "Only an app's token can call it.",
+    "getAppFields": "Only an app's token can call it.",
     "correctPurchaseTax": "It needs entries that reclaimed sales tax, which a workspace corrects only once.",
     "correctForeignAccount": "It needs spending that an earlier release booked, which an account corrects only once.",
     **dict.fromkeys(("exportWorkspace", "exportTrail"), _WHOLE),

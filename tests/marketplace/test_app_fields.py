@@ -110,6 +110,7 @@ async def test_it_needs_a_write_call_for_someone_who_may_read_the_record(runtime
     await app.manage("configureApp", roles=["owner", "packer"])
     for member in (Member(runtime, business.workspace, owner.email, token), await business.member("packer")):
         assert "may not see contacts" in (await app.call_back("setAppFields", arguments, member))["detail"]
+        assert (await app.call_back("getAppFields", {"record_id": contact_id}, member))["code"] == "not_permitted"
     assert (await app.call_back("setAppFields", arguments, during="peek"))["code"] == "not_permitted"
     await owner.in_person.refused("not_permitted", "setAppFields", **arguments)
     assert (await owner.call("getContact", contact_id=contact_id))["custom"] == {}
@@ -118,6 +119,7 @@ async def test_it_needs_a_write_call_for_someone_who_may_read_the_record(runtime
     bearer = {"Authorization": f"Bearer {granted['access_token']}"}
     answer = await http.post(f"{granted['address']}/api/tools/setAppFields", json=arguments, headers=bearer)
     assert answer.json() == arguments | {"record_type": "contact"}
+    assert await app.call_back("getAppFields", {"record_id": contact_id}, during="peek") == answer.json()
     [entry] = (await owner.call("searchAuditLog", tool="setAppFields", limit=1))["items"]
     assert (entry["via_app"], entry["in_background"]) == (app.slug, True)
 
@@ -216,9 +218,13 @@ async def test_they_leave_the_workspace_its_own_fifty_fields(owner, app):
 
 
 async def test_an_apps_notes_and_changes_are_shown_as_its_own(business, owner, sample):
-    granted = ["contacts.read", "sales.write", "invoices.read", "invoices.draft", "workspace.read"]
+    granted = ["contacts.read", "sales.write", "invoices.read", "invoices.draft"]
     app = await Shipper.installed(business, sample, permissions=granted)
     sale = await approved(owner, line(100, 20))
+    item = await owner.call("createItem", sku="BOX", name="Box")
+    assert (await app.call_back("addNote", {"record_id": item["item_id"], "text": "No."}))[
+        "permission"
+    ] == "items.write"
     for record_id in (sale["invoice_id"], sale["contact_id"]):
         await app.call_back("addNote", {"record_id": record_id, "text": "Left with a neighbour."})
         await owner.call("addNote", record_id=record_id, text="Thanks.")

@@ -9,6 +9,7 @@ from services.calls.pipeline import call_tool
 from tests.marketplace.shipper import FIELDS, VALUES, Shipper
 from tests.support.apps import publish_app
 from tests.support.books import approved, customer, draft, line
+from tests.support.browser import signed_in
 from tests.support.lists import names, where
 from tests.support.races import interleave
 from tests.workspaces.exports.test_archive import archive_of, in_first_row, parts_of, restored, zipped
@@ -39,6 +40,10 @@ async def test_an_upgrade_adds_drops_and_retypes_fields_and_a_roll_back_finds_th
     }
     await publish_app(runtime, app.manifest(version="2.0.0", fields={"contact": second}))
     assert await app.set(contact_id) == {"tracking": "AB123", "weight": 2, "service": "Express"}
+    async with signed_in(owner) as client:
+        warned = (await client.get(f"/apps/{app.slug}/upgrade")).text.partition("This hides the values of")[2]
+    assert "“Tracking number” on each contact" in warned
+    assert ("“Service” on each invoice" in warned, "“Service” on each contact" in warned) == (True, False)
     await app.manage("upgradeApp", version="2.0.0")
     assert await custom_of(owner, contact_id) == app.custom(service="Express")
     await owner.refused("invalid_input", "searchContacts", filters=[where(f"custom.{app.slug}.weight", "gt", 1)])
@@ -113,6 +118,8 @@ async def test_an_erasure_reaches_them_even_while_the_app_is_uninstalled(busines
     await owner.in_person.call("eraseContact", **own)
     await business.run_jobs()
     await app.manage("installApp")
+    again = await app.call_back("setAppFields", {"record_id": own["contact_id"], "values": {"weight": 61}})
+    assert "has been erased" in again["detail"]
     assert await custom_of(owner, sale) == app.custom(weight=3)
     assert await custom_of(owner, other) == app.custom(link="https://a.example")
     assert len(await business.sql("SELECT FROM app_values")) == 2

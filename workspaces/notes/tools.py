@@ -24,6 +24,7 @@ _SHOWN = f"id AS note_id, text, created_at AS at, {AUTHOR} AS author"
     Kind.CREATE,
     undo="restoreNote",
     borrows_permission=True,
+    for_every_app=True,
     varies_by_role=True,
     synonyms="log comment memo call meeting remark",
 )

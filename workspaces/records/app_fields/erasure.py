@@ -6,6 +6,7 @@ from services.audit.mentions import Mentions
 from services.db.transaction import Transaction
 from services.tools.context import Context
 from services.tools.module import IdRange, TextSearch
+from workspaces.records.extras import lock_extras
 from workspaces.records.lookup import all_records
 
 _IS_FREE_TEXT = "field_id IN (SELECT id FROM app_fields WHERE type IN ('text', 'url'))"
@@ -15,6 +16,7 @@ async def erase_contact(ctx: Context, contact_id: UUID) -> None:
     db = ctx.db
     if not (types := await db.fetch("SELECT record_type, array_agg(id) FROM app_fields GROUP BY 1")):
         return
+    await lock_extras(db, contact_id)
     theirs = f"SELECT id FROM {all_records(ctx.runtime)} WHERE contact_id = $1 AND kind <> 'contact'"
     await _erase(db, "id = $1", contact_id)
     await _erase(db, f"id = ANY (ARRAY({theirs})) AND {_IS_FREE_TEXT}", contact_id)

@@ -5,7 +5,7 @@ from workspaces.records.app_fields import erasure
 from workspaces.records.app_fields.checks import app_values_fit_their_fields
 from workspaces.records.app_fields.definitions import declare
 from workspaces.records.app_fields.expiry import delete_expired_fields
-from workspaces.records.app_fields.tools import set_app_fields
+from workspaces.records.app_fields.tools import get_app_fields, set_app_fields
 from workspaces.records.schemas import MAX_APP_FIELDS
 
 _FAULTS = {
@@ -18,7 +18,7 @@ _FAULTS = {
 
 MODULE = Module(
     title="Apps' fields",
-    tools=[set_app_fields],
+    tools=[set_app_fields, get_app_fields],
     hooks=[AppFieldHooks(declare)],
     checks=[app_values_fit_their_fields],
     schedules=[Schedule(delete_expired_fields, 3600)],

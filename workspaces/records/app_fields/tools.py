@@ -24,8 +24,11 @@ from workspaces.records.models import AppField
 from workspaces.records.schemas import MAX_FIELDS
 
 
-class SetAppFields(Args):
+class GetAppFields(Args):
     record_id: UUID
+
+
+class SetAppFields(GetAppFields):
     values: dict[str, Any] = Field(
         max_length=MAX_FIELDS, description="By the key in your manifest. Others stay, and null clears one."
     )
@@ -51,11 +54,30 @@ async def set_app_fields(ctx: Context, args: SetAppFields) -> AppValues:
 
     Example: setAppFields({"record_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "values": {"tracking": "AB123"}})
     """
+    # First, so that a merge or an erasure either reaches these values or is seen here.
+    await lock_extras(ctx.db, args.record_id)
+    record, defined, held = await _own_fields(ctx, args.record_id)
+    if changed := _changes(defined, held, args.values, ctx.workspace.currency):
+        await _require_not_erased(ctx, record)
+        await _write(ctx, record, [each for each in defined if each.key in changed], changed)
+    return _shown(record, held | changed)
+
+
+@tool(Permission.WORKSPACE_READ, Kind.READ, apps_only=True, varies_by_role=True, synonyms="stored metadata metafield")
+async def get_app_fields(ctx: Context, args: GetAppFields) -> AppValues:
+    """Read the values of your app's own fields on a record. A tool that only reads, such as a panel's, may call this.
+
+    Example: getAppFields({"record_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
+    """
+    record, _, held = await _own_fields(ctx, args.record_id)
+    return _shown(record, held)
+
+
+async def _own_fields(ctx: Context, record_id: UUID) -> tuple[FoundRecord, Sequence[AppField], dict[str, Any]]:
+    """The record, the calling app's fields on its type, and each one's value or None."""
     app = ctx.caller.app
     assert app
-    # First, so that a merge either takes these values along or is seen here.
-    await lock_extras(ctx.db, args.record_id)
-    record = await find_record(ctx, args.record_id)
+    record = await find_record(ctx, record_id)
     _require_readable(ctx, record.type)
     if not (defined := await fields_of_app(ctx.db, app, record.type.name)):
         raise InvalidInput.at(
@@ -63,25 +85,36 @@ async def set_app_fields(ctx: Context, args: SetAppFields) -> AppValues:
             f"This app has no fields on {record.type.plural}.",
             next_step=f'Declare them under "fields", "{record.type.name}" in the manifest, and publish a new version.',
         )
-    if record.id != args.record_id:
+    if record.id != record_id:
         raise Conflict(
             "This contact was merged into another. Use that one.",
             next_step=f"It is {record.id}.",
             details={"record_id": record.id},
         )
     stored = await app_values(ctx.db, record.id)
-    held = {each.key: stored.get(f"{app}.{each.key}") for each in defined}
-    if changed := _changes(defined, held, args.values, ctx.workspace.currency):
-        await _write(ctx, record, [each for each in defined if each.key in changed], changed)
-    values = {key: value for key, value in (held | changed).items() if value is not None}
+    return record, defined, {each.key: stored.get(f"{app}.{each.key}") for each in defined}
+
+
+def _shown(record: FoundRecord, held: Mapping[str, Any]) -> AppValues:
+    values = {key: value for key, value in held.items() if value is not None}
     return AppValues(record_id=record.id, record_type=record.type.name, values=values)
+
+
+async def _require_not_erased(ctx: Context, record: FoundRecord) -> None:
+    """An app that has not yet heard of the erasure would put their data back."""
+    kind = record.type
+    if await ctx.db.fetchval(f"SELECT {kind.erased} FROM {kind.table} r WHERE id = $1", record.id):
+        raise Conflict(
+            "This contact has been erased, so an app cannot keep data on them.",
+            next_step="Delete your own copy of their data too.",
+        )
 
 
 def _require_readable(ctx: Context, kind: RecordType) -> None:
     """Declaring the field is the app's permission, so only the role and the connection behind the call count."""
     if not (ctx.caller.is_own_background or replace(ctx.caller, grant=None).may(kind.read)):
         raise NotPermitted(
-            f"This call is made for someone who may not see {kind.plural}, so the app cannot keep data on them.",
+            f"This call is made for someone who may not see {kind.plural}, so the app cannot use its fields on them.",
             next_step=f"Their role and their connection need the permission {kind.read}.",
             details={"permission": kind.read},
         )
