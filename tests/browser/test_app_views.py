@@ -36,9 +36,11 @@ async def downloaded(tab, name):
 async def test_a_label_is_bought_from_a_panel_or_a_button_and_opened_again_later(browse, business, owner, shipping):
     await grant(business, 20)
     shipping.show(PANEL, csp={"connectDomains": ["https://api.post.example"]}, permissions={"clipboardWrite": {}})
-    await publish_app(business.runtime, manifest := shipping.manifest())
+    fields = {kind: {"tracking": {"label": "Tracking number"}} for kind in ("invoice", "quote", "purchase_order")}
+    await publish_app(business.runtime, manifest := shipping.manifest(fields=fields))
     slug, invoice = manifest["slug"], await approved(owner, line(100, 20))
     tab = await browse(owner, f"/apps/{slug}")
+    await expect(tab.locator("main")).to_contain_text("on each invoice, quote and purchase order: “Tracking number”")
     for told in ("https://api.post.example", "your clipboard", hashlib.sha256(PANEL.encode()).hexdigest()[:12]):
         await expect(tab.locator("main")).to_contain_text(told)
     await check_page(tab, "app-consent-views")
@@ -64,8 +66,14 @@ async def test_a_label_is_bought_from_a_panel_or_a_button_and_opened_again_later
     # After a no, the view cannot cover the page again by itself.
     await view.click("#buy")
     await tab.get_by_role("button", name="Review").click()
+    # As if the app had set it during the call: the page shows it without a reload.
+    await business.sql(
+        """INSERT INTO app_values SELECT workspace_id, $1, id, '"AB123"' FROM app_fields WHERE record_type = 'invoice'""",
+        invoice["invoice_id"],
+    )
     await dialog.get_by_role("button", name="Run for 5 credits").click()
     await expect(tab.locator("app-view")).to_contain_text("It cost 5 credits.")
+    await expect(tab.locator("#app-values")).to_contain_text("AB123")
     assert shipping.bought == [(str(invoice["invoice_id"]), "<b>Express</b>")]
     await check_page(tab, "app-panel-bought")
     await tab.get_by_role("link", name="See in activity").click()
@@ -74,6 +82,7 @@ async def test_a_label_is_bought_from_a_panel_or_a_button_and_opened_again_later
     await check_page(tab, "app-call-files")
 
     await tab.goto(owner.workspace.address + path)
+    await expect(tab.locator(".timeline")).to_contain_text("File received from an app")
     await tab.get_by_role("link", name="Buy a label for 5 credits").click()
     await tab.get_by_label("Service").fill("Slow")
     await check_page(tab, "app-action")

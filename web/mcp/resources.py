@@ -82,7 +82,7 @@ async def read_resource(
             if caller.views == ViewUse.SHOWN:
                 raise NotPermitted(
                     "This connection shows views of apps, which could read any resource that it can.",
-                    next_step=f"Call {tool} instead.",
+                    next_step=f"Call {tool} instead, through readTool if it is not in your list.",
                 )
             outcome = await call_tool(runtime, caller, tool, arguments)
         except (NotFound, InvalidInput) as refusal:

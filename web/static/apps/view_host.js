@@ -218,6 +218,7 @@
       });
       notice.innerHTML = answer.notice;
       htmx.process(notice);
+      document.body.dispatchEvent(new Event("app-answered"));
       return answer.result;
     }
 
