@@ -68,7 +68,8 @@ async def test_a_label_is_bought_from_a_panel_or_a_button_and_opened_again_later
     await tab.get_by_role("button", name="Review").click()
     # As if the app had set it during the call: the page shows it without a reload.
     await business.sql(
-        """INSERT INTO app_values SELECT workspace_id, $1, id, '"AB123"' FROM app_fields WHERE record_type = 'invoice'""",
+        """INSERT INTO app_values SELECT workspace_id, $1, id, '"AB123"' FROM app_fields
+           WHERE record_type = 'invoice'""",
         invoice["invoice_id"],
     )
     await dialog.get_by_role("button", name="Run for 5 credits").click()
