@@ -44,9 +44,10 @@ _SECONDS = 10
 _ACCEPTED = "HTTP 2"
 _WHILE_PAUSED = timedelta(minutes=1)
 _WHILE_RUNNING = timedelta(seconds=3)
-# These reach the version that subscribed to them even when it has been uninstalled, or has made way for another.
-_AFTER_UNINSTALLING = (UNINSTALLED, CONTACT_ERASED)
-_AFTER_MOVING = (*_AFTER_UNINSTALLING, UPGRADED, ROLLED_BACK, BACKGROUND_WITHDRAWN)
+# An app still holds a workspace's data when it is uninstalled or suspended, so it is still told to delete it.
+_DELETE_DATA = (UNINSTALLED, CONTACT_ERASED)
+# These reach the version that subscribed to them even when it has made way for another.
+_AFTER_MOVING = (*_DELETE_DATA, UPGRADED, ROLLED_BACK, BACKGROUND_WITHDRAWN)
 # Of a worker's job slots, so that a receiver that hangs does not hold up mail and other receivers.
 _MAX_AT_ONCE = 8
 
@@ -113,12 +114,12 @@ async def target_of(runtime: Runtime, db: Transaction, delivery: Delivery) -> _T
         return _Target(webhook.url, runtime.vault.open(WEBHOOK_SECRET, webhook.sealed_secret).decode())
     installation = await find_installation(db, delivery.app)
     versions = [installation.version_id] if installation and installation.id == delivery.installation_id else []
-    if delivery.version_id and delivery.event in (_AFTER_MOVING if versions else _AFTER_UNINSTALLING):
+    if delivery.version_id and delivery.event in (_AFTER_MOVING if versions else _DELETE_DATA):
         versions.append(delivery.version_id)
     app = await db.session.get_one(App, delivery.app)
     if not versions:
         raise Conflict("The app has been uninstalled since this event.")
-    if app.suspended_reason:
+    if app.suspended_reason and delivery.event not in _DELETE_DATA:
         raise Conflict("The operator has suspended the app, so it gets no events.")
     undecided = "SELECT true FROM held_calls WHERE id = $1 AND status = 'pending'"
     if delivery.event == APPROVED and await db.fetchval(undecided, delivery.record_id):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from marketplace.publishing.review import suspend
 from services.calls.approved import run_approved
 from tests.marketplace.background_app import background_app
 from tests.marketplace.receiver import Receiver
@@ -111,6 +112,20 @@ async def test_an_app_is_told_of_erasing_a_contact_that_it_was_given_even_once_u
     assert await told(app, receiver, "record_id", "workspace_id", "installation_id") == [
         ("contact.erased", later, str(business.workspace.id), None)
     ]
+
+
+async def test_a_suspended_app_is_told_only_to_delete_data(runtime, business, sample, receiver):
+    owner, events = business.owner.in_person, ["contact.updated", "contact.erased", "app.uninstalled"]
+    app = await background_app(business, sample, ["contacts.read"], events=events, events_url=receiver.url)
+    contact_id = (await owner.call("createContact", name="Ann Ash"))["contact_id"]
+    await (await app.token()).call("getContact", contact_id=contact_id)
+    async with runtime.database.transaction() as db:
+        await suspend(db, app.slug, "Under review")
+    await owner.call("updateContact", contact_id=contact_id, name="Ann Box")
+    await owner.call("eraseContact", contact_id=contact_id)
+    assert await told(app, receiver, "record_id") == [("contact.erased", contact_id)]
+    await owner.call("uninstallApp", app=app.slug)
+    assert await told(app, receiver) == [("app.uninstalled",)]
 
 
 async def test_an_app_lists_its_own_installations_with_its_key(business, new_business, sample, http):
