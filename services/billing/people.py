@@ -24,11 +24,16 @@ async def mail_billing_admins(
 
 async def mail_about_app(db: Transaction, workspace: Tenant, app: str, subject: str, text: str) -> None:
     """To those who manage billing or apps, each with a page that they may open."""
+    told = await mail_app_managers(db, workspace, app, subject, text)
     payers = await emails_of_those_who_may(db, [Permission.BILLING_MANAGE])
+    await _mail(db, workspace, [each for each in payers if each not in told], subject, text, "/settings/billing/apps")
+
+
+async def mail_app_managers(db: Transaction, workspace: Tenant, app: str, subject: str, text: str) -> list[str]:
+    """Returns their addresses."""
     managers = await emails_of_those_who_may(db, [Permission.APPS_MANAGE])
-    pages = {f"/apps/{app}": managers, "/settings/billing/apps": [each for each in payers if each not in managers]}
-    for page, recipients in pages.items():
-        await _mail(db, workspace, recipients, subject, text, page)
+    await _mail(db, workspace, managers, subject, text, f"/apps/{app}")
+    return managers
 
 
 async def _mail(db: Transaction, workspace: Tenant, recipients: list[str], subject: str, text: str, page: str) -> None:

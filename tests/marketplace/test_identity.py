@@ -1,12 +1,14 @@
 """An installation acts in its own name, and keeps its own idempotency keys and held calls."""
 
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 import pytest
 
 from marketplace.calling.callbacks import installation_caller
 from marketplace.calling.directory import find_installed
 from services.accounts.deletion import erase_account
+from services.accounts.people import give_password
 from services.base.jsonio import dumps, loads
 from services.base.refusals import ApprovalRequired, NotPermitted, Unauthorised
 from services.billing.plans import seats_taken
@@ -16,9 +18,12 @@ from services.identity.members import person_known_as
 from services.identity.roles import emails_of_those_who_may
 from tests.marketplace.background_app import background_app
 from tests.marketplace.sample import CONTACTS
+from tests.support.accounts import PASSWORD, ask_for_link, fill, stranger
 from tests.support.agent_controls import approve, held
 from tests.support.books import untaxed
-from web.pages.account.disconnecting import disconnect_everything
+from tests.support.credits import mail_subjects
+from tests.support.markup import select
+from web.pages.account.disconnecting import disconnect
 
 INVOICING = [*CONTACTS, "invoices.read", "invoices.draft", "invoices.approve", "invoices.send"]
 APP = "Shop Sync (app)"
@@ -143,6 +148,16 @@ async def test_an_installation_runs_its_own_tools_while_it_has_background_access
     assert (await owner.call("listApps"))["items"][0]["background_as"] is None
 
 
+async def test_a_second_admins_consent_does_not_double_an_invoice(business, sample):
+    app = await background_app(business, sample, INVOICING)
+    order = await sale(business) | {"idempotency_key": "order-1"}
+    await (await app.token()).call("createInvoice", **order)
+    await app.switch(False)
+    await app.switch(True, by=await business.member("admin"))
+    await (await app.token()).call("createInvoice", **order)
+    assert len((await business.owner.call("searchInvoices"))["items"]) == 1
+
+
 async def test_an_idempotency_key_is_the_apps_whoever_it_acts_for(business, sample):
     owner, admin = business.owner, await business.member("admin")
     role, blind = await with_role(business, "invoices.draft")
@@ -236,8 +251,29 @@ async def test_it_survives_a_deleted_account_but_not_the_disconnecting_of_a_stol
     await leaver.in_person.call("leaveWorkspace")
     await erase_account(runtime, SimpleNamespace(id=person.person_id, email=person.email))
     await business.sql("UPDATE workspaces SET suspended_at = now()")
-    await disconnect_everything(runtime, (await victim.caller()).person_id)
+    await disconnect(runtime, (await victim.caller()).person_id, agents=False, apps=True)
     await business.owner.in_person.refused("not_permitted", "setBackgroundAccess", app=stolen.slug, allowed=True)
     await (await kept.token()).call("searchContacts")
     with pytest.raises(NotPermitted):
         await stolen.token()
+
+
+async def test_a_password_reset_stops_it_only_when_asked_and_tells_the_admins(runtime, business, sample, server):
+    admin = await business.member("admin")
+    app = await background_app(business, sample, CONTACTS, by=admin)
+    await give_password(runtime.database, admin.email, "Admin")
+
+    async def reset(**ticked):
+        async with stranger(server) as browser:
+            link = await ask_for_link(browser, runtime, admin.email)
+            defaults = {
+                box.attrib["name"]: "true" for box in select((await browser.get(link)).text, "//input[@checked]")
+            }
+            await fill(browser, link, {"password": PASSWORD} | defaults | ticked, urlsplit(link).path)
+
+    await reset()
+    await (await app.token()).call("searchContacts")
+    await reset(_stop_apps="true")
+    with pytest.raises(NotPermitted):
+        await app.token()
+    assert (await mail_subjects(business)).count("Shop Sync has lost background access") == 1

@@ -10,7 +10,7 @@ from services.accounts.passwords import MIN_LENGTH
 from services.accounts.settings import account_settings
 from services.base.refusals import NotFound
 from services.tools.fields import Args, Name
-from web.pages.account.disconnecting import disconnect_everything
+from web.pages.account.disconnecting import disconnect
 from web.pages.account.sign_in import WithAddress, let_in
 from web.pages.kit import PublicPage
 from workspaces.team.joining import invitations_for
@@ -75,8 +75,13 @@ async def choose_password(page: PublicPage, token: str, invitation: _Invitation)
         link = await open_link(page.runtime, token)
         name = link.account.name if link.account else page.read(WithName).name
         account = await redeem_link(page.runtime, link, page.text("password"), name, page.text("code"))
-        if link.account and page.text("_disconnect") == "true":
-            await disconnect_everything(page.runtime, account.person_id)
+        if link.account:
+            await disconnect(
+                page.runtime,
+                account.person_id,
+                agents=page.text("_disconnect") == "true",
+                apps=page.text("_stop_apps") == "true",
+            )
         return await let_in(page, account, link.next_path)
 
     return await page.attempt(work(), lambda: password_form(page, token, invitation))

@@ -12,7 +12,7 @@ from services.accounts.sessions import end_other_sessions, end_session, sessions
 from services.accounts.signing_in import change_password, confirm_identity
 from services.billing.amounts import show_cents
 from services.billing.earnings import unpaid_cents
-from web.pages.account.disconnecting import disconnect_everything
+from web.pages.account.disconnecting import disconnect
 from web.pages.account.mailed_links import WithName
 from web.pages.kit import PersonalPage
 
@@ -57,8 +57,12 @@ async def set_password(page: PersonalPage) -> Response:
     async def work() -> Response:
         await confirmed(page)
         await change_password(page.runtime, page.person, page.text("password"))
-        if page.text("_disconnect") == "true":
-            await disconnect_everything(page.runtime, page.person.id)
+        await disconnect(
+            page.runtime,
+            page.person.id,
+            agents=page.text("_disconnect") == "true",
+            apps=page.text("_stop_apps") == "true",
+        )
         return page.redirect("/account", "Your password is changed, and other browsers are signed out.")
 
     return await page.attempt(work(), lambda: overview(page))
