@@ -45,6 +45,7 @@ _MAX_KEPT_READ_BYTES = 64 * 1024
 # Time to settle, after the longest that the call itself may take.
 _MARGIN_SECONDS = 20
 _FROM_VIEW = "The app's own view asked for this, and a view can act without a click."
+_USAGE = "SELECT coalesce(sum(millicredits), 0)::bigint FROM audit_entries WHERE parent_id = $1"
 _CUT_OFF = "The database was lost during this call, so its caller got no result. It was not charged."
 
 
@@ -60,6 +61,8 @@ class Account:
     sent: bool = False
     # How the app failed, in words that its developer may read.
     failure: str = ""
+    # What the app charged for usage during the call. It is known once the call is settled.
+    usage: int = 0
     # For how long the key and the credits are this call's. They then lapse, in case its worker has died.
     _life: int = 0
     _opened: bool = False
@@ -179,6 +182,8 @@ class Account:
                 entry.effects = [*await files_received(db, self.runtime, self.call, self._ids()), *entry.effects]
             if self.millicredits:
                 entry.millicredits = await settle(db, self.call.id)
+            if self.installed.charges_for_usage:
+                self.usage = await db.fetchval(_USAGE, self.call.id)
             await write_entry(db, entry)
         return entry.millicredits
 

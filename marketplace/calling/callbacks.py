@@ -49,6 +49,7 @@ async def _caller_for_pass(runtime: Runtime, slug: str, allowed: Pass) -> Caller
         raise Unauthorised("The call that this token was for has ended.")
     caller.read_only = caller.read_only or allowed.read_only
     caller.parent_call_id, caller.depth = allowed.parent_call_id, allowed.depth
+    caller.unprompted = allowed.unprompted
     return caller
 
 

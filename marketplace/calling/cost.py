@@ -6,6 +6,7 @@ from services.tools.schema import Schema
 
 # The same key as in `_meta`. An app's own result may not have it.
 COST = "tradehall/credits"
+USAGE_COST = "tradehall/usage_credits"
 _COST_SCHEMA = {"type": "number", "description": "What this call cost, in credits. Tradehall adds it over MCP."}
 
 

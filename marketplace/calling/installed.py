@@ -24,3 +24,7 @@ class Installed:
     @property
     def costs_nothing(self) -> bool:
         return self.free or (self.trial_ends_at is not None and self.trial_ends_at > clock.now())
+
+    @property
+    def charges_for_usage(self) -> bool:
+        return bool(self.release.manifest.meters) and not self.costs_nothing

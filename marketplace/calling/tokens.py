@@ -12,6 +12,7 @@ from marketplace.catalogue.manifest import ToolTerms
 from marketplace.runs.tracking import is_run, seconds_allowed
 from services.base.refusals import Unauthorised
 from services.base.vault import Vault
+from services.identity.caller import Channel
 from services.tools.call import Call
 
 PREFIX = "thc_"
@@ -31,6 +32,7 @@ class Pass(BaseModel):
     # It lasts as long as that call's run, and not as long as the call.
     for_run: bool = False
     depth: int = 1
+    unprompted: bool = False
     background_since: datetime | None = None
     expires_at: float
 
@@ -51,6 +53,7 @@ def open_pass(vault: Vault, workspace_slug: str, token: str) -> Pass:
 
 def callback_token(vault: Vault, call: Call, installed: Installed, terms: ToolTerms) -> str:
     caller, for_run = call.caller, is_run(call, terms)
+    from_view = caller.channel is Channel.VIEW or call.dialogue.unconfirmed
     allowed = Pass(
         app=installed.release.slug,
         installation_id=installed.id,
@@ -62,6 +65,7 @@ def callback_token(vault: Vault, call: Call, installed: Installed, terms: ToolTe
         parent_call_id=call.id,
         for_run=for_run,
         depth=caller.depth + 1,
+        unprompted=caller.unprompted or (from_view and not (call.tool.writes or terms.credits)),
         background_since=installed.background_since,
         expires_at=time.time() + (seconds_allowed(terms) if for_run else terms.timeout_seconds),
     )

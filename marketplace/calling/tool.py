@@ -13,7 +13,7 @@ from marketplace.calling.account_token import AccountToken, account_token
 from marketplace.calling.accounts import Account
 from marketplace.calling.checking import ArgumentCheck, ToolFailed, check_result
 from marketplace.calling.circuit_breaker import AppClients, NotSent
-from marketplace.calling.cost import COST, allowing, allowing_cost
+from marketplace.calling.cost import COST, USAGE_COST, allowing, allowing_cost
 from marketplace.calling.installed import Installed
 from marketplace.calling.mcp_client import SHOWS_VIEWS, BadReply, Json, Peer, Rejected, request
 from marketplace.calling.questions import Conversation, modes_of
@@ -102,7 +102,8 @@ class AppTool(OutsideTool):
             raise
         if conversation.declined and result["content"]:
             result["content"].append({"type": "text", "text": conversation.declined})
-        return self._outcome(call, result, await account.settle(result))
+        charged = await account.settle(result)
+        return self._outcome(call, result, charged, usage=account.usage)
 
     async def read_arguments(self, given: Any) -> tuple[Json, str | None]:
         """As the app will get them, and the idempotency key."""
@@ -197,16 +198,18 @@ class AppTool(OutsideTool):
 
     def _failure(self, error: BadReply, declined_questions: str) -> AppFailed:
         details: Json = {"app": self.app}
-        advice = "Nothing was charged."
+        metered = self.installed.charges_for_usage
+        free = "Nothing was charged" + " beyond any usage that it reported" * metered
+        advice = f"{free}."
         # Short of the app's own word that it failed, a write may have been done, whatever became of the reply.
         declined = isinstance(error, ToolFailed) or (isinstance(error, Rejected) and error.status < 500)
         if isinstance(error, NotSent):
             details["retry_after"] = error.retry_after
-            advice = f"This call was not sent. Try again in {error.retry_after} seconds."
+            advice = f"This call was not sent. Try again in {error.retry_after} second{'s' * (error.retry_after != 1)}."
         elif self.writes and not declined:
             details["outcome"] = "unknown"
             advice = Message(
-                "Nothing was charged, but it may have done the work. Check before you run it again.",
+                f"{free}, but it may have done the work. Check before you run it again.",
                 "Retry only with the same idempotency_key.",
             )
         elif not isinstance(error, ToolFailed):
@@ -215,7 +218,9 @@ class AppTool(OutsideTool):
         failed = f"The app {name} {str(error).rstrip('.')}."
         return AppFailed(joined([failed, advice, declined_questions]), details=details)
 
-    def _outcome(self, call: Call, result: Json, charged: int, replay_of: UUID | None = None) -> Outcome:
+    def _outcome(
+        self, call: Call, result: Json, charged: int, replay_of: UUID | None = None, usage: int = 0
+    ) -> Outcome:
         structured, content = result["structuredContent"], result["content"]
         body = None if structured is None else pydantic_core.to_json(structured, inf_nan_mode="null")
         if body and not content:
@@ -223,8 +228,12 @@ class AppTool(OutsideTool):
         meta: Json = {"tradehall/app": self.app, COST: to_credits(charged)}
         if replay_of:
             meta["tradehall/replay_of"] = replay_of
-        if charged:
-            content = [*content, {"type": "text", "text": f"This call cost {show_credits(charged)}."}]
+        costs = [f"This call cost {show_credits(charged)}."] if charged else []
+        if usage:
+            meta[USAGE_COST] = to_credits(usage)
+            costs.append(f"The app charged {show_credits(usage)} for usage.")
+        if costs:
+            content = [*content, {"type": "text", "text": " ".join(costs)}]
         outcome = Outcome(call.id, body, content=content, meta=meta)
         return told_of_run(outcome, result[RUN]) if RUN in result else outcome
 
@@ -265,6 +274,7 @@ def _tool(release: Release, frozen: FrozenTool) -> AppTool:
     manifest = release.manifest
     terms = manifest.tools[frozen.name]
     price = f" Each successful call costs {show_credits(to_millicredits(terms.credits))}." if terms.credits else ""
+    price += " The app may charge for usage, within its monthly cap." if manifest.meters else ""
     job = " It starts a job, which goes on after the call has answered." if terms.job_minutes else ""
     tool = AppTool(
         name=workspace_name(manifest.slug, frozen.name),

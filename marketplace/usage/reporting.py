@@ -14,7 +14,7 @@ from marketplace.calling.installed import Installed
 from marketplace.calling.turns import Turns
 from services.audit.record import write_entry
 from services.base.jsonio import dumps
-from services.base.refusals import Conflict, InvalidInput, Overloaded, Refusal
+from services.base.refusals import Conflict, InvalidInput, NotPermitted, Overloaded, Refusal
 from services.base.suggestions import suggest_or_list
 from services.billing.amounts import MAX_CREDITS, to_credits, to_millicredits
 from services.billing.budgets import Scope
@@ -97,6 +97,11 @@ class UsageTool(OutsideTool):
         return schema_of(Reported, "serialization")
 
     async def invoke(self, runtime: Runtime, call: Call) -> Outcome:
+        if call.caller.unprompted:
+            raise NotPermitted(
+                "A view made this call without asking anyone, so it cannot charge for usage. Nothing was charged.",
+                next_step="Report from a tool that writes or has a price, which the person is asked to confirm.",
+            )
         installed, turns = await _installed(runtime, call.caller), runtime.part(_report_turns)
         if turns.waiting(installed.id) >= MAX_WAITING:
             raise Overloaded(

@@ -84,6 +84,8 @@ class Caller:
     app_permissions: frozenset[str] = frozenset()
     parent_call_id: UUID | None = None
     depth: int = 0
+    # That call, or one that led to it, is a free read that a view made without asking anyone.
+    unprompted: bool = False
     # The hash of the X-Api-Key header, looked up only by a call that costs credits.
     spend_key: bytes | None = None
     # A limit applies to the connection, or a rejection is in force in its workspace.

@@ -4,6 +4,7 @@ import asyncio
 import csv
 import io
 from collections import Counter
+from dataclasses import replace
 
 import asyncpg
 import pytest
@@ -11,10 +12,12 @@ import pytest
 from marketplace.calling.callbacks import caller_for_app
 from marketplace.publishing.publishers import open_sandbox
 from marketplace.usage import reporting
+from services.base.jsonio import loads
 from services.calls.backlog import drain_backlog
 from services.calls.pipeline import call_tool
 from services.identity.authenticate import caller_for_person
 from services.identity.caller import Channel
+from services.tools.call import Dialogue
 from tests.support.apps import publish_app
 from tests.support.browser import signed_in
 from tests.support.business import Business, D, Member
@@ -56,6 +59,31 @@ async def test_a_read_tool_reports_with_no_spend_key_and_the_developer_earns(bus
     await drain_backlog(business.runtime, business.workspace.id)
     by_app = {group["name"]: group["credits"] for group in (await owner.call("getUsage"))["groups"]}
     assert (by_app[app.slug], await business.breaches()) == (9, [])
+
+
+async def test_a_call_states_its_usage_and_a_view_cannot_charge_unasked(runtime, business, owner, install):
+    await grant(business, 100)
+    free, write = await install(), await install(tools={"count": "write"})
+    person = await owner.in_person.caller()
+    view = replace(person, channel=Channel.VIEW)
+
+    async def count(app, caller, key, **dialogue):
+        report = {"address": owner.workspace.address, "quantity": 3, "key": key}
+        return await call_tool(runtime, caller, f"{app.slug}_count", report, Dialogue(**dialogue))
+
+    # On our page, and in another host.
+    for outcome in (await count(free, view, "a"), await count(free, await owner.caller(), "a", unconfirmed=True)):
+        assert loads(outcome.body).get("code") == "not_permitted"
+    assert await balance(business) == (100, 0, 0)
+    for outcome in (await count(free, person, "a"), await count(write, view, "a")):
+        assert outcome.meta["tradehall/usage_credits"] == D("1.5")
+        assert outcome.content[-1]["text"] == "The app charged 1.5 credits for usage."
+    assert "tradehall/usage_credits" not in (await count(free, person, "a")).meta
+    async with signed_in(owner) as browser:
+        listing, form = [
+            (await browser.get(f"/apps/{free.slug}{page}")).text for page in ("", f"/tools/{free.slug}_count")
+        ]
+    assert ("Usage only" in listing, "costs nothing" in listing, "can charge for usage" in form) == (True, False, True)
 
 
 async def test_the_cap_refuses_whole_mails_once_and_outlasts_reinstalling(business, owner, install, monkeypatch):

@@ -7,7 +7,7 @@ from typing import Any
 
 import pydantic_core
 
-from marketplace.calling.cost import COST
+from marketplace.calling.cost import COST, USAGE_COST
 from marketplace.runs.results import apps_own
 from services.base.ids import ID_PATTERN
 from services.tools.call import Outcome
@@ -36,7 +36,7 @@ def parts_of(outcome: Outcome) -> list[Part]:
     """Beside a structured result, text blocks only repeat it. Files and links are listed by `files.py`."""
     outcome = apps_own(outcome)
     # The last block of a call that cost something says so, and so does the page.
-    content = (outcome.content or [])[: -1 if outcome.meta.get(COST) else None]
+    content = (outcome.content or [])[: -1 if outcome.meta.get(COST) or USAGE_COST in outcome.meta else None]
     blocks = [block for block in content[:MAX_ITEMS] if outcome.body is None or block["type"] != "text"]
     shown = list(filter(None, map(_block, blocks)))
     if outcome.body is None:

@@ -34,11 +34,13 @@ async def browse_activity(ctx: Context, args: SearchAuditLog) -> Activity:
                 SELECT id, email, coalesce(nullif(name, ''), email) AS name
                 FROM known_people WHERE coalesce(id = $1, true)
             ), visible AS NOT MATERIALIZED (
-                SELECT id, name, person_id, revoked_at FROM connections WHERE {"person_id = $1" if only else "true"}
+                SELECT id, name, channel, person_id, revoked_at FROM connections
+                WHERE {"person_id = $1" if only else "true"}
             )
             SELECT true AS is_person, email AS value, name AS label FROM members
             UNION ALL (
-                SELECT false, c.id::text, c.name || ' (' || m.name || ')' FROM (
+                SELECT false, c.id::text, c.name || CASE WHEN c.channel = 'app' THEN '' ELSE ' (' || m.name || ')' END
+                FROM (
                     (SELECT * FROM visible WHERE id = $2)
                     UNION (SELECT * FROM visible WHERE revoked_at IS NULL ORDER BY id DESC LIMIT {_MOST_CONNECTIONS})
                     UNION (SELECT * FROM visible ORDER BY id DESC LIMIT {_MOST_CONNECTIONS})
