@@ -187,6 +187,7 @@ WRITES: dict[str, dict[str, Any]] = {
     "addLandedCost": {"movement_id": "{receiveStock.movement_id}", "amount": 5},
     "updateLandedCost": {"landed_cost_id": "{addLandedCost.landed_cost_id}", "amount": 6},
     "reverseLandedCost": {"landed_cost_id": "{addLandedCost.landed_cost_id}"},
+    "reorderStock": {"lines": [{**_GOODS[0], **_CONTACT, "unit_price": 1}], "confirm": True},
     "createPurchaseOrder": {**_CONTACT, "lines": _GOODS},
     "updatePurchaseOrder": {**_ORDER, "closed": True},
     "sendPurchaseOrder": {

@@ -81,6 +81,7 @@ class RandomWork:
             {"invoice_id": invoice},
             {"line": 1} | dice.choice([{"quantity": 1}, {"amount": self._money(20)}, {}]),
         )
+        bought = {"item_id": item, "contact_id": self._one("contact_id"), "quantity": 5, "unit_price": 2}
         calls = [
             *[("createInvoice", self._invoice())] * 4,
             *[("approveInvoice", this | {"confirm": True})] * 5,
@@ -99,6 +100,7 @@ class RandomWork:
             ("receiveStock", {"item_id": item, "quantity": dice.randint(1, 9), "unit_cost": self._money(9)}),
             ("reserveStock", {"lines": [{"item_id": item, "quantity": dice.randint(1, 4)}]}),
             ("dispatchStock", {"reservation_id": self._one("reservation_id")}),
+            ("reorderStock", {"lines": [bought], "confirm": True}),
             ("addLandedCost", {"movement_id": self._one("receipts")} | self._landed(posted)),
             dice.choice(
                 [

@@ -67,7 +67,10 @@ async def _buy(story: Story, days: int, *, dearer: bool) -> None:
     if dearer:
         lines[0]["unit_price"] = "3.85"
     order, day = await _order(story, days, lines), story.ago(days - 8)
-    await story.do("warehouse", "receiveStock", order_id=order, date=day)
+    receipt = await story.do("warehouse", "receiveStock", order_id=order, date=day)
+    if dearer:
+        duty = {"movement_id": receipt["movement_id"], "amount": 48, "description": "Import duty"}
+        await story.do("finance", "addLandedCost", **duty)
     bill = await story.do(
         "bookkeeper", "billPurchaseOrder", order_id=order, invoice_date=day, reference=f"L{900 - days}"
     )

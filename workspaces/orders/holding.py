@@ -202,3 +202,8 @@ async def _shift(
         text = summary.format(described(units, items), holder.number)
         ctx.record(Effect(f"sales_order.{event}", holder.order_id, text, party_id=holder.contact_id))
     return shares
+
+
+async def back_ordered_by_item(db: Transaction) -> dict[UUID, Decimal]:
+    query = "SELECT item_id, sum(back_ordered) FROM sales_order_lines WHERE back_ordered > 0 GROUP BY 1"
+    return dict(map(tuple, await db.fetch(query)))

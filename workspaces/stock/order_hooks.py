@@ -29,6 +29,8 @@ class OrderHooks:
     take_back: Callable[[Context, Sequence[LevelChange]], Awaitable[None]]
     # By item, the units of an invoice that are on orders and have not left.
     awaited: Callable[[Transaction, UUID], Awaitable[dict[UUID, Decimal]]]
+    # By item, the units that are on back-order.
+    back_ordered: Callable[[Transaction], Awaitable[dict[UUID, Decimal]]]
     # Delivers those that it can, and takes them all off the units that it is given.
     deliver: Callable[[Context, UUID, dict[UUID, Decimal], dt.date | None], Awaitable[OrderedGoods]]
 

@@ -196,3 +196,16 @@ async def test_any_sequence_keeps_the_books_and_can_be_taken_back(business, owne
             await owner.call("reverseLandedCost", landed_cost_id=cost["landed_cost_id"])
     assert (await held(owner), await business.breaches()) == (before, [])
     assert (await trial_balance(business))["goods_not_billed"] == -7 * D("12.99")
+
+
+async def test_an_agent_is_limited_by_the_amount_once_and_its_work_can_be_undone(business, owner, receipt, freight):
+    agent, bill = await business.member("finance"), await freight(215)
+    await owner.in_person.call("setAgentLimit", member=agent.email, effect="stock_adjusted", period="day", amount=220)
+    cost = await agent.call("addLandedCost", movement_id=receipt, amount=200)
+    final = {"invoice_id": bill["invoice_id"], "amount": 215}
+    await agent.call("updateLandedCost", landed_cost_id=cost["landed_cost_id"], **final)
+    assert await costs(business) == (D("874.30"), D("860.70"), 0, 0)
+    await agent.refused("approval_required", "addLandedCost", movement_id=receipt, amount=6)
+    calls = await business.sql("SELECT id FROM audit_entries WHERE tool LIKE '%LandedCost' AND outcome = 'ok'")
+    await owner.in_person.call("undoCalls", call_ids=[call["id"] for call in calls], confirm=True)
+    assert await costs(business) == (784, 736, 215, 0)

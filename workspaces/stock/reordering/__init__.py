@@ -1,0 +1,1 @@
+"""Suggesting what to buy, and making the purchase orders for it."""
