@@ -4,7 +4,7 @@ from typing import Any
 
 from services.base.refusals import Conflict
 from workspaces.contacts.addresses import Entry, default_of, free_label, place_of
-from workspaces.contacts.entries import MOST_ENTRIES, AddressUse
+from workspaces.contacts.entries import MOST_ENTRIES, AddressUse, PersonRole
 from workspaces.contacts.models import Contact
 from workspaces.contacts.recipients import ROLES, people_for, recipients_of
 from workspaces.contacts.schemas import ContactView
@@ -33,7 +33,9 @@ def _people(own: list[Entry], theirs: list[Entry]) -> list[Entry]:
     people = {person["name"].casefold(): person for person in own}
     for person in theirs:
         known = people.get(key := person["name"].casefold(), {"roles": []})
-        roles = list(dict.fromkeys([*known["roles"], *(role for role in person["roles"] if role not in held)]))
+        roles = [
+            role for role in PersonRole if role in known["roles"] or (role in person["roles"] and role not in held)
+        ]
         people[key] = person | {name: value for name, value in known.items() if value} | {"roles": roles}
     return list(people.values())
 

@@ -4,6 +4,7 @@ from services.records.fields import RecordField
 from services.records.tables import Loading, Role, TableRule
 from services.records.types import ListRule, QuickSearch, RecordType
 from workspaces.company.payment_terms import PaymentBasis
+from workspaces.contacts.entry_text import ADDRESSES_SQL, PEOPLE_SQL
 
 CONTACT = RecordType(
     name="contact",
@@ -41,6 +42,8 @@ CONTACT = RecordType(
         fields.price("credit_limit", "Credit limit"),
         fields.yes_no("on_stop", "On stop"),
         fields.text("stop_reason", "Stop reason"),
+        fields.text("people", "People", PEOPLE_SQL),
+        fields.text("addresses", "Other addresses", ADDRESSES_SQL),
         fields.yes_no("archived", "Archived"),
         fields.reference("merged_into", "Merged into", "contact"),
         fields.moment("created_at", "Added"),

@@ -24,8 +24,12 @@ from workspaces.records.lists.schemas import ListArgs
 from workspaces.records.schemas import Extras
 
 
+def is_account_code(text: str) -> bool:
+    return bool(re.fullmatch(r"\w[\w ./&'#:+-]{0,29}", text.upper()))
+
+
 def _account_code(text: str) -> str:
-    if text and not re.fullmatch(r"\w[\w ./&'#:+-]*", text):
+    if text and not is_account_code(text):
         raise ValueError("Use letters, digits and plain signs such as a dash for an account code.")
     return text.upper()
 

@@ -15,7 +15,8 @@ from workspaces.records.extra_fields import source_of
 _CANDIDATES = """
     SELECT c.*, e.external_id FROM contacts c LEFT JOIN external_ids e ON e.record_id = c.id AND e.source = $4
     WHERE c.id = ANY ($1::text[]::uuid[]) AND c.merged_into IS NULL
-       OR NOT c.archived AND (c.folded_name = ANY (ARRAY(SELECT fold(unnest($2::text[])))) OR lower(c.email) = ANY ($3))
+       OR NOT c.archived AND (c.folded_name = ANY (ARRAY(SELECT fold(unnest($2::text[])))) OR lower(c.email) = ANY ($3)
+                              OR c.account_code = ANY ($5))
     ORDER BY c.id"""
 
 
@@ -36,7 +37,10 @@ async def match_contacts(
     """By row. None is for a row that could be several contacts, which is a problem. A new one is left out."""
     names = spellings_of([each["name"] for each in read.values() if each["name"]])
     emails = [each["email"].lower() for each in read.values() if each["email"] and not each["name"]]
-    stored = await run.ctx.db.fetch(_CANDIDATES, ids_named(rows, extras), names, emails, source_of(run.ctx.caller))
+    codes = [each["account_code"].upper() for each in read.values() if each["account_code"]]
+    source = source_of(run.ctx.caller)
+    stored = await run.ctx.db.fetch(_CANDIDATES, ids_named(rows, extras), names, emails, source, codes)
+    by_code = {each["account_code"]: each for each in stored if each["account_code"] and not each["archived"]}
     by_id: dict[UUID, Stored] = {each["id"]: each for each in stored}
     by_name, by_email = defaultdict[str, list[Stored]](list), defaultdict[str, list[Stored]](list)
     for each in (each for each in stored if not each["archived"]):
@@ -49,10 +53,21 @@ async def match_contacts(
         if (record_id := id_in(row, extras, by_id)) in by_id and record_id:
             found[row.number] = Found(by_id[record_id], by_id=True)
             continue
+        if holder := by_code.get((given["account_code"] or "").upper()):
+            # Some packages number their customers and their suppliers apart, so the code alone is not certain.
+            is_renamed = bool(given["name"]) and given["name"].casefold() != holder["name"].casefold()
+            if is_renamed:
+                run.doubt(
+                    row, "account_number", f"{holder['name']} has this account code. To rename them, keep the row."
+                )
+            found[row.number] = Found(holder, by_id=is_renamed)
+            continue
         email = _email(given)
         alike = by_name[given["name"].casefold()] if given["name"] else by_email[email] if email else []
         # A contact that another system knows by another id is someone else.
         alike = [each for each in alike if not (own and own.external_id and each["external_id"])]
+        # So is one that has another account code.
+        alike = [each for each in alike if not (given["account_code"] and each["account_code"])]
         alike = [each for each in alike if email and _email(each) == email] or alike
         is_other = bool(email) and all(_email(each) not in ("", email) for each in alike)
         if not alike or (is_other and row.number in run.args.keep_rows):

@@ -23,8 +23,8 @@ from workspaces.records.models import CustomField, RecordExtras
 from workspaces.records.schemas import NewExtras
 
 _STANDARD = {"tags": "Tag", "external_id": ""}
-# A contact's notes take these for want of a field, so a custom field of that name is the better place.
-_ONLY_NOTED = ("account_number", "company_number")
+# A contact has no field of just this name, so a custom field that has it is the better place.
+_ONLY_NOTED = ("account_number", "company_number", "kind", "terms", "person", "job_title")
 # The same goes for these, in a file that also has the column that they would otherwise stand in for.
 _NOTED_BESIDE = dict.fromkeys(("company", "first_name", "middle_name", "last_name"), ("name",)) | {"mobile": ("phone",)}
 _BATCH = 2000
@@ -92,7 +92,7 @@ def _with_headings(layout: Layout, record_type: RecordType, defined: Sequence[Cu
     """A custom field is known by its label or its key, unless that is the very name of one of the record's own."""
     exported = {record_type.id_argument, "updated_at", *_STANDARD, *(each.key for each in record_type.fields)}
     own = {key_of(name) for name in (*layout.fields, *exported) if name not in _ONLY_NOTED} | {""}
-    custom, claims = {}, []
+    custom, claims = {}, list(layout.claims)
     for each in defined:
         name, as_field = f"custom_{each.key}", each.label.casefold().replace(" ", "_")
         headings = (marked_custom(each.label), each.label, each.key)

@@ -115,9 +115,13 @@ class Run:
             if not refusal.fields:
                 self.problem(row, None, refusal.message)
 
+    @property
+    def wants_sample(self) -> bool:
+        return len(self.sample) < _SAMPLE
+
     def add(self, shown: Mapping[str, object]) -> None:
         self.added += 1
-        if len(self.sample) < _SAMPLE:
+        if self.wants_sample:
             self.sample.append({name: text_of(value)[:300] for name, value in shown.items() if value not in (None, "")})
 
     def note(self, rows: Sequence[int], what: str) -> None:

@@ -40,6 +40,8 @@ class Claim(NamedTuple):
     field: str
     # Those files have a column that is headed by one of these, or is matched to one.
     beside: Sequence[str]
+    # Being matched to one is not enough.
+    beside_headings_only: bool = False
 
 
 class Headings:
@@ -72,12 +74,14 @@ class Headings:
         return 0 if found < 3 and any(map(date_readings, cells)) else found
 
     def fields_of(self, headings: Sequence[str], claims: Sequence[Claim] = ()) -> dict[int, str]:
-        present = set(map(key_of, (*headings, *self._matched(headings).values())))
+        headed = set(map(key_of, headings))
+        present = headed | set(map(key_of, self._matched(headings).values()))
         places = {heading.casefold(): place for place, heading in reversed(list(enumerate(headings)))}
         claimed = {
             places[each.heading.casefold()]: each.field
             for each in claims
-            if each.heading.casefold() in places and not present.isdisjoint(map(key_of, each.beside))
+            if each.heading.casefold() in places
+            if not (headed if each.beside_headings_only else present).isdisjoint(map(key_of, each.beside))
         }
         rest = self._matched(["" if place in claimed else heading for place, heading in enumerate(headings)])
         return {place: name for place, name in rest.items() if name not in claimed.values()} | claimed

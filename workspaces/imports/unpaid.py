@@ -207,7 +207,10 @@ def _contact(run: Run, parties: _Parties, name: str, values: dict[str, Any]) -> 
     if likeliest:
         return likeliest[0]
     run.ctx.require(Permission.CONTACTS_WRITE, "add the contacts that these invoices name")
-    stored = as_stored(validate(CreateContact, {"name": values.get("contact"), "email": values.get("email")}))
+    stored = as_stored(
+        validate(CreateContact, {"name": values.get("contact"), "email": values.get("email")}),
+        run.ctx.workspace.currency,
+    )
     stored |= {"workspace_id": run.ctx.workspace.id, "id": new_id(), "archived": False, "merged_into": None}
     parties.new.append(stored)
     found.append(ContactView(contact_id=stored["id"], **stored))

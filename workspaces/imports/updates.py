@@ -7,6 +7,8 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+from pydantic import BaseModel
+
 from services.base.ids import ID_PATTERN
 from services.base.refusals import InvalidInput
 from services.calls.steps import run_step, tentatively
@@ -102,7 +104,7 @@ async def update_records(
                 async with tentatively(run.ctx):
                     await run_step(run.ctx, tool, {kind.id_argument: match.record_id} | _arguments(changed, blanks))
                 fields = [
-                    FieldDifference(field=name, was=_text(was.get(name)), now=_text(new))
+                    FieldDifference(field=name, was=shown_text(was.get(name)), now=shown_text(new))
                     for name, new in changed.items()
                 ]
                 run.differences.append(
@@ -116,6 +118,7 @@ def _compared(
     """By field: what the record has, and what the row gives it once that is normalised. Then the empty cells."""
     id_argument = extras.record_type.id_argument
     now = validate(tool.args, match.given | {id_argument: match.record_id}).given(id_argument)
+    now |= {name: [each.model_dump(mode="json") for each in new] for name, new in now.items() if _has_entries(new)}
     was = {**match.stored, "tags": stored["tags"], "external_id": stored["external_id"]}
     was |= {f"custom_{key}": value for key, value in stored["custom"].items()}
     if given := extras.of_row.get(match.row.number):
@@ -125,6 +128,10 @@ def _compared(
     # An external id is how a sync finds the record again, so no empty cell takes it away.
     columns = [name for name in run.table.places if name == "tags" or name.startswith("custom_")]
     return was, now, [*match.empty, *(name for name in columns if match.row.values.get(name, "-") in DASHES)]
+
+
+def _has_entries(value: object) -> bool:
+    return isinstance(value, list) and any(isinstance(each, BaseModel) for each in value)
 
 
 def _arguments(changed: Mapping[str, Any], blanks: Mapping[str, Any]) -> dict[str, Any]:
@@ -141,9 +148,13 @@ def _arguments(changed: Mapping[str, Any], blanks: Mapping[str, Any]) -> dict[st
     return arguments
 
 
-def _text(value: Any) -> str:
+def shown_text(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, list):
-        return ", ".join(value)
+        return ("; " if value and isinstance(value[0], dict) else ", ").join(map(shown_text, value))
+    if isinstance(value, dict):
+        # Postgres does not keep the order of an object's keys, so what names the entry is put first.
+        names = sorted(value, key=lambda name: name not in ("name", "label"))
+        return ", ".join("default" if value[name] is True else shown_text(value[name]) for name in names if value[name])
     return "" if value is None else f"{value:f}" if isinstance(value, Decimal) else str(value)
