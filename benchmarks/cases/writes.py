@@ -52,6 +52,10 @@ WRITES: dict[str, dict[str, Any]] = {
     "createContact": {"name": "Customer {n}", "email": "accounts@customer{n}.example", "_form": "/contacts/new"},
     "updateContact": {**_CONTACT, "phone": "0113 496 0001", "_form": "/contacts/{createContact.contact_id}/edit"},
     "archiveContact": _CONTACT,
+    "saveContactPerson": {**_CONTACT, "name": "Ann Lee", "email": "ann@customer{n}.example", "roles": ["accounts"]},
+    "removeContactPerson": {"contact_id": "{saveContactPerson.contact_id}", "name": "Ann Lee"},
+    "saveContactAddress": {**_CONTACT, "label": "Dock Road unit", "street": "4 Dock Road"},
+    "removeContactAddress": {"contact_id": "{saveContactAddress.contact_id}", "label": "Dock Road unit"},
     "setRecordFields": {"record_id": "{createContact.contact_id}", "add_tags": ["wholesale"]},
     "saveCustomField": {"record_type": "contact", "key": "tier", "label": "Tier {n}", "type": "text"},
     "saveView": {

@@ -14,7 +14,7 @@ STATE = {
               HAVING (sum(net), sum(output_tax), sum(input_tax)) <> (0, 0, 0)""",
     "open items": "SELECT id, remaining, base_remaining FROM open_items WHERE remaining <> 0",
     "invoices": "SELECT id, number, status, total, contact_id, reference FROM invoices WHERE status <> 'void'",
-    "contacts": "SELECT id, name, phone FROM contacts WHERE NOT archived",
+    "contacts": "SELECT id, name, phone, street, people::text, addresses::text FROM contacts WHERE NOT archived",
 }
 
 
@@ -96,6 +96,7 @@ class RandomWork:
             ("releaseCredit", that | {"credit_id": credit}),
             ("refundPayment", {"credit_id": credit} | self._paid(credit, 10)),
             ("updateContact", {"contact_id": self._one("contact_id"), "phone": dice.choice(["", "1", "2"])}),
+            dice.choice(self._account_changes()),
             ("createContact", {"name": f"Firm {dice.random()}"}),
             ("receiveStock", {"item_id": item, "quantity": dice.randint(1, 9), "unit_cost": self._money(9)}),
             ("reserveStock", {"lines": [{"item_id": item, "quantity": dice.randint(1, 4)}]}),
@@ -112,6 +113,17 @@ class RandomWork:
         return dice.choice(
             calls + ([("voidInvoice", that), ("reversePayment", {"payment_id": payment})] if final else [])
         )
+
+    def _account_changes(self):
+        dice, contact = self.dice, {"contact_id": self._one("contact_id")}
+        person, place = contact | {"name": dice.choice("AB")}, contact | {"label": dice.choice("AB")}
+        where = {"street": dice.choice("XY"), "use": dice.choice(["billing", "delivery"]), "is_default": True}
+        return [
+            ("saveContactPerson", person | {"email": "a@b.example", "roles": [dice.choice(["accounts", "buyer"])]}),
+            ("removeContactPerson", person),
+            ("saveContactAddress", place | where),
+            ("removeContactAddress", place),
+        ]
 
     def _one(self, key):
         return self.dice.choice(self.made[key][-4:] or ["0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"])

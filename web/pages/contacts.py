@@ -44,7 +44,9 @@ SHORTCUTS = [
 
 @router.get("/contacts")
 async def contacts(page: WorkspacePage) -> Response:
-    return page.render("contacts/list.html", listed=await open_list(page, CONTACT, page.query("query", "archived")))
+    return page.render(
+        "contacts/list.html", listed=await open_list(page, CONTACT, page.query("query", "archived", "only"))
+    )
 
 
 @router.get("/contacts/pick")
@@ -93,9 +95,10 @@ async def edit(page: WorkspacePage, contact_id: UUID) -> Response:
 
 @router.post("/contacts/{contact_id:uuid}/edit")
 async def save(page: WorkspacePage, contact_id: UUID) -> Response:
+    no_limit = {"credit_limit": -1} if "credit_limit" in page.form and not page.text("credit_limit").strip() else {}
     return await page.submit(
         update_contact,
-        {"contact_id": contact_id, "payment_days": page.text("payment_days").strip() or -1},
+        {"contact_id": contact_id, "payment_days": page.text("payment_days").strip() or -1, **no_limit},
         then=f"/contacts/{contact_id}",
         flash="Contact saved.",
         again=lambda: edit(page, contact_id),
@@ -114,7 +117,7 @@ async def archive(page: WorkspacePage, contact_id: UUID) -> Response:
 
 
 def _hint(contact: ContactSummary) -> str:
-    return " · ".join(filter(None, (contact.email, contact.city)))
+    return " · ".join(filter(None, ("On stop" * contact.on_stop, contact.account_code, contact.email, contact.city)))
 
 
 def _choice(contact: ContactSummary) -> dict[str, str | None]:

@@ -8,6 +8,7 @@ from pydantic import Field
 from services.base.refusals import InvalidInput, NotFound
 from services.identity.permissions import Permission
 from services.tools.context import Context
+from services.tools.spelling import Unlisted
 from services.tools.tool import Kind, tool
 from services.tools.validation import validate
 from workspaces.contacts.addresses import Entry, default_of
@@ -16,8 +17,15 @@ from workspaces.contacts.entries import AddressDetails, AddressUse, EntryName, P
 from workspaces.contacts.models import Contact
 from workspaces.contacts.schemas import ContactDetails, ContactId, ContactView
 
+_NOT_STORED = ("contact_id", "replaces", "only_if_new")
 
-class SavePerson(PersonDetails, ContactId):
+
+class SaveEntry(ContactId):
+    # For a page's form that adds one, which must not overwrite a namesake.
+    only_if_new: Unlisted[bool] = False
+
+
+class SavePerson(PersonDetails, SaveEntry):
     replaces: EntryName | None = Field(None, description="To rename someone: their present name.")
 
 
@@ -25,7 +33,7 @@ class RemovePerson(ContactId):
     name: EntryName
 
 
-class SaveAddress(AddressDetails, ContactId):
+class SaveAddress(AddressDetails, SaveEntry):
     replaces: EntryName | None = Field(None, description="To rename an address: its present label.")
 
 
@@ -48,7 +56,7 @@ async def save_contact_person(ctx: Context, args: SavePerson) -> ContactView:
     """
     contact = await contact_to_edit(ctx, args.contact_id)
     people = [dict(each) for each in contact.people or ()]
-    _entry_for(people, "name", args.name, args.replaces).update(args.given("contact_id", "replaces"))
+    _entry_for(people, "name", args.name, args).update(args.given(*_NOT_STORED))
     return await _save(ctx, contact, "people", people)
 
 
@@ -77,8 +85,8 @@ async def save_contact_address(ctx: Context, args: SaveAddress) -> ContactView:
     """
     contact = await contact_to_edit(ctx, args.contact_id)
     addresses = [dict(each) for each in contact.addresses or ()]
-    given = args.given("contact_id", "replaces")
-    if not (entry := _entry_for(addresses, "label", args.label, args.replaces)):
+    given = args.given(*_NOT_STORED)
+    if not (entry := _entry_for(addresses, "label", args.label, args)):
         is_first = not default_of(contact.addresses, AddressUse.DELIVERY)
         entry["is_default"] = is_first and args.use is AddressUse.DELIVERY
     elif given.get("use", entry["use"]) != entry["use"]:
@@ -111,12 +119,14 @@ def _existing(entries: list[Entry], key: str, name: str, field: str) -> Entry:
     return found
 
 
-def _entry_for(entries: list[Entry], key: str, name: str, replaces: str | None) -> Entry:
+def _entry_for(entries: list[Entry], key: str, name: str, args: SavePerson | SaveAddress) -> Entry:
     """The one to change. A new one is empty, and is added to the list."""
-    if replaces:
-        return _existing(entries, key, replaces, "replaces")
+    if args.replaces:
+        return _existing(entries, key, args.replaces, "replaces")
     if (found := _named(entries, key, name)) is None:
         entries.append(found := {})
+    elif args.only_if_new:
+        raise InvalidInput.at(key, f"This contact already has {found[key]}. Choose another name.")
     return found
 
 

@@ -1,5 +1,5 @@
 from services.tools.module import Module
-from workspaces.contacts import entry_tools, records
+from workspaces.contacts import checks, entry_tools, records
 from workspaces.contacts.tools import (
     archive_contact,
     create_contact,
@@ -23,6 +23,7 @@ MODULE = Module(
         entry_tools.save_contact_address,
         entry_tools.remove_contact_address,
     ],
+    checks=[checks.accounts_are_well_formed],
     record_types=[records.CONTACT],
     tables=records.TABLES,
 )

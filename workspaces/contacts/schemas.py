@@ -104,7 +104,7 @@ class SearchContacts(ListArgs):
     # Only the archived.
     archived: Unlisted[bool] = False
     # For the page's tabs. An agent has filters.
-    only: Unlisted[Literal["customers", "suppliers", "on_stop"] | None] = None
+    only: Unlisted[Literal["customers", "suppliers", "on_stop", "archived"] | None] = None
 
 
 class ContactSummary(View):

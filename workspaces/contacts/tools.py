@@ -24,7 +24,7 @@ from workspaces.contacts.schemas import (
 from workspaces.records.lists.queries import select_records
 from workspaces.records.lists.schemas import ListPage
 
-_ONLY = {"customers": "is_customer", "suppliers": "is_supplier", "on_stop": "on_stop"}
+_ONLY = {"customers": "is_customer", "suppliers": "is_supplier", "on_stop": "on_stop", "archived": "archived"}
 _NO_UNMERGE = NoUndo("Once merged, one contact's payments can settle the other's invoices, so they cannot be parted.")
 
 
@@ -144,7 +144,7 @@ async def search_contacts(ctx: Context, args: SearchContacts) -> ListPage[Contac
     selection = await select_records(ctx, CONTACT, args)
     if args.only:
         await selection.narrow((_ONLY[args.only], "eq", True))
-    if args.archived or not (args.include_archived or selection.filters_by("archived")):
+    if args.archived or not (args.include_archived or args.only == "archived" or selection.filters_by("archived")):
         await selection.narrow(("archived", "eq", args.archived))
     if args.query:
         selection.match("match_contacts({0}, {archived}, {most})", args.query)

@@ -118,7 +118,7 @@ def _people(values: Mapping[str, Any], person: str | None, email: str) -> list[E
         main |= {"name": main["name"] or email, "email": main["email"] or email, "roles": accounts}
     for role in (PersonRole.ACCOUNTS, PersonRole.BUYER):
         address = values.get(f"{role}_email")
-        if name := values.get(f"{role}_name") or (address and role.capitalize()):
+        if name := values.get(f"{role}_name") or (role.capitalize() if address else ""):
             others.append({"name": name, "email": address, "roles": [role]})
     return [main, *others] if main["name"] else others
 

@@ -53,7 +53,8 @@ LAYOUT = Layout(
         "region": "PORegion,State,County,Province,Business state,Address 1 - Region,Billing state,Main address county",
         "postal_code": "POPostalCode,Postcode,Zip,Zip code,Post code/Zip,Business postal code,"
         "Address 1 - Postal Code,Billing zip,Main address post code,PLZ,Code postal",
-        "country": "POCountry,Country code,Business Country/Region,Address 1 - Country,Billing country,Main address country,Land,Pays",
+        "country": "POCountry,Country code,Business Country/Region,Address 1 - Country,Billing country,"
+        "Main address country,Land,Pays",
         "tax_number": "VAT number,VAT,VAT ID,VAT no,Tax ID,VAT registration number,USt-IdNr",
         "bank_account": "IBAN,Bank account number",
         "currency": "Currency code",

@@ -25,6 +25,8 @@ from workspaces.records.schemas import NewExtras
 _STANDARD = {"tags": "Tag", "external_id": ""}
 # A contact has no field of just this name, so a custom field that has it is the better place.
 _ONLY_NOTED = ("account_number", "company_number", "kind", "terms", "person", "job_title")
+# Nor had it these at first, and a custom field that stood in for one keeps its column. By name, the file's field.
+_ADDED_LATER = {name: name for name in ("credit_limit", "on_stop", "website")} | {"account_code": "account_number"}
 # The same goes for these, in a file that also has the column that they would otherwise stand in for.
 _NOTED_BESIDE = dict.fromkeys(("company", "first_name", "middle_name", "last_name"), ("name",)) | {"mobile": ("phone",)}
 _BATCH = 2000
@@ -91,7 +93,7 @@ async def open_with_extras(run: Run, data: bytes, args: ImportFigures, record_ty
 def _with_headings(layout: Layout, record_type: RecordType, defined: Sequence[CustomField]) -> Layout:
     """A custom field is known by its label or its key, unless that is the very name of one of the record's own."""
     exported = {record_type.id_argument, "updated_at", *_STANDARD, *(each.key for each in record_type.fields)}
-    own = {key_of(name) for name in (*layout.fields, *exported) if name not in _ONLY_NOTED} | {""}
+    own = {key_of(name) for name in (*layout.fields, *exported) if name not in (*_ONLY_NOTED, *_ADDED_LATER)} | {""}
     custom, claims = {}, list(layout.claims)
     for each in defined:
         name, as_field = f"custom_{each.key}", each.label.casefold().replace(" ", "_")
@@ -100,6 +102,8 @@ def _with_headings(layout: Layout, record_type: RecordType, defined: Sequence[Cu
         # An export has the record's id, and there this heading can only mean the custom field.
         as_exported = marked_custom(each.label) if as_field in exported else each.label
         claims.append(Claim(as_exported, name, (record_type.id_argument, *_NOTED_BESIDE.get(as_field, ()))))
+        if as_field in _ADDED_LATER and as_field in exported:
+            claims.append(Claim(each.label, _ADDED_LATER[as_field], (as_exported,), beside_headings_only=True))
     return replace(layout, fields={**layout.fields, **_STANDARD, **custom}, claims=claims)
 
 

@@ -78,6 +78,11 @@ def _after(tool, /, **arguments):
     return prepare
 
 
+async def _contact_with_entries(scene):
+    entries = {"people": [{"name": "Ann Lee"}], "addresses": [{"label": "Dock Road unit", "city": "Hull"}]}
+    return (await scene.do("createContact", name=scene.name(), **entries))["contact_id"]
+
+
 async def _locked_period(scene):
     await scene.do("lockPeriod", date=await _yesterday(scene))
 
@@ -244,6 +249,7 @@ PREPARED = {
     "applyCredit": _giving(invoice_id=_unused_credit),
     "releaseCredit": _applied_credit,
     "revokeInvoiceLink": _giving(invoice_id=_shared_invoice),
+    "removeContactPerson removeContactAddress": _giving(contact_id=_contact_with_entries),
     "sendStatement": _giving(contact_id=_debtor),
     "createItem": _with(sku="MUG-01"),
     "dispatchInvoice skipDispatch": _giving(invoice_id=ids.invoice_for_goods),
