@@ -129,6 +129,11 @@ async def items_file(values: Values) -> str:
 
 
 @_helper
+async def prices_file(values: Values) -> str:
+    return _file(["SKU,Price", f"SKU-2,{values.known['n'] % 1000 + 1}.50"])
+
+
+@_helper
 async def statement_file(values: Values) -> str:
     rows = (f"{values.shop.workspace.today()},Card {values.known['n']},-{row + 1}.50" for row in range(3))
     return _file(["Date,Description,Amount", *rows])

@@ -150,6 +150,20 @@ WRITES: dict[str, dict[str, Any]] = {
         "confirm": True,
     },
     "importRecords": {"kind": "items", "filename": "items.csv", "content_base64": "{items_file}", "confirm": True},
+    "importSupplierPrices": {
+        **_CONTACT,
+        "filename": "prices.csv",
+        "content_base64": "{prices_file}",
+        "confirm": True,
+        "_then": ["updateItem without suppliers"],
+    },
+    "updateItem without suppliers": {"item_id": "{item_id}", "suppliers": []},
+    "importPrices": {
+        "name": "Loaded {n}",
+        "filename": "prices.csv",
+        "content_base64": "{prices_file}",
+        "confirm": True,
+    },
     "uploadImport": {
         "kind": "contacts",
         "filename": "a.csv",
@@ -177,6 +191,7 @@ WRITES: dict[str, dict[str, Any]] = {
     "createItem": {"sku": "NEW-{n}", "name": "Enamel mug", "sales_price": 9.5, "_form": "/items/new"},
     "updateItem": {"item_id": "{createItem.item_id}", "reorder_level": 20},
     "saveItemSupplier": {"item_id": "{createItem.item_id}", **_CONTACT, "price": 3.8, "pack_size": 12},
+    "savePriceList": {"name": "Cafes {n}", "prices": [{"discount_percent": 10}, {"sku": "SKU-1", "price": 9}]},
     "receiveStock": {"sku": "SKU-1", "quantity": 10, "unit_cost": 1},
     "reserveStock": {"lines": _GOODS, **_CONTACT},
     "releaseStock": _RESERVED,

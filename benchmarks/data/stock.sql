@@ -88,3 +88,12 @@ WHERE (i.workspace_id, i.id) = (current_workspace(), p.item_id);
 
 -- For the trigger on new items, which runs at the commit.
 ANALYZE invoices, invoice_lines, reservations, reservation_lines;
+
+-- A price list that nobody has, so that the other cases price as before.
+WITH list AS (
+    INSERT INTO price_lists (workspace_id, id, name, currency, archived)
+    VALUES (current_workspace(), gen_random_uuid(), 'Trade', 'GBP', false) RETURNING *
+)
+INSERT INTO list_prices (workspace_id, id, price_list_id, item_id, min_quantity, price)
+SELECT list.workspace_id, gen_random_uuid(), list.id, i.id, 0, 9
+FROM list, (SELECT id FROM items WHERE workspace_id = current_workspace() ORDER BY id LIMIT 50) i;

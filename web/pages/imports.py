@@ -1,10 +1,13 @@
 """Importing a file: choose it, check the preview, confirm."""
 
+from contextlib import suppress
 from uuid import UUID
 
 from fastapi import Response
 
+from services.base.refusals import Refusal
 from web.pages.kit import Link, Section, WorkspacePage, workspace_router
+from workspaces.contacts.tools import get_contact
 from workspaces.imports.bank.signs import WAYS
 from workspaces.imports.files import MAX_BYTES
 from workspaces.imports.flow import ROWS_LISTED, counted, outcome_of
@@ -21,6 +24,8 @@ LINKS = [Link(Section.WORKSPACE, 90, "Import", HERE, "upload", tuple(PERMISSIONS
 _KINDS = {
     FileKind.CONTACTS: ("Contacts", "From Xero, QuickBooks, Google, Outlook or a list of your own"),
     FileKind.ITEMS: ("Items", "With prices and opening stock"),
+    FileKind.SUPPLIER_PRICES: ("A supplier's prices", "Their new price list, for items that are here already"),
+    FileKind.PRICES: ("Customers' price lists", "Fixed prices, discounts and quantity breaks"),
     FileKind.UNPAID: ("Unpaid invoices and bills", "They keep their numbers and what is still due"),
     FileKind.ACCOUNTS: ("Accounts", "A chart of accounts, or the old books' trial balance"),
     FileKind.STATEMENT: ("Bank statement", "Also as camt, MT940 or OFX, or a ZIP of those"),
@@ -85,6 +90,7 @@ async def show(page: WorkspacePage, upload_id: UUID) -> Response:
         found=found,
         result=found.result,
         banks=banks,
+        supplier=await _supplier(page, found.options.get("contact_id")),
         main_bank=main_bank,
         fields=fields,
         ignore=IGNORE,
@@ -103,6 +109,14 @@ async def run(page: WorkspacePage, upload_id: UUID) -> Response:
     corrections = [*listed, *_changed_cells(page)] if isinstance(listed, list) else listed
     extra = {"upload_id": upload_id, "corrections": corrections}
     return await page.submit(run_import, extra, then=f"{HERE}/{upload_id}", again=lambda: show(page, upload_id))
+
+
+async def _supplier(page: WorkspacePage, contact_id: str | None) -> str | None:
+    """The name of the one who has been chosen. If there is no such contact, the preview has said so."""
+    if contact_id and page.can(get_contact.name):
+        with suppress(Refusal):
+            return (await page.run(get_contact, {"contact_id": contact_id})).name
+    return None
 
 
 def _changed_cells(page: WorkspacePage) -> list[dict[str, str]]:

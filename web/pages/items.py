@@ -8,9 +8,10 @@ from web.pages.kit import Link, Section, WorkspacePage, workspace_router
 from web.pages.lists import open_list
 from web.pages.shared import fields_in_use
 from workspaces.invoicing.tools.editor import prepare_editor
+from workspaces.items.price_lists.tools import search_prices
 from workspaces.items.records import ITEM
 from workspaces.items.schemas import NUMBERS, ItemView
-from workspaces.items.tools import create_item, search_items, update_item
+from workspaces.items.tools import create_item, save_item_supplier, search_items, update_item
 from workspaces.ledger.terms import Side
 from workspaces.stock.tools.levels import examine_item
 
@@ -49,7 +50,21 @@ async def add(page: WorkspacePage) -> Response:
 
 @router.get("/items/{item_id:uuid}")
 async def item_page(page: WorkspacePage, item_id: UUID) -> Response:
-    return page.render("items/record.html", item=await page.run(examine_item, {"item_id": item_id}))
+    item = await page.run(examine_item, {"item_id": item_id})
+    prices = await page.run(search_prices, {"item_id": item_id}) if page.can(search_prices.name) else None
+    return page.render("items/record.html", item=item, prices=prices)
+
+
+@router.post("/items/{item_id:uuid}/suppliers")
+async def save_supplier(page: WorkspacePage, item_id: UUID) -> Response:
+    emptied = [name for name in ("price", "pack_size", "lead_days") if not page.text(name).strip()]
+    return await page.submit(
+        save_item_supplier,
+        {"item_id": item_id, "clear": emptied},
+        then=f"/items/{item_id}",
+        flash="Suppliers saved.",
+        again=lambda: item_page(page, item_id),
+    )
 
 
 @router.get("/items/{item_id:uuid}/edit")

@@ -1,6 +1,6 @@
 """Counting a call from the journal lines, tax lines, stock moves, mail and prices that it wrote."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import fields
 from decimal import Decimal
@@ -10,13 +10,12 @@ from services.base.money import ZERO, round_money
 from services.db.changes import Changes, Values
 from services.db.transaction import Transaction
 from workspaces.agent_controls.entry_amounts import Entry, Line, TaxLine, weigh
+from workspaces.agent_controls.price_changes import items_repriced
 from workspaces.ledger.terms import Source
 from workspaces.stock.booking import SOURCE as STOCK
 from workspaces.stock.landed_costs.models import SOURCE as LANDED_COST
 from workspaces.stock.terms import MoveKind
 
-# A new code would let another item take this one's place, and a tax type changes what a customer pays.
-_PRICE_COLUMNS = {"sales_price", "purchase_price", "sales_tax_type", "purchase_tax_type", "sku"}
 # A reservation may hold more than its invoice charges for, and the excess is not a sale.
 _TRADED = """
     SELECT m.id::text FROM stock_movements m
@@ -95,7 +94,7 @@ async def measure(
     amounts[Measure.STOCK_MOVED] += _size_of_changes(changes, "landed_cost_expenses", "taken")
     amounts = {kind: round_money(amount, base) for kind, amount in amounts.items()}
     amounts[Measure.MAIL_SENT] = Decimal(len(changes.added("mail_recipients")))
-    amounts[Measure.PRICES_CHANGED] = Decimal(await _items_repriced(db, changes))
+    amounts[Measure.PRICES_CHANGED] = Decimal(await items_repriced(db, changes))
     return {kind: amount for kind, amount in amounts.items() if amount}
 
 
@@ -126,25 +125,3 @@ def _stock(changes: Changes, posted_for: Mapping[str, Decimal], traded: set[str]
 
 def _unit_cost(item: Values) -> Decimal:
     return Decimal(item["value"]) / item["on_hand"] if item.get("on_hand") else ZERO
-
-
-def _supplier_prices_changed(changes: Changes) -> set[str]:
-    """The items concerned. An item's suppliers are written again together, so a price that comes back is no change."""
-    prices = Counter[tuple[str, str, Decimal, str]]()
-    for change in changes.of("item_suppliers"):
-        for row, step in ((change.before, -1), (change.after, 1)):
-            if row and row["price"] is not None:
-                prices[row["item_id"], row["contact_id"], row["price"], row["currency"]] += step
-    return {key[0] for key, count in prices.items() if count} - {item["id"] for item in changes.added("items")}
-
-
-async def _items_repriced(db: Transaction, changes: Changes) -> int:
-    edited = {change.row["id"] for change in changes.of("items") if change.changed_columns & _PRICE_COLUMNS}
-    edited |= _supplier_prices_changed(changes)
-    if not (codes := [item["folded_sku"] for item in changes.added("items")]):
-        return len(edited)
-    # Archiving an item and adding another under its code changes its price just as well.
-    replaced: int = await db.fetchval(
-        "SELECT count(DISTINCT folded_sku) FROM items WHERE archived AND folded_sku = ANY ($1)", codes
-    )
-    return len(edited) + replaced

@@ -7,6 +7,7 @@ from services.db.changes import Changes
 from services.records.tables import Role
 from services.tools.context import Context
 from workspaces.accounting.tools.closing import left_open
+from workspaces.agent_controls.price_changes import lists_changed
 from workspaces.agent_controls.tables import Rules, edited_columns, is_edit, rule_of
 from workspaces.invoicing.terms import Mode
 
@@ -17,6 +18,9 @@ _MAILED_UNATTENDED = """
         OR EXISTS (SELECT FROM reminder_schedules WHERE days <> '{}') AND EXISTS (
                SELECT FROM open_items
                WHERE contact_id = ANY ($1::text[]::uuid[]) AND side = 'sales' AND remaining > 0)"""
+_BILLED_UNATTENDED = """
+    SELECT EXISTS (SELECT FROM contacts c JOIN recurring_invoices r ON r.contact_id = c.id
+                   WHERE c.price_list_id = ANY ($1::text[]::uuid[]) AND r.active AND r.mode <> 'draft')"""
 
 
 async def settings_changed(ctx: Context, changes: Changes) -> list[str]:
@@ -29,6 +33,8 @@ async def settings_changed(ctx: Context, changes: Changes) -> list[str]:
     }
     if edited and await ctx.db.fetchval(_MAILED_UNATTENDED, edited):
         what.append("Changing a contact who gets invoices or reminders automatically")
+    if (lists := lists_changed(changes)) and await ctx.db.fetchval(_BILLED_UNATTENDED, lists):
+        what.append("Changing the price list of a customer who gets invoices automatically")
     return [f"{each} needs a person's approval." for each in what] + await _lock_warnings(ctx, changes)
 
 

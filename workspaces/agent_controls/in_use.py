@@ -27,6 +27,7 @@ class _Archivable:
 _KINDS = {
     "contact": _Archivable("contacts"),
     "item": _Archivable("items", name="sku"),
+    "price_list": _Archivable("price_lists"),
     "account": _Archivable("accounts"),
     "tax_type": _Archivable("tax_types", key="code"),
 }

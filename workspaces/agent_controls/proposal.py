@@ -36,6 +36,7 @@ _NAMES = """
     WITH wanted AS (SELECT unnest($1::text[]::uuid[]) AS id)
     SELECT id::text, name FROM contacts JOIN wanted USING (id)
     UNION ALL SELECT id::text, code || ' ' || name FROM accounts JOIN wanted USING (id)
+    UNION ALL SELECT id::text, name FROM price_lists JOIN wanted USING (id)
     UNION ALL SELECT id::text, sku FROM items JOIN wanted USING (id)
     UNION ALL SELECT id::text, number FROM invoices JOIN wanted USING (id)
     UNION ALL SELECT id::text, number FROM purchase_orders JOIN wanted USING (id)
@@ -255,7 +256,7 @@ def _text(name: str, value: Any, names: Names) -> str:
     if isinstance(value, bool):
         return "Yes" if value else "No"
     if isinstance(value, Decimal):
-        is_short_price = name in ("sales_price", "purchase_price") and value.as_tuple().exponent == -1
+        is_short_price = name in ("sales_price", "purchase_price", "price") and value.as_tuple().exponent == -1
         return f"{value:,f}" + "0" * is_short_price
     if name == "tracking" and value:
         return in_words({names.get(category, ""): names.get(option, "") for category, option in value.items()})

@@ -14,11 +14,12 @@ from workspaces.contacts.addresses import with_billing_in_step
 from workspaces.contacts.bank_details import bank_details_effect
 from workspaces.contacts.credit import check_easing
 from workspaces.contacts.models import Contact
+from workspaces.contacts.price_list import check_price_list
 from workspaces.contacts.schemas import ContactView
 
 # By field, the argument that empties it, where that is not "".
 BLANKS: Mapping[str, object] = {"payment_days": -1, "credit_limit": -1, "people": [], "addresses": []}
-_LABELS = {"is_customer": "kind", "is_supplier": "kind", "on_stop": "stop"}
+_LABELS = {"is_customer": "kind", "is_supplier": "kind", "on_stop": "stop", "price_list_id": "price list"}
 
 
 def stored_values(given: Mapping[str, Any], currency: str) -> dict[str, Any]:
@@ -61,6 +62,7 @@ async def change_contact(ctx: Context, contact: Contact, given: Mapping[str, Any
     if not (changes := {name: new for name, new in wanted.items() if getattr(contact, name) != new}):
         return
     check_easing(ctx, contact, changes)
+    await check_price_list(ctx, changes.get("price_list_id"))
     await prepare_for(ctx.db, contact, changes)
     before = {name: BLANKS.get(name, "") if (old := getattr(contact, name)) is None else old for name in changes}
     ctx.undo_with("updateContact", contact_id=contact.id, **before)

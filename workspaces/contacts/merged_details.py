@@ -17,6 +17,7 @@ def account_taken(contact: Contact, duplicate: Contact) -> dict[str, Any]:
         "people": _people(contact.people or [], duplicate.people or []) or None,
         "addresses": _addresses(contact.addresses or [], duplicate.addresses or []) or None,
         "credit_limit": min(limits, default=None),
+        "price_list_id": contact.price_list_id or duplicate.price_list_id,
     }
     for name in ("people", "addresses"):
         if len(details[name] or ()) > MOST_ENTRIES:
@@ -62,6 +63,8 @@ def account_warnings(before: ContactView, duplicate: ContactView, after: Contact
         if people_for(after, kind) and (now := recipients_of(after, kind)) != recipients_of(before, kind):
             moved.setdefault(", ".join(now), []).append(kind.replace("_", " "))
     warnings += [f"These emails will go to {to}: {', '.join(kinds)}." for to, kinds in moved.items()]
+    if duplicate.price_list_id not in (None, after.price_list_id):
+        warnings.append("The duplicate's price list is not kept.")
     if after.on_stop and not before.on_stop:
         warnings.append(f"The duplicate is on stop, so {after.name} will be too.")
     if after.credit_limit != before.credit_limit:

@@ -85,7 +85,7 @@ async def merge(ctx: Context, args: MergeContacts) -> Merge:
 
 
 def _named(details: dict[str, Any]) -> list[str]:
-    return [name for name in details if name not in ("is_customer", "is_supplier")]
+    return [name.removesuffix("_id") for name in details if name not in ("is_customer", "is_supplier")]
 
 
 async def _pair(ctx: Context, args: MergeContacts) -> tuple[Contact, Contact]:

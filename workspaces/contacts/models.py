@@ -5,7 +5,7 @@ from uuid import UUID
 from sqlalchemy import Column, Computed, Index, Text, text
 from sqlmodel import Field
 
-from services.db.tables import JSON, NUMERIC, Record, column, indexed
+from services.db.tables import JSON, NUMERIC, Record, column, indexed, refers
 
 _OTHER_TEXT = """CASE WHEN num_nonnulls(account_code, people, addresses) > 0 THEN fold(coalesce(account_code, '')
     || coalesce(jsonb_path_query_array(people, '$[*].name')::text, '')
@@ -52,6 +52,8 @@ class Contact(Record, table=True):
             postgresql_where=text("other_text IS NOT NULL"),
         ),
         indexed("archived", "folded_name", "id"),
+        refers("price_list_id", "price_lists"),
+        indexed("price_list_id", where="price_list_id IS NOT NULL"),
         indexed("merged_into", where="merged_into IS NOT NULL"),
         Index(
             "contacts_search_idx",
@@ -90,6 +92,7 @@ class Contact(Record, table=True):
     # As in entries.py. An empty list is stored as null.
     people: list[dict[str, Any]] | None = column(JSON, default=None)
     addresses: list[dict[str, Any]] | None = column(JSON, default=None)
+    price_list_id: UUID | None = None
     archived: bool = False
     # Set on the duplicate when two contacts are merged.
     merged_into: UUID | None = None

@@ -39,6 +39,7 @@ CONTACT = RecordType(
         fields.text("account_code", "Account code"),
         fields.yes_no("is_customer", "Is a customer"),
         fields.yes_no("is_supplier", "Is a supplier"),
+        fields.reference("price_list_id", "Price list", "price_list"),
         fields.price("credit_limit", "Credit limit"),
         fields.yes_no("on_stop", "On stop"),
         fields.text("stop_reason", "Stop reason"),
@@ -97,7 +98,10 @@ TABLES = [
         "contact",
         named_by=("name",),
         running=("is_customer", "is_supplier"),
-        bound_if_set=("website", "account_code", "credit_limit", "on_stop", "stop_reason", "people", "addresses"),
+        bound_if_set=(
+            *("website", "account_code", "credit_limit", "on_stop", "stop_reason", "people", "addresses"),
+            "price_list_id",
+        ),
         loading=Loading(faults={"a merged contact leads to no other": _UNREACHED}),
     )
 ]

@@ -42,6 +42,7 @@ def _credit_limit(amount: Decimal) -> Decimal:
 
 AccountCode = Annotated[str, Field(max_length=30), AfterValidator(_account_code)]
 CreditLimit = Annotated[Amount, AfterValidator(_credit_limit)]
+IdOrBlank = Annotated[UUID | None, BeforeValidator(lambda given: None if given == "" else given)]
 _NULL_IS_EMPTY = BeforeValidator(lambda stored: stored or [])
 
 
@@ -66,6 +67,7 @@ class ContactDetails(Args):
     credit_limit: CreditLimit | None = Field(None, description="In the workspace's currency. -1 is no limit.")
     on_stop: bool | None = Field(None, description="True stops new orders, deliveries and invoices.")
     stop_reason: Line | None = None
+    price_list_id: IdOrBlank = Field(None, description="From savePriceList. Their lines take its prices.")
     people: People | None = Field(None, description="Replaces them all. For one, use saveContactPerson.")
     addresses: Addresses | None = Field(None, description="Replaces them all. For one, use saveContactAddress.")
 
@@ -80,6 +82,7 @@ class CreateContact(ContactDetails):
     credit_limit: Unlisted[CreditLimit | None] = None
     on_stop: Unlisted[bool | None] = None
     stop_reason: Unlisted[Line | None] = None
+    price_list_id: Unlisted[IdOrBlank] = None
     people: Unlisted[People | None] = None
     addresses: Unlisted[Addresses | None] = None
 
@@ -131,6 +134,7 @@ class ContactView(ContactSummary):
     payment_basis: str | None
     notes: str | None
     website: str | None = None
+    price_list_id: UUID | None = None
     credit_limit: Decimal | None = None
     stop_reason: str | None = None
     people: Annotated[list[ContactPerson], _NULL_IS_EMPTY] = Field(default_factory=list)

@@ -8,6 +8,7 @@ from workspaces.contacts.bank_details import bank_details_effect, bank_details_w
 from workspaces.contacts.editing import change_contact, claim_code, contact_to_edit, stored_values, view_of
 from workspaces.contacts.merging import Merge, MergeContacts, merge
 from workspaces.contacts.models import Contact
+from workspaces.contacts.price_list import check_price_list
 from workspaces.contacts.queries import read_with_extras
 from workspaces.contacts.records import CONTACT
 from workspaces.contacts.schemas import (
@@ -47,6 +48,7 @@ async def create_contact(ctx: Context, args: CreateContact) -> CreatedContact:
     contact = Contact(workspace_id=ctx.workspace.id, **details)
     if contact.account_code:
         await claim_code(ctx.db, contact.account_code)
+    await check_price_list(ctx, contact.price_list_id)
     pending = hold_bank_details(ctx, contact)
     await ctx.db.add(contact)
     ctx.record(Effect("contact.created", contact.id, f"added the contact {contact.name}", party_id=contact.id))

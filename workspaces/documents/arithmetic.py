@@ -35,6 +35,9 @@ class PricedLine:
     origin_id: UUID | None = None
     origin_line: int | None = None
     tracking: dict[str, str] | None = None
+    # Only on a line with an item.
+    price_source: str | None = None
+    price_note: str | None = None
     # As a shop stated it, in place of what the rate gives.
     tax_amount: Decimal | None = None
 
@@ -127,6 +130,15 @@ def take_out_tax(lines: Sequence[PricedLine], currency: str, stated: StatedTax |
 
 def with_tax(price: Decimal, rate: Decimal, currency: str) -> Decimal:
     return round_price(_WIDE.multiply(price, 100 + rate).scaleb(-2, _WIDE), currency, like=(price, currency))
+
+
+def less_discount(price: Decimal, percent: Decimal) -> Decimal:
+    """Not rounded to pence, so that any quantity comes to what the same discount on its line would give."""
+    return plain(_WIDE.multiply(price, 100 - percent).scaleb(-2, _WIDE).quantize(_FINEST_PRICE, ROUND_HALF_UP))
+
+
+def unit_price_of(pack_price: Decimal, pack_size: Decimal) -> Decimal:
+    return plain(_WIDE.divide(pack_price, pack_size).quantize(_FINEST_PRICE, ROUND_HALF_UP, _WIDE))
 
 
 def round_price(price: Decimal, currency: str, *, like: tuple[Decimal, str]) -> Decimal:

@@ -8,12 +8,13 @@ from services.db.transaction import Transaction
 from workspaces.documents.arithmetic import PricedLine
 from workspaces.documents.document import account_codes
 from workspaces.documents.models import DocumentHeader
+from workspaces.documents.price_sources import priced_as
 from workspaces.documents.schemas import LineInput
 from workspaces.ledger.taxes import choose_tax, load_tax_types
 from workspaces.ledger.terms import Side, TaxCategory
 
 # Whatever a line takes as an argument is copied, so a new field needs no mention here.
-_COPIED = tuple(name for name in LineInput.model_fields if name not in ("account", "sku"))
+_COPIED = tuple(name for name in LineInput.model_fields if name not in ("account", "sku", "priced_as"))
 TERMS = {"currency", "exchange_rate", "reference", "notes", "prices_include_tax"}
 
 
@@ -24,7 +25,15 @@ def terms_of(header: DocumentHeader) -> dict[str, Any]:
 async def as_inputs(db: Transaction, lines: Sequence[PricedLine]) -> list[dict[str, Any]]:
     """Without their origins, since a copy of a line does not bill what the line billed."""
     codes = await account_codes(db, lines)
-    return [{name: getattr(line, name) for name in _COPIED} | {"account": codes.get(line.account_id)} for line in lines]
+    return [
+        {name: getattr(line, name) for name in _COPIED} | {"account": codes.get(line.account_id)} | _source(line)
+        for line in lines
+    ]
+
+
+def _source(line: PricedLine) -> dict[str, Any]:
+    kept = line.item_id and priced_as(line.price_source, line.unit_price, line.price_note)
+    return {"priced_as": kept} if kept else {}
 
 
 async def current_inputs(db: Transaction, side: Side, lines: Sequence[PricedLine]) -> list[dict[str, Any]]:

@@ -15,6 +15,7 @@ from workspaces.contacts.schemas import ContactView
 from workspaces.documents.arithmetic import PricedLine, TaxGroup
 from workspaces.documents.kinds import DocumentKind, H
 from workspaces.documents.models import DocumentHeader
+from workspaces.documents.price_sources import PriceSource
 from workspaces.documents.schemas import LineView
 from workspaces.ledger.tracking import load_categories
 
@@ -77,6 +78,9 @@ async def account_codes(db: Transaction, lines: Sequence[PricedLine]) -> dict[UU
 
 async def name_lines(db: Transaction, lines: Sequence[PricedLine], views: Sequence[LineView]) -> None:
     """Give the views of these lines their accounts' codes, their items' SKUs and the names of their tracking."""
+    for line, view in zip(lines, views, strict=True):
+        if not line.item_id:
+            view.price_source = PriceSource.TYPED
     if any(line.tracking for line in lines):
         categories = await load_categories(db)
         for line, view in zip(lines, views, strict=True):

@@ -20,7 +20,7 @@ from workspaces.documents.item_lines import PricedFor
 from workspaces.documents.line_edits import check_total_text, edited_lines
 from workspaces.documents.pricing import add_up, price_lines
 from workspaces.documents.rates import foreign_rate
-from workspaces.documents.repricing import CurrencyChange, in_new_currency
+from workspaces.documents.repricing import CurrencyChange, carried_lines, in_new_currency
 from workspaces.documents.schemas import MAX_LINES, AddedLine, LineChange, LineInput, LineView, TaxView
 from workspaces.ledger.terms import Side
 
@@ -42,7 +42,7 @@ class DocumentEdits(CurrencyChange, DocumentTerms):
 
     @property
     def edits_lines(self) -> bool:
-        return self.lines is not None or bool(self.change_lines or self.add_lines)
+        return self.lines is not None or bool(self.change_lines or self.add_lines or self.reprice)
 
 
 class Priced(NamedTuple):
@@ -78,7 +78,10 @@ async def revise(
         after["exchange_rate"] = None
     after |= given
     changes, additions = (args.change_lines, args.add_lines) if isinstance(args, DocumentEdits) else ([], [])
-    after["lines"] = edited_lines(before.get("lines", []), args.lines, changes, additions)
+    kept = before.get("lines", [])
+    if isinstance(args, DocumentEdits):
+        kept = carried_lines(kept, stored, (dict(before), after), args, changes, all_outdated=priced_for.changed)
+    after["lines"] = edited_lines(kept, args.lines, changes, additions)
     if isinstance(args, DocumentEdits) and before.get("lines"):
         after = await in_new_currency(ctx, side, dict(before), after, args, [*(args.lines or ()), *changes, *additions])
     terms = validate(DocumentTerms, after)

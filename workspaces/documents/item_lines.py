@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 from services.base.refusals import InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
-from services.tools.fields import PRICE_DIGITS
 from workspaces.contacts.schemas import ContactView
-from workspaces.documents.arithmetic import round_price
+from workspaces.documents.item_prices import load_prices
+from workspaces.documents.price_sources import PriceSource, Sourced, read_priced_as
 from workspaces.documents.schemas import LineInput
 from workspaces.items.queries import item_ids, read_items
-from workspaces.items.schemas import ItemView
 from workspaces.ledger.chart import load_chart
 from workspaces.ledger.terms import Side, SystemAccount
 
@@ -28,18 +27,30 @@ class PricedFor(NamedTuple):
     changed: bool = False
 
 
+class Filled(NamedTuple):
+    line: LineInput
+    source: str | None = None
+    note: str | None = None
+    # Whether the price was looked up just now, and so is before tax.
+    is_new: bool = False
+
+
 async def fill_from_items(
     ctx: Context, side: Side, currency: str, rate: Decimal | None, given: Sequence[LineInput], priced_for: PricedFor
-) -> Sequence[LineInput]:
+) -> list[Filled]:
     """Lines that name no item cost no query."""
+    filled = [Filled(line) for line in given]
     if not any(line.item_id or line.sku for line in given):
-        return given
-    if any(line.sku or line.description is None or line.unit_price is None for line in given):
+        return filled
+    if any(line.sku or line.description is None or (line.unit_price is None and not line.priced_as) for line in given):
         ctx.require(Permission.ITEMS_READ, "fill a line from an item")
     ids = await item_ids(ctx.db, given)
     items = await read_items(ctx.db, filter(None, ids))
     chart = await load_chart(ctx.db)
-    filled = list(given)
+    # A caller who may not see items can still edit a line, which then keeps its price.
+    may_look = ctx.caller.may(Permission.ITEMS_READ)
+    unpriced = (item_id for line, item_id in zip(given, ids, strict=True) if item_id and line.unit_price is None)
+    prices = await load_prices(ctx, side, currency, rate, priced_for.contact, priced_for.day, unpriced)
     for index, (line, item_id) in enumerate(zip(given, ids, strict=True)):
         if item_id is None:
             continue
@@ -58,39 +69,16 @@ async def fill_from_items(
             "description": line.description or item.description or item.name,
             "account": account,
         }
-        supplier = item.supplied_by(priced_for.contact.contact_id) if priced_for.contact else None
-        theirs = supplier.price if supplier and side is Side.PURCHASE and supplier.currency == currency else None
-        if line.unit_price is None and theirs is not None:
-            values["unit_price"] = theirs
-        elif line.unit_price is None:
-            values["unit_price"] = _price(item, side, ctx.workspace.currency, currency, rate, f"{field}.unit_price")
+        earlier = read_priced_as(line.priced_as)
+        if line.unit_price is None:
+            found = prices.of(item, line.quantity, earlier, f"{field}.unit_price") if may_look else None
+            sourced = found or earlier
+        else:
+            found, kept = None, earlier and earlier.price == line.unit_price
+            sourced = earlier if kept else Sourced(line.unit_price, PriceSource.TYPED)
+        assert sourced is not None
+        values["unit_price"] = sourced.price
         if line.tax_rate is None and not line.tax_type and (ctx.workspace.tax_registered or side is Side.PURCHASE):
             values["tax_type"] = getattr(item, f"{side}_tax_type")
-        filled[index] = line.model_copy(update=values)
+        filled[index] = Filled(line.model_copy(update=values), sourced.source, sourced.note, is_new=found is not None)
     return filled
-
-
-def _price(item: ItemView, side: Side, base: str, currency: str, rate: Decimal | None, field: str) -> Decimal:
-    price = item.sales_price if side is Side.SALES else item.purchase_price
-    if price is None:
-        raise InvalidInput.at(
-            field,
-            f"{item.sku} has no {side} price. Give one here, or set it on the item.",
-            next_step="Set it with updateItem.",
-        )
-    if currency == base:
-        return price
-    if rate is None:
-        raise InvalidInput.at(
-            field,
-            f"{item.sku} is priced in {base}. Give a price in {currency}, or an exchange rate.",
-            next_step="Give the rate as exchange_rate.",
-        )
-    return converted_price(price, base, currency, rate, field)
-
-
-def converted_price(price: Decimal, old: str, new: str, rate: Decimal, field: str) -> Decimal:
-    """`rate` is how many of the old currency one of the new is worth."""
-    if (converted := price / rate).adjusted() >= PRICE_DIGITS:
-        raise InvalidInput.at(field, f"At that exchange rate this price has more than {PRICE_DIGITS} digits. Check it.")
-    return round_price(converted, new, like=(price, old))

@@ -65,6 +65,8 @@ def lines_rule(table: str, key: str, headers: str, label: str, live: str, *hidde
     return TableRule(
         table,
         Role.DETAIL,
+        # An approval is bound to the price, wherever that came from.
+        running=("price_source", "price_note"),
         hidden=("line", "tax_category", "gross", "origin_id", "origin_line", *hidden),
         use=Use(label, f"(SELECT {live} FROM {headers} WHERE id = t.{key})"),
         mentions={"tax_type": "t.tax_type"},

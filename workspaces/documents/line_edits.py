@@ -9,7 +9,7 @@ from workspaces.documents.schemas import AddedLine, LineChange, LineInput
 
 MAX_TEXT = 1_000_000
 # What a line takes afresh from a new item.
-_FROM_ITEM = ("item_id", "sku", "description", "unit_price", "tax_rate", "tax_type", "account")
+_FROM_ITEM = ("item_id", "sku", "description", "unit_price", "priced_as", "tax_rate", "tax_type", "account")
 
 
 def check_total_text(lines: Sequence[PricedLine], before: Sequence[PricedLine] = ()) -> None:
@@ -59,6 +59,8 @@ def edited_lines(
             line = line | {"item_id": None}
         elif change.sku or change.item_id not in (None, line["item_id"]):
             line = line | dict.fromkeys(_FROM_ITEM)
+        if "unit_price" in given:
+            line = line | {"priced_as": None}
         numbered[change.line] = line | untaxed | given
         if change.remove:
             del numbered[change.line]

@@ -46,6 +46,9 @@ class DocumentLine(InWorkspace):
     description: str
     quantity: Exact
     unit_price: Exact
+    # A `PriceSource`, and the words that say which list or supplier's price it was. Only on a line with an item.
+    price_source: str | None = None
+    price_note: str | None = None
     discount_percent: Exact
     tax_type: str | None
     tax_category: str | None

@@ -29,7 +29,9 @@ from workspaces.ledger.tracking import categories_for
 _GROUP_FIELDS = tuple(field.name for field in fields(TaxGroup))
 # Any other argument of a line is stored under its own name.
 _AS_GIVEN = tuple(
-    name for name in LineInput.model_fields if name not in ("sku", "account", "tax_type", "tax_rate", "tracking")
+    name
+    for name in LineInput.model_fields
+    if name not in ("sku", "account", "tax_type", "tax_rate", "tracking", "priced_as")
 )
 
 
@@ -48,10 +50,10 @@ async def price_lines(
     filled = await fill_from_items(ctx, side, currency, rate, given, priced_for)
     if types is None:
         types = await load_tax_types(ctx.db) if given else []
-    chart = await load_chart(ctx.db) if any(line.account for line in filled) else None
-    categories = await categories_for(ctx.db, (line.tracking for line in filled))
+    chart = await load_chart(ctx.db) if any(each.line.account for each in filled) else None
+    categories = await categories_for(ctx.db, (each.line.tracking for each in filled))
     lines = []
-    for index, line in enumerate(filled):
+    for index, (line, source, note, is_new) in enumerate(filled):
         field = f"lines[{index}]"
         if line.description is None or line.unit_price is None:
             missing = "description" if line.description is None else "unit_price"
@@ -62,9 +64,11 @@ async def price_lines(
             account_id=chart.for_line(line.account, f"{field}.account").id if chart and line.account else None,
             tracking=categories.for_line(line.tracking, f"{field}.tracking") if line.tracking else None,
             net=ZERO,
+            price_source=source,
+            price_note=note,
             **{name: getattr(line, name) for name in _AS_GIVEN},
         )
-        if inclusive and given[index].unit_price is None:
+        if inclusive and is_new:
             priced.unit_price = with_tax(priced.unit_price, priced.charged_rate, currency)
         priced.net = line_net(line.quantity, priced.unit_price, line.discount_percent, currency)
         lines.append(priced)

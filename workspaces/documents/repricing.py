@@ -15,7 +15,10 @@ from services.tools.fields import Args
 from services.tools.questions import Choice
 from services.tools.validation import validate
 from services.tools.warnings import Doubt, ask_about, prefers
-from workspaces.documents.item_lines import PricedFor, converted_price
+from workspaces.documents.arithmetic import PricedLine
+from workspaces.documents.item_lines import PricedFor
+from workspaces.documents.item_prices import converted_price
+from workspaces.documents.price_sources import outdated_prices_removed, read_priced_as
 from workspaces.documents.pricing import price_lines
 from workspaces.documents.rates import upside_down
 from workspaces.documents.schemas import STATED, LineChange, LineInput
@@ -29,6 +32,36 @@ Terms = dict[str, Any]
 class CurrencyChange(Args):
     convert_prices: bool = Field(False, description="With a new currency: true converts prices that were typed too.")
     confirm: bool = Field(False, description="True keeps a doubted rate, or typed prices in a new currency. Ask first.")
+    reprice: bool | None = Field(
+        None, description="True looks up again each price that was not typed. False keeps all."
+    )
+
+
+def carried_lines(
+    inputs: list[dict[str, Any]],
+    stored: Sequence[PricedLine],
+    terms: tuple[Terms, Terms],
+    args: CurrencyChange,
+    changes: Sequence[LineChange],
+    *,
+    all_outdated: bool,
+) -> list[dict[str, Any]]:
+    """The stored lines as arguments, less the prices that this edit outdates. `terms` are those before and after it.
+
+    `all_outdated` is for another contact or date.
+    """
+    before, after = terms
+    if args.reprice is False or before["currency"] != after["currency"]:
+        return inputs
+    if not args.reprice and bool(before.get("prices_include_tax")) != bool(after.get("prices_include_tax")):
+        # The numbers stay and now mean something else, which is the caller's choice.
+        return [line | {"priced_as": None} if line.get("priced_as") else line for line in inputs]
+    quantities = {line.line: line.quantity for line in stored}
+    numbers = {each.line for each in changes if each.quantity not in (None, quantities.get(each.line))}
+    if args.reprice or all_outdated:
+        numbers = set(quantities)
+    numbers -= {each.line for each in changes if each.sku == ""}
+    return outdated_prices_removed(inputs, stored, numbers, afresh=bool(args.reprice))
 
 
 async def in_new_currency(
@@ -48,8 +81,8 @@ async def in_new_currency(
     old_lines, lines = (_lines(terms) for terms in (before, after))
     old_prices, repeated = {line.unit_price for line in old_lines}, {line.unit_price for line in given}
     carried = {n: line.unit_price for n, line in enumerate(lines) if line.unit_price and line.unit_price in old_prices}
-    listed = await _items_prices(ctx, side, before, old_lines) if carried else set()
-    from_items = [n for n, price in carried.items() if price not in repeated and (lines[n].item_id, price) in listed]
+    untyped = await _not_typed(ctx, side, before, lines) if carried else set()
+    from_items = [n for n, price in carried.items() if price not in repeated and n in untyped]
     typed = {n: price for n, price in carried.items() if n not in from_items}
 
     if new_rate is None and (from_items or (typed and args.convert_prices)):
@@ -63,7 +96,10 @@ async def in_new_currency(
             n: converted_price(price, old, new, new_rate / old_rate, f"lines[{n}].unit_price")
             for n, price in typed.items()
         }
-    repriced = [line | ({"unit_price": prices[n]} if n in prices else {}) for n, line in enumerate(after["lines"])]
+    repriced = [
+        line | ({"unit_price": prices[n], "priced_as": None} if n in prices else {})
+        for n, line in enumerate(after["lines"])
+    ]
     # The supplier's figures were for the old prices and the old currency.
     stale = [name for name in (STATED if prices else ["stated_base_tax"]) if after.get(name) == before.get(name)]
     return after | {"lines": repriced} | {name: None for name in stale if name in after}
@@ -75,10 +111,8 @@ async def _at_corrected_rate(ctx: Context, side: Side, before: Terms, after: Ter
     doubted = partial(upside_down, ctx.workspace, after["currency"], amount=Decimal(1))
     if not (new_rate and after.get("lines") and doubted(old_rate, used=new_rate)) or doubted(new_rate):
         return after
-    old_lines, lines = (_lines(terms) for terms in (before, after))
-    listed = await _items_prices(ctx, side, before, old_lines)
-    afresh = [{"unit_price": None} if (line.item_id, line.unit_price) in listed else {} for line in lines]
-    return after | {"lines": [line | change for line, change in zip(after["lines"], afresh, strict=True)]}
+    untyped, afresh = await _not_typed(ctx, side, before, _lines(after)), {"unit_price": None, "priced_as": None}
+    return after | {"lines": [line | afresh if n in untyped else line for n, line in enumerate(after["lines"])]}
 
 
 def _lines(terms: Terms) -> list[LineInput]:
@@ -94,16 +128,29 @@ def _rate(terms: Terms, base: str) -> Decimal | None:
     return None if rate is None else Decimal(rate)
 
 
+async def _not_typed(ctx: Context, side: Side, before: Terms, lines: Sequence[LineInput]) -> set[int]:
+    """The places of the lines whose prices were looked up. One of unknown source was, if it is still its item's."""
+    if not ctx.caller.may(Permission.ITEMS_READ):
+        return set()
+    sources = {
+        n: earlier.source
+        for n, line in enumerate(lines)
+        if line.item_id and (earlier := read_priced_as(line.priced_as)) and earlier.price == line.unit_price
+    }
+    own = await _items_prices(ctx, side, before, [lines[n] for n, source in sources.items() if source is None])
+    return {n for n, source in sources.items() if source or (lines[n].item_id, lines[n].unit_price) in own}
+
+
 async def _items_prices(
     ctx: Context, side: Side, terms: Terms, lines: Sequence[LineInput]
 ) -> set[tuple[object, Decimal]]:
     """Each item on the document, with the price that it would be given there."""
     rate = _rate(terms, ctx.workspace.currency)
-    if rate is None or not any(line.item_id for line in lines) or not ctx.caller.may(Permission.ITEMS_READ):
+    if rate is None or not lines:
         return set()
     items = await read_items(ctx.db, (line.item_id for line in lines if line.item_id))
     unpriced = [
-        line.model_copy(update={"unit_price": None})
+        line.model_copy(update={"unit_price": None, "priced_as": None})
         for line in lines
         if line.item_id and getattr(items[line.item_id], f"{side}_price") is not None
     ]

@@ -5,6 +5,8 @@ from uuid import UUID
 from pydantic import Field
 
 from services.tools.fields import Args, Line, Percent, Price, Quantity, Text, View
+from services.tools.spelling import Unlisted
+from workspaces.documents.price_sources import PRICED_AS, PriceSource, priced_as
 from workspaces.items.schemas import ItemRef
 from workspaces.ledger.tracking import LineTracking, Tracking, TrackingInput
 
@@ -24,6 +26,8 @@ class LineInput(ItemRef):
     discount_percent: Percent = Decimal(0)
     account: Line | None = Field(None, description="An account's code, if not ordinary sales or purchases.")
     tracking: LineTracking = None
+    # From `price_sources.priced_as`. Copies, edits and the editor pass it on.
+    priced_as: Unlisted[Annotated[str, Field(max_length=600, pattern=PRICED_AS)] | None] = None
 
 
 class AddedLine(LineInput):
@@ -55,6 +59,8 @@ class LineView(View):
     description: str
     quantity: Decimal
     unit_price: Decimal
+    price_source: PriceSource | None = None
+    price_note: str | None = Field(None, description="Such as the price list and its quantity break.")
     discount_percent: Decimal
     tax_type: str | None
     tax_rate: Decimal | None
@@ -62,6 +68,10 @@ class LineView(View):
     tracking: Tracking | None = None
     net: Decimal
     gross: Decimal | None = Field(None, description="With its tax, where the prices include it.")
+
+    @property
+    def priced_as(self) -> str | None:
+        return priced_as(self.price_source, self.unit_price, self.price_note)
 
 
 class TaxView(View):

@@ -46,6 +46,8 @@ NOUNS = {
     FileKind.CONTACTS: "contact",
     FileKind.STATEMENT: "statement line",
     FileKind.ITEMS: "item",
+    FileKind.SUPPLIER_PRICES: "supplier price",
+    FileKind.PRICES: "price",
     FileKind.ACCOUNTS: "account",
     FileKind.UNPAID: "unpaid invoice",
 }

@@ -18,11 +18,19 @@ from services.tools.tool import CoreTool
 from workspaces.imports.job_names import progress_key
 from workspaces.imports.models import Upload
 from workspaces.imports.schemas import FileKind, Imported
-from workspaces.imports.tools.files import import_bank_statement, import_contacts, import_records
+from workspaces.imports.tools.files import (
+    import_bank_statement,
+    import_contacts,
+    import_prices,
+    import_records,
+    import_supplier_prices,
+)
 
 _TOOLS: dict[str, CoreTool[Any, Imported]] = {
     FileKind.CONTACTS: import_contacts,
     FileKind.STATEMENT: import_bank_statement,
+    FileKind.SUPPLIER_PRICES: import_supplier_prices,
+    FileKind.PRICES: import_prices,
 }
 
 

@@ -8,10 +8,16 @@ from services.tools.tool import Tool
 from workspaces.imports import jobs
 from workspaces.imports.job_names import DISCARD_JOB, RUN_JOB
 from workspaces.imports.tools import uploads
-from workspaces.imports.tools.files import import_bank_statement, import_contacts, import_records
+from workspaces.imports.tools.files import (
+    import_bank_statement,
+    import_contacts,
+    import_prices,
+    import_records,
+    import_supplier_prices,
+)
 from workspaces.imports.tools.undo import withdraw_import
 
-_IMPORTING: list[Tool] = [import_contacts, import_bank_statement, import_records]
+_IMPORTING: list[Tool] = [import_contacts, import_bank_statement, import_records, import_supplier_prices, import_prices]
 
 
 async def erase_contact(ctx: Context, contact_id: UUID) -> None:

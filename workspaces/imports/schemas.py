@@ -1,11 +1,11 @@
 from decimal import Decimal
 from enum import StrEnum
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 from uuid import UUID
 
 from pydantic import BaseModel, Field
 
-from services.tools.fields import Args, Bulky, Day, Line, Name, Text, View
+from services.tools.fields import Args, Bulky, Currency, Day, Line, Name, Text, View
 from services.tools.spelling import renamed
 from workspaces.banking.statements import KnownLine, Lookalikes
 
@@ -14,6 +14,8 @@ class FileKind(StrEnum):
     CONTACTS = "contacts"
     STATEMENT = "bank_statement"
     ITEMS = "items"
+    SUPPLIER_PRICES = "supplier_prices"
+    PRICES = "prices"
     ACCOUNTS = "accounts"
     UNPAID = "unpaid_invoices"
 
@@ -84,6 +86,22 @@ class ImportRecords(ImportUpdates):
     kind: Annotated[Literal["items", "accounts", "unpaid_invoices"], renamed("kind", to="type")]
     date: Day | None = Field(None, description="The last day of the old books.")
     side: Literal["sales", "purchase"] | None = Field(None, description="For invoices whose file does not say.")
+
+
+class _ImportOfPrices(ImportFigures):
+    update_known: ClassVar[bool] = True
+    currency: Currency | None = Field(None, description="Of the prices, where the file does not say.")
+    differences_digest: Line | None = Field(None, description="The preview's. Refused if the differences have changed.")
+
+
+class ImportSupplierPrices(_ImportOfPrices):
+    contact_id: UUID | None = Field(None, description="The supplier, unless the file has a column for them.")
+    contact_name: Line | None = None
+
+
+class ImportPrices(_ImportOfPrices):
+    price_list_id: UUID | None = Field(None, description="The list to fill, unless the file has a column for it.")
+    name: Line | None = Field(None, description="Instead of price_list_id. A list is added if none has this name.")
 
 
 class Habits(BaseModel):

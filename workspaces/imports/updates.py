@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
@@ -38,6 +38,9 @@ class Match:
     given: dict[str, Any]
     # The arguments whose columns the file has, and whose cells are empty.
     empty: Collection[str]
+    # Changes that are no single field's: their arguments, and how a preview shows them.
+    more: Mapping[str, Any] = field(default_factory=dict)
+    more_shown: Sequence[FieldDifference] = ()
 
 
 def for_updates(layout: Layout, id_heading: str, *keys: str) -> Layout:
@@ -87,29 +90,43 @@ async def update_records(
                     now |= dict.fromkeys(lost)
                 else:
                     spared.append(match.row.number)
-            if changed := {name: new for name, new in sorted(now.items()) if new != was.get(name)}:
+            changed = {name: new for name, new in sorted(now.items()) if new != was.get(name)}
+            if changed or match.more:
                 changes.append((match, was, changed))
             else:
                 same.append(match.row.number)
     run.known += len(same)
     run.left_out(same, "the same as what is here")
     run.note(spared, "An empty cell leaves its field as it is")
-    if len(changes) > MAX_ROWS_IN_A_CALL:
-        most = f"One import can change {MAX_ROWS_IN_A_CALL:,} records, and this would change {len(changes):,}."
-        run.problem(None, None, f"{most} Split the file.")
+    if is_too_many(run, len(changes)):
         return
     async for batch in run.batches(changes, 50):
         for match, was, changed in batch:
             with run.trying(match.row):
                 async with tentatively(run.ctx):
-                    await run_step(run.ctx, tool, {kind.id_argument: match.record_id} | _arguments(changed, blanks))
+                    await run_step(
+                        run.ctx, tool, {kind.id_argument: match.record_id, **_arguments(changed, blanks), **match.more}
+                    )
                 fields = [
                     FieldDifference(field=name, was=shown_text(was.get(name)), now=shown_text(new))
                     for name, new in changed.items()
                 ]
                 run.differences.append(
-                    Difference(row=match.row.number, record_id=match.record_id, record=match.label, fields=fields)
+                    Difference(
+                        row=match.row.number,
+                        record_id=match.record_id,
+                        record=match.label,
+                        fields=[*fields, *match.more_shown],
+                    )
                 )
+
+
+def is_too_many(run: Run, count: int) -> bool:
+    """Notes the problem, if one import cannot change so many records."""
+    if count > MAX_ROWS_IN_A_CALL:
+        most = f"One import can change {MAX_ROWS_IN_A_CALL:,} records, and this would change {count:,}."
+        run.problem(None, None, f"{most} Split the file.")
+    return count > MAX_ROWS_IN_A_CALL
 
 
 def _compared(

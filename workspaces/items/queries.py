@@ -49,20 +49,26 @@ async def lock_skus(db: Transaction) -> None:
     await db.lock("item SKUs")
 
 
+async def ids_by_code(db: Transaction, codes: Sequence[str]) -> dict[str, UUID]:
+    """Each is read as a SKU, and failing that as a barcode. One that is neither is left out."""
+    if not codes:
+        return {}
+    rows = await db.fetch(
+        """SELECT given, id FROM (SELECT given, lower(given) COLLATE "C" AS folded FROM unnest($1::text[]) given
+                                  OFFSET 0) wanted
+           JOIN items ON folded_sku = folded AND NOT archived""",
+        codes,
+    )
+    found = {row["given"]: row["id"] for row in rows}
+    if unknown := [code for code in codes if code not in found]:
+        rows = await db.fetch("SELECT barcode, id FROM items WHERE barcode = ANY ($1) AND NOT archived", unknown)
+        found |= {row["barcode"]: row["id"] for row in rows}
+    return found
+
+
 async def item_ids(db: Transaction, refs: Sequence[ItemRef], field: str = "lines[{}].") -> list[UUID | None]:
     """The id that each gives, or that its SKU or barcode stands for. `field` is its place among the arguments."""
-    by_sku: dict[str | None, UUID] = {}
-    if skus := [ref.sku for ref in refs if ref.sku]:
-        rows = await db.fetch(
-            """SELECT given, id FROM (SELECT given, lower(given) COLLATE "C" AS folded FROM unnest($1::text[]) given
-                                      OFFSET 0) wanted
-               JOIN items ON folded_sku = folded AND NOT archived""",
-            skus,
-        )
-        by_sku = {row["given"]: row["id"] for row in rows}
-        if unknown := [sku for sku in skus if sku not in by_sku]:
-            rows = await db.fetch("SELECT barcode, id FROM items WHERE barcode = ANY ($1) AND NOT archived", unknown)
-            by_sku |= {row["barcode"]: row["id"] for row in rows}
+    by_sku = await ids_by_code(db, [ref.sku for ref in refs if ref.sku])
     for index, ref in enumerate(refs):
         if ref.sku and ref.sku not in by_sku:
             raise InvalidInput.at(
@@ -74,7 +80,7 @@ async def item_ids(db: Transaction, refs: Sequence[ItemRef], field: str = "lines
                 "This SKU belongs to another item than the one chosen.",
                 next_step="Give just one of sku and item_id.",
             )
-    return [ref.item_id or by_sku.get(ref.sku) for ref in refs]
+    return [ref.item_id or by_sku.get(ref.sku or "") for ref in refs]
 
 
 async def require_item_ids(db: Transaction, refs: Sequence[ItemRef], field: str = "lines[{}].") -> list[UUID]:

@@ -1,5 +1,6 @@
 from services.identity.permissions import Permission
 from services.records import fields
+from services.records.listings import Listing
 from services.records.tables import NO_USE, Role, TableRule, Use
 from services.records.types import ListRule, QuickSearch, RecordType
 
@@ -83,3 +84,4 @@ TABLES = [
         merging_needs=(Permission.ITEMS_WRITE, "merge a contact who supplies items"),
     ),
 ]
+EXPORTS = [Listing("item-suppliers", "searchItemSuppliers")]

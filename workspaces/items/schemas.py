@@ -4,7 +4,7 @@ from uuid import UUID
 
 from pydantic import Field
 
-from services.tools.fields import Args, Currency, Line, Name, Positive, Price, Quantity, Text, View
+from services.tools.fields import Args, Currency, Line, Name, Paging, Positive, Price, Quantity, Text, View
 from services.tools.spelling import renamed
 from workspaces.records.lists.schemas import ListArgs
 
@@ -91,6 +91,20 @@ class SupplierView(View):
     pack_size: Decimal | None
     lead_days: int | None
     preferred: bool
+
+
+class SearchItemSuppliers(Paging):
+    contact_id: UUID | None = Field(None, description="By default every supplier.")
+
+
+class OfItem(View):
+    sku: str
+    name: str
+    item_id: UUID
+
+
+class SuppliedItem(SupplierView, OfItem):
+    pass
 
 
 class ItemView(View):

@@ -1,11 +1,12 @@
 """Who supplies an item, and on what terms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from typing import Any
 from uuid import UUID
 
 from services.base.refusals import InvalidInput
 from services.db.transaction import Transaction
+from services.identity.caller import Tenant
 from services.tools.context import Context
 from workspaces.contacts.queries import choose_contact, require_active
 from workspaces.items.models import ItemSupplier
@@ -80,3 +81,10 @@ async def write_suppliers(
         for each in as_arguments(suppliers)
     ]
     await db.insert(ItemSupplier, rows)
+
+
+async def one_supplier_is_preferred(db: Transaction, workspace: Tenant) -> AsyncIterator[str]:
+    query = """SELECT (SELECT sku FROM items WHERE id = item_id) FROM item_suppliers
+               GROUP BY item_id HAVING NOT bool_or(preferred)"""
+    for row in await db.fetch(query):
+        yield f"the item {row[0]} has suppliers, and none of them is preferred."

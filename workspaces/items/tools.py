@@ -4,10 +4,12 @@ from uuid import UUID
 from services.audit.effects import Effect
 from services.base.money import plain
 from services.base.refusals import Conflict, FieldError, InvalidInput
+from services.db.paging import cut_page, read_cursor
 from services.identity.permissions import Permission
 from services.tools.context import Context
+from services.tools.fields import Page
 from services.tools.tool import Kind, tool
-from workspaces.contacts.queries import require_contact
+from workspaces.contacts.queries import require_contact, surviving_id
 from workspaces.items.archiving import archive_items, require_none_on_hand
 from workspaces.items.models import Item
 from workspaces.items.queries import COLUMNS, lock_items, lock_skus, read_item, read_items, require_item_ids
@@ -20,6 +22,8 @@ from workspaces.items.schemas import (
     ItemView,
     SaveItemSupplier,
     SearchItems,
+    SearchItemSuppliers,
+    SuppliedItem,
     SupplierTerms,
     UpdateItem,
 )
@@ -165,6 +169,26 @@ async def search_items(ctx: Context, args: SearchItems) -> ListPage[FoundItem]:
     if args.query:
         selection.match("match_items({0}, {archived}, {most}, {1})", args.query, args.show)
     return (await selection.find(FoundItem, COLUMNS)).page(FoundItem)
+
+
+@tool(Permission.ITEMS_READ, Kind.READ, synonyms="vendor buy from costs their codes pack sizes lead times")
+async def search_item_suppliers(ctx: Context, args: SearchItemSuppliers) -> Page[SuppliedItem]:
+    """List what is bought from one supplier or from all, with their codes, prices, pack sizes and lead times.
+
+    Example: searchItemSuppliers({})
+    """
+    rows = await ctx.db.fetch(
+        """SELECT s.*, s.code AS supplier_code, i.sku, i.name,
+                  (SELECT name FROM contacts WHERE id = s.contact_id) AS contact_name
+           FROM item_suppliers s JOIN items i ON i.id = s.item_id AND NOT i.archived
+           WHERE s.contact_id = coalesce($1, s.contact_id) AND (s.item_id, s.contact_id) > ($2, $3)
+           ORDER BY s.item_id, s.contact_id LIMIT $4""",
+        await surviving_id(ctx.db, args.contact_id),
+        *(read_cursor(args.cursor, tuple[UUID, UUID]) or (UUID(int=0), UUID(int=0))),
+        args.limit + 1,
+    )
+    page, cursor = cut_page(rows, args.limit, lambda row: (row["item_id"], row["contact_id"]))
+    return Page[SuppliedItem](items=[SuppliedItem(**row) for row in page], next_cursor=cursor)
 
 
 async def _claim_sku(ctx: Context, sku: str, item_id: UUID) -> None:

@@ -27,6 +27,11 @@ async def item(scene, sku=None):
     return made["item_id"]
 
 
+async def price_list(scene):
+    prices = [{"item_id": await item(scene), "price": 8}]
+    return (await scene.do("savePriceList", name=scene.name(), prices=prices))["price_list_id"]
+
+
 async def stocked_item(scene, sku):
     item_id = await item(scene, sku)
     await scene.do("receiveStock", item_id=item_id, quantity=1000, unit_cost=4, date=long_ago(scene))
@@ -127,7 +132,7 @@ async def landed_cost(scene):
 RECORDS = {
     make.__name__: make
     for make in (
-        *(contact, item, invoice, recurring_invoice, payment, bank_transaction, journal),
+        *(contact, item, price_list, invoice, recurring_invoice, payment, bank_transaction, journal),
         *(deal, quote, follow_up, note, purchase_order, reservation, stock_movement),
         *(sales_order, delivery),
         landed_cost,

@@ -39,6 +39,8 @@ KINDS = {
         {"start_date": "2190-01-01"},
     ),
 }
+# Where a price came from is followed along these paths in test_prices.py.
+GIVEN = set(LineInput.model_fields) - {"priced_as"}
 every_kind = pytest.mark.parametrize("kind", KINDS)
 
 
@@ -58,7 +60,7 @@ async def make(member, kind, *lines, **more):
 
 
 def first_line(document):
-    return {name: document["lines"][0][name] for name in LineInput.model_fields}
+    return {name: document["lines"][0][name] for name in GIVEN}
 
 
 async def read(member, kind, it):
@@ -76,7 +78,7 @@ async def save_unchanged(client, path):
 
 
 def test_the_definitions_of_a_line_agree():
-    given, priced = set(LineInput.model_fields), {each.name for each in fields(PricedLine)}
+    given, priced = GIVEN, {each.name for each in fields(PricedLine)}
     assert given == {*SAMPLE, "item_id"}
     assert given <= set(LineChange.model_fields) & set(LineView.model_fields)
     assert given - {"sku", "account"} <= set(DocumentLine.model_fields) - {"workspace_id"} <= priced

@@ -90,9 +90,9 @@ async def save(page: WorkspacePage, invoice_id: UUID) -> Response:
 
 
 def _line_for(item: ItemView, side: Side) -> dict[str, str]:
-    price, tax_type = getattr(item, f"{side}_price"), getattr(item, f"{side}_tax_type")
-    # The server gives a line with no account its item's.
-    line = {"description": item.description or item.name, "unit_price": "" if price is None else f"{price:f}"}
+    tax_type = getattr(item, f"{side}_tax_type")
+    # The server gives a line with no account its item's, and one with no price the price for this contact.
+    line = {"description": item.description or item.name, "unit_price": "", "priced_as": ""}
     return line | {"account": ""} | ({"tax_type": tax_type} if tax_type else {})
 
 

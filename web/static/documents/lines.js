@@ -12,6 +12,10 @@
   const fields = () => new URLSearchParams(new FormData(form));
   const prices = () => [...editor.querySelectorAll("[name$='.unit_price']")].filter((price) => price.value);
   const rowOf = (price) => price.name.replace(".unit_price", "");
+  const fieldOf = (price, name) => form.elements[`${rowOf(price)}.${name}`];
+  // "item", "price_list" or "supplier" for a saved price that was looked up. Otherwise it is empty.
+  const sourceOf = (price) => fieldOf(price, "priced_as").value.split(":")[0];
+  const allPrices = () => [...editor.querySelectorAll("[name$='.unit_price']")];
 
   async function refresh() {
     const mine = ++latest, parts = await totalsOf(fields());
@@ -19,6 +23,22 @@
     // With no answer the amounts go blank, which is better than stale.
     for (const place of form.querySelectorAll("[data-live]")) {
       place.replaceChildren(...(parts.get(place.dataset.live)?.childNodes ?? []));
+    }
+    // A price that is left empty is looked up, and shows in its field until someone types over it.
+    for (const price of allPrices()) {
+      const found = parts.get(`${rowOf(price)}.price`)?.dataset.price;
+      price.placeholder = found ?? "0.00";
+      price.classList.toggle("looked-up", Boolean(found));
+    }
+  }
+
+  // As in the tools: a price that was looked up follows its quantity, contact and date, and a typed one stays.
+  function dropOutdatedPrices({ target }) {
+    const ofAll = target.closest("[data-contact-field]") || /^(date|(invoice|quote|order)_date)$/.test(target.name);
+    for (const price of allPrices()) {
+      if (target === price || target.name === "prices_include_tax") fieldOf(price, "priced_as").value = "";
+      const outdated = ofAll || target === fieldOf(price, "quantity");
+      if (outdated && sourceOf(price) && !fieldOf(price, "origin_id")) price.value = "";
     }
   }
 
@@ -37,12 +57,14 @@
     repricing = reprice(before).finally(() => (repricing = null));
   }
 
-  // An item's own price is emptied, so that the server converts it. It is the item's own if the line came to the same
-  // amount without it. Any other price was typed, and the user is shown that its number now means another currency.
+  // A price that was looked up is emptied, so that the server converts it. One of unknown source was, if the line came
+  // to the same amount without it. Any other was typed, and the user is shown that its number now means another currency.
   async function reprice(before) {
-    const ofItems = prices().filter((price) => before.get(`${rowOf(price)}.item_id`));
+    for (const price of allPrices().filter(sourceOf)) price.value = "";
+    const ofItems = prices().filter((price) => fieldOf(price, "priced_as").value);
+    for (const price of allPrices()) fieldOf(price, "priced_as").value = "";
     const without = new URLSearchParams(before);
-    for (const price of ofItems) without.set(price.name, "");
+    for (const price of ofItems) for (const name of [price.name, `${rowOf(price)}.priced_as`]) without.set(name, "");
     const [typed, listed] = ofItems.length ? await Promise.all([totalsOf(before), totalsOf(without)]) : [];
     for (const price of ofItems) {
       const amount = typed.get(rowOf(price))?.textContent;
@@ -70,6 +92,8 @@
 
   form.addEventListener("input", dropStatedTax);
   form.addEventListener("change", dropStatedTax);
+  form.addEventListener("input", dropOutdatedPrices);
+  form.addEventListener("picked", dropOutdatedPrices);
   form.addEventListener("input", changed);
   form.addEventListener("change", ({ target }) => {
     if (target.name === "currency") currencyChanged();
@@ -79,7 +103,7 @@
   form.addEventListener("picked", ({ target, detail }) => {
     const currency = form.elements.currency, theirs = detail.currency ?? form.dataset.currency;
     // Once there are prices, another currency would change what they mean.
-    const priced = prices().length;
+    const priced = prices().length || allPrices().some(sourceOf);
     if (target.closest("[data-contact-field]") && currency && theirs && !priced && currency.value !== theirs) {
       currency.value = theirs;
       currencyChanged();
@@ -88,10 +112,7 @@
     for (const [name, value] of Object.entries(detail.fill ?? {})) {
       const field = target.closest("tr")?.querySelector(`[name$=".${name}"]`);
       if (!field) continue;
-      // An item's price is before tax and in the workspace's currency. Left empty, it is converted by the server.
-      const foreign = currency && currency.value !== form.dataset.currency;
-      const converted = foreign || form.querySelector("[name=prices_include_tax]:checked");
-      field.value = name === "unit_price" && converted ? "" : value;
+      field.value = value;
       field.dispatchEvent(new Event("change", { bubbles: true }));
     }
   });

@@ -6,11 +6,20 @@ from services.base.refusals import InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.tool import Kind, tool
-from workspaces.imports import account_rows, accounts, contacts, items, unpaid, unpaid_rows
+from workspaces.imports import account_rows, accounts, contacts, items, prices, supplier_prices, unpaid, unpaid_rows
 from workspaces.imports.bank import columns, statements
 from workspaces.imports.files import decode
 from workspaces.imports.flow import UNDO, Run, carry_out
-from workspaces.imports.schemas import FileKind, Imported, ImportFile, ImportRecords, ImportStatement, ImportUpdates
+from workspaces.imports.schemas import (
+    FileKind,
+    Imported,
+    ImportFile,
+    ImportPrices,
+    ImportRecords,
+    ImportStatement,
+    ImportSupplierPrices,
+    ImportUpdates,
+)
 from workspaces.imports.tables import Layout
 
 A = TypeVar("A", bound=ImportFile)
@@ -67,7 +76,7 @@ async def import_bank_statement(ctx: Context, args: ImportStatement) -> Imported
 async def import_records(ctx: Context, args: ImportRecords) -> Imported:
     """Move in from other books with a CSV or xlsx file: items with their opening stock, accounts with the trial
     balance, or unpaid invoices and bills. Without confirm it only previews: show the user that first. All rows are
-    imported or none, and known ones are skipped. With update_known it changes known items, as from a new price list.
+    imported or none, and known ones are skipped. With update_known it changes known items, such as their prices.
     It needs the permissions of createItem and receiveStock, or of saveAccount and setOpeningBalances. For balances,
     date MUST be set.
 
@@ -77,6 +86,42 @@ async def import_records(ctx: Context, args: ImportRecords) -> Imported:
     if args.update_known and kind is not FileKind.ITEMS:
         raise InvalidInput.at("update_known", "Only contacts and items can be updated from a file.")
     return await _import(ctx, kind, *_RECORDS[kind], args)
+
+
+@tool(
+    Permission.ITEMS_WRITE,
+    Kind.UPDATE,
+    undo=UNDO,
+    reports_progress=True,
+    synonyms="upload load new price list pricelist sent vendor costs increase catalogue spreadsheet Excel CSV",
+)
+async def import_supplier_prices(ctx: Context, args: ImportSupplierPrices) -> Imported:
+    """Load a supplier's price list from a CSV or xlsx file. Rows are matched by our SKU, their code or a barcode, and
+    change that supplier's price, code, pack size and lead time. No item is added. Without confirm it only previews:
+    show the user the differences and left_out, then confirm with the differences_digest.
+
+    Example: importSupplierPrices({"contact_name": "Potter", "currency": "EUR", "filename": "prices.csv",
+    "content_base64": "U0tVLFByaWNlCk1VRy0wMSw0LjIwCg=="})
+    """
+    kind, bring = FileKind.SUPPLIER_PRICES, supplier_prices.bring_supplier_prices
+    return await _import(ctx, kind, supplier_prices.LAYOUT, bring, args)
+
+
+@tool(
+    Permission.ITEMS_WRITE,
+    Kind.UPDATE,
+    undo=UNDO,
+    reports_progress=True,
+    synonyms="upload bulk load customer price list pricelist discounts breaks spreadsheet Excel CSV",
+)
+async def import_prices(ctx: Context, args: ImportPrices) -> Imported:
+    """Fill customers' price lists from a CSV or xlsx file. Each row adds or replaces one price or discount, and others
+    stay. Without confirm it only previews: show the user the differences. For what a supplier charges, use
+    importSupplierPrices.
+
+    Example: importPrices({"name": "Cafes", "filename": "cafes.csv", "content_base64": "RGlzY291bnQKMTAK"})
+    """
+    return await _import(ctx, FileKind.PRICES, prices.LAYOUT, prices.bring_prices, args)
 
 
 async def _import(

@@ -25,6 +25,8 @@ PERMISSIONS = {
     FileKind.CONTACTS: Permission.CONTACTS_WRITE,
     FileKind.STATEMENT: Permission.BANK_RECONCILE,
     FileKind.ITEMS: Permission.ITEMS_WRITE,
+    FileKind.SUPPLIER_PRICES: Permission.ITEMS_WRITE,
+    FileKind.PRICES: Permission.ITEMS_WRITE,
     FileKind.ACCOUNTS: Permission.LEDGER_MANAGE,
     FileKind.UNPAID: Permission.LEDGER_POST,
 }
@@ -39,6 +41,7 @@ class UploadFile(Args):
     content_base64: Annotated[str, Bulky]
     update_known: bool = Field(False, description="For contacts and items: whether rows change the records they match.")
     account: Line | None = Field(None, description="The code of the bank account that a statement is for.")
+    name: Line | None = Field(None, description="The name of the price list that prices are for.")
 
 
 class UploadId(Args):
@@ -103,11 +106,12 @@ async def upload_import(ctx: Context, args: UploadFile) -> Started:
     )
     account = {"account": args.account} if args.account and args.kind is FileKind.STATEMENT else {}
     updating = {"update_known": "true"} if args.update_known and args.kind in UPDATABLE else {}
+    named = {"name": args.name} if args.name and args.kind is FileKind.PRICES else {}
     upload = Upload(
         workspace_id=ctx.workspace.id,
         person_id=ctx.caller.person_id,
-        options={"columns": {}} | account | updating,
-        **args.given("account", "update_known"),
+        options={"columns": {}} | account | updating | named,
+        **args.given("account", "update_known", "name"),
     )
     await ctx.db.add(upload)
     await enqueue(ctx.db, DISCARD_JOB, {"upload_id": upload.id}, _KEPT_FOR)

@@ -114,7 +114,7 @@ async def _schedule_for(ctx: Context, args: SaveRecurring) -> RecurringInvoice:
 async def _repattern(
     ctx: Context, schedule: RecurringInvoice, args: SaveRecurring, stored: list[PricedLine]
 ) -> list[PricedLine]:
-    """Price it as createInvoice would, and keep the result: a later change to an item's price changes nothing."""
+    """Price it as createInvoice would, and keep the result: a later change to an item's own price changes nothing."""
     before = await pattern_of(ctx.db, schedule) if args.recurring_id else {}
     kind, contact_id, original = schedule.type, schedule.contact_id if before else None, None
     if args.copy_invoice_id:
@@ -139,8 +139,9 @@ async def _repattern(
     before.setdefault("currency", (contact and contact.currency) or ctx.workspace.currency)
     if "exchange_rate" in args.clear and args.currency in (None, before["currency"]):
         before["exchange_rate"] = None
+    day = max(schedule.start_date, ctx.workspace.today())
     priced_for = PricedFor(
-        contact or await choose_contact(ctx, contact_id, None), changed=contact_id != schedule.contact_id
+        contact or await choose_contact(ctx, contact_id, None), day, changed=contact_id != schedule.contact_id
     )
     columns, lines = await revise(ctx, InvoiceType(kind).side, before, args, stored, priced_for=priced_for)
     if not lines:

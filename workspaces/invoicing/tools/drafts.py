@@ -15,7 +15,7 @@ from services.tools.warnings import one_question
 from workspaces.contacts.queries import choose_contact
 from workspaces.documents.document import replace_lines
 from workspaces.documents.line_edits import check_total_text, edited_lines, edits_between
-from workspaces.documents.repricing import CurrencyChange, in_new_currency
+from workspaces.documents.repricing import CurrencyChange, carried_lines, in_new_currency
 from workspaces.documents.schemas import MAX_LINES, AddedLine, LineChange, Origin
 from workspaces.invoicing.document import invoice_for, invoice_view, load_invoice
 from workspaces.invoicing.drafting import as_arguments, draft_invoice, save_draft
@@ -141,6 +141,8 @@ async def update_invoice(ctx: Context, args: UpdateInvoice) -> InvoiceView:
     kept = outdated_taxes_removed(before["lines"], args.change_lines)
     if args.recalculate_tax or any(after[name] != before[name] for name in ("currency", "prices_include_tax")):
         kept = [line | {"tax_amount": None} for line in kept]
+    moved = any(after[name] != before[name] for name in ("contact_id", "invoice_date"))
+    kept = carried_lines(kept, document.lines, (before, after), args, args.change_lines, all_outdated=moved)
     after["lines"] = edited_lines(kept, args.lines, args.change_lines, args.add_lines)
     in_call = [*(args.lines or ()), *args.change_lines, *args.add_lines]
     with one_question(ctx):
@@ -162,6 +164,8 @@ async def update_invoice(ctx: Context, args: UpdateInvoice) -> InvoiceView:
         await release_unneeded_stock(ctx, invoice.id)
     ctx.record(Effect("invoice.updated", invoice.id, f"changed {document.described}", party_id=invoice.contact_id))
     del before["type"]
+    if moved:
+        before["reprice"] = False
     if before["currency"] == invoice.currency:
         # The trail keeps this for ever, so it holds only the lines that changed.
         before |= edits_between((await as_arguments(ctx, document, just_priced=True))["lines"], before.pop("lines"))

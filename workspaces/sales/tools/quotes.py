@@ -23,6 +23,7 @@ from workspaces.documents.copying import TERMS, current_inputs, terms_of
 from workspaces.documents.document import Document, insert_lines, load_document, replace_lines
 from workspaces.documents.editing import DocumentEdits, revise
 from workspaces.documents.item_lines import PricedFor
+from workspaces.documents.price_sources import is_looked_up
 from workspaces.invoicing.converting import invoice_part
 from workspaces.invoicing.document import invoice_view
 from workspaces.invoicing.plausibility import ask_about_rate
@@ -196,7 +197,7 @@ async def _change(ctx: Context, quote_id: UUID, args: SaveQuote, deal: Deal | No
     _require_same_contact(deal, wanted.get("contact_id", quote.contact_id))
     day = args.quote_date or quote.quote_date
     priced_for = PricedFor(document.contact, day, changed="contact_id" in wanted or day != quote.quote_date)
-    if args.edits_lines or args.model_fields_set & TERMS:
+    if args.edits_lines or args.model_fields_set & TERMS or (priced_for.changed and any(map(is_looked_up, stored))):
         before = terms_of(quote) | {"lines": await current_inputs(ctx.db, Side.SALES, stored)}
         columns, document.lines = await revise(ctx, Side.SALES, before, args, stored, priced_for=priced_for)
         wanted |= columns

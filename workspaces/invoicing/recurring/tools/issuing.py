@@ -17,12 +17,13 @@ from services.tools.fields import Day, View
 from services.tools.questions import Question
 from services.tools.runtime import Runtime
 from services.tools.tool import CoreTool, Kind, NoUndo, tool
+from workspaces.documents.price_sources import read_priced_as, to_look_up
 from workspaces.invoicing.recurring.models import RecurringInvoice
 from workspaces.invoicing.recurring.pattern import pattern_of
 from workspaces.invoicing.recurring.schemas import RecurringId
 from workspaces.invoicing.scheduled import in_each_workspace, report_problem, run_as
 from workspaces.invoicing.schemas import InvoiceView
-from workspaces.invoicing.terms import Mode
+from workspaces.invoicing.terms import InvoiceType, Mode
 from workspaces.invoicing.tools.approval import approve_invoice
 from workspaces.invoicing.tools.drafts import create_invoice
 from workspaces.invoicing.tools.sending import send_invoice
@@ -122,10 +123,16 @@ def _arguments(schedule: RecurringInvoice, pattern: dict[str, Any], day: dt.date
     def dated(text: str | None) -> str | None:
         return text and text.replace("{month}", format_date(day, "MMMM y", locale="en"))
 
+    def priced(line: dict[str, Any]) -> dict[str, Any]:
+        """The customer's price list is read for each date, so that an offer ends when it should."""
+        earlier = read_priced_as(line.get("priced_as"))
+        is_looked_up = earlier and earlier.source and schedule.type == InvoiceType.SALES_INVOICE
+        return to_look_up(line) if is_looked_up else line
+
     return pattern | {
         "contact_id": schedule.contact_id,
         "invoice_date": day,
         "reference": dated(pattern["reference"]),
         "notes": dated(pattern["notes"]),
-        "lines": [line | {"description": dated(line["description"])} for line in pattern["lines"]],
+        "lines": [priced(line) | {"description": dated(line["description"])} for line in pattern["lines"]],
     }

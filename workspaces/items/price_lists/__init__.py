@@ -1,0 +1,1 @@
+"""What particular customers pay for items."""
