@@ -56,7 +56,7 @@ async def test_the_most_specific_price_wins_and_then_the_highest_break(owner, ca
     ]
     assert prices(await invoice(owner, oil(60), prices_include_tax=True))[0][0] == D("10.8")
     assert prices(await invoice(owner, oil(60), currency="EUR", exchange_rate="0.75"))[0][0] == 12
-    await owner.refused("question", "savePriceList", **cafes, currency="EUR")
+    await owner.refused("conflict", "savePriceList", **cafes, currency="EUR")
     await owner.call("savePriceList", **cafes, currency="EUR", prices=[{"sku": "OIL", "price": 11}])
     assert prices(await invoice(owner, oil(1), currency="EUR")) == [(11, "Cafes")]
     assert prices(await invoice(owner, oil(1))) == [(12, "its price on Cafes is in EUR")]
