@@ -15,6 +15,9 @@ STATE = {
     "open items": "SELECT id, remaining, base_remaining FROM open_items WHERE remaining <> 0",
     "invoices": "SELECT id, number, status, total, contact_id, reference FROM invoices WHERE status <> 'void'",
     "contacts": "SELECT id, name, phone, street, people::text, addresses::text FROM contacts WHERE NOT archived",
+    "prices": """SELECT price_list_id, item_id, min_quantity, price FROM list_prices
+                 WHERE price_list_id IN (SELECT id FROM price_lists WHERE NOT archived)""",
+    "suppliers": "SELECT item_id, contact_id, price, preferred FROM item_suppliers",
 }
 
 
@@ -37,6 +40,7 @@ class RandomWork:
             "reservation_id": [],
             "approved": [],
             "receipts": [],
+            "price_list_id": [],
             "landed_cost_id": [],
         }
         self.foreign = set()
@@ -97,6 +101,7 @@ class RandomWork:
             ("refundPayment", {"credit_id": credit} | self._paid(credit, 10)),
             ("updateContact", {"contact_id": self._one("contact_id"), "phone": dice.choice(["", "1", "2"])}),
             dice.choice(self._account_changes()),
+            self._pricing(item),
             ("createContact", {"name": f"Firm {dice.random()}"}),
             ("receiveStock", {"item_id": item, "quantity": dice.randint(1, 9), "unit_cost": self._money(9)}),
             ("reserveStock", {"lines": [{"item_id": item, "quantity": dice.randint(1, 4)}]}),
@@ -130,6 +135,19 @@ class RandomWork:
 
     def _money(self, most):
         return Decimal(self.dice.randint(1, most * 100)) / 100
+
+    def _pricing(self, item):
+        dice, contact, listed = self.dice, {"contact_id": self._one("contact_id")}, self._one("price_list_id")
+        price = {"item_id": item, "price": self._money(9)}
+        prices = {"change_prices": [price | {"min_quantity": dice.choice([0, 3])}]}
+        return dice.choice(
+            [
+                ("savePriceList", prices | {"name": f"List {dice.random()}"}),
+                ("savePriceList", prices | {"price_list_id": listed}),
+                ("updateContact", contact | {"price_list_id": listed}),
+                ("saveItemSupplier", contact | price | {"preferred": dice.random() < 0.5}),
+            ]
+        )
 
     def _landed(self, invoice_id):
         return {"amount": self._money(9), "invoice_id": self.dice.choice([None, invoice_id]), "confirm": True}
