@@ -83,7 +83,9 @@ async def revise(
         kept = carried_lines(kept, stored, (dict(before), after), args, changes, all_outdated=priced_for.changed)
     after["lines"] = edited_lines(kept, args.lines, changes, additions)
     if isinstance(args, DocumentEdits) and before.get("lines"):
-        after = await in_new_currency(ctx, side, dict(before), after, args, [*(args.lines or ()), *changes, *additions])
+        after = await in_new_currency(
+            ctx, side, dict(before), after, args, [*(args.lines or ()), *changes, *additions], priced_for
+        )
     terms = validate(DocumentTerms, after)
     currency, inclusive = after["currency"], bool(terms.prices_include_tax)
     lines = await price_lines(

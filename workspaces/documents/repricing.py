@@ -65,7 +65,13 @@ def carried_lines(
 
 
 async def in_new_currency(
-    ctx: Context, side: Side, before: Terms, after: Terms, args: CurrencyChange, given: Iterable[LineInput | LineChange]
+    ctx: Context,
+    side: Side,
+    before: Terms,
+    after: Terms,
+    args: CurrencyChange,
+    given: Iterable[LineInput | LineChange],
+    priced_for: PricedFor,
 ) -> Terms:
     """`after`, with the prices that it took over from `before` made right for its currency.
 
@@ -76,7 +82,7 @@ async def in_new_currency(
     if not old or not new:
         return after
     if old == new:
-        return await _at_corrected_rate(ctx, side, before, after)
+        return await _at_corrected_rate(ctx, side, before, after, priced_for)
     old_rate, new_rate = (_rate(terms, base) for terms in (before, after))
     old_lines, lines = (_lines(terms) for terms in (before, after))
     old_prices, repeated = {line.unit_price for line in old_lines}, {line.unit_price for line in given}
@@ -105,14 +111,18 @@ async def in_new_currency(
     return after | {"lines": repriced} | {name: None for name in stale if name in after}
 
 
-async def _at_corrected_rate(ctx: Context, side: Side, before: Terms, after: Terms) -> Terms:
+async def _at_corrected_rate(ctx: Context, side: Side, before: Terms, after: Terms, priced_for: PricedFor) -> Terms:
     """Items' prices that were converted at an upside-down rate are converted again once the rate is turned round."""
     old_rate, new_rate = (_rate(terms, ctx.workspace.currency) for terms in (before, after))
     doubted = partial(upside_down, ctx.workspace, after["currency"], amount=Decimal(1))
     if not (new_rate and after.get("lines") and doubted(old_rate, used=new_rate)) or doubted(new_rate):
         return after
-    untyped, afresh = await _not_typed(ctx, side, before, _lines(after)), {"unit_price": None, "priced_as": None}
-    return after | {"lines": [line | afresh if n in untyped else line for n, line in enumerate(after["lines"])]}
+    lines, afresh = _lines(after), {"unit_price": None, "priced_as": None}
+    untyped = await _not_typed(ctx, side, before, lines)
+    # Not those that were converted at a good rate, before the slip.
+    at_old_rate = await _items_prices(ctx, side, before, [lines[n] for n in untyped], priced_for)
+    wrong = {n for n in untyped if (lines[n].item_id, lines[n].unit_price) in at_old_rate}
+    return after | {"lines": [line | afresh if n in wrong else line for n, line in enumerate(after["lines"])]}
 
 
 def _lines(terms: Terms) -> list[LineInput]:
@@ -137,12 +147,14 @@ async def _not_typed(ctx: Context, side: Side, before: Terms, lines: Sequence[Li
         for n, line in enumerate(lines)
         if line.item_id and (earlier := read_priced_as(line.priced_as)) and earlier.price == line.unit_price
     }
-    own = await _items_prices(ctx, side, before, [lines[n] for n, source in sources.items() if source is None])
+    own = await _items_prices(
+        ctx, side, before, [lines[n] for n, source in sources.items() if source is None], PricedFor()
+    )
     return {n for n, source in sources.items() if source or (lines[n].item_id, lines[n].unit_price) in own}
 
 
 async def _items_prices(
-    ctx: Context, side: Side, terms: Terms, lines: Sequence[LineInput]
+    ctx: Context, side: Side, terms: Terms, lines: Sequence[LineInput], priced_for: PricedFor
 ) -> set[tuple[object, Decimal]]:
     """Each item on the document, with the price that it would be given there."""
     rate = _rate(terms, ctx.workspace.currency)
@@ -155,9 +167,7 @@ async def _items_prices(
         if line.item_id and getattr(items[line.item_id], f"{side}_price") is not None
     ]
     inclusive = bool(terms.get("prices_include_tax"))
-    priced = await price_lines(
-        ctx, side, terms["currency"], unpriced, rate, priced_for=PricedFor(), inclusive=inclusive
-    )
+    priced = await price_lines(ctx, side, terms["currency"], unpriced, rate, priced_for=priced_for, inclusive=inclusive)
     return {(line.item_id, line.unit_price) for line in priced}
 
 

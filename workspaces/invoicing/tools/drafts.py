@@ -14,6 +14,7 @@ from services.tools.validation import validate
 from services.tools.warnings import one_question
 from workspaces.contacts.queries import choose_contact
 from workspaces.documents.document import replace_lines
+from workspaces.documents.item_lines import PricedFor
 from workspaces.documents.line_edits import check_total_text, edited_lines, edits_between
 from workspaces.documents.repricing import CurrencyChange, carried_lines, in_new_currency
 from workspaces.documents.schemas import MAX_LINES, AddedLine, LineChange, Origin
@@ -146,7 +147,9 @@ async def update_invoice(ctx: Context, args: UpdateInvoice) -> InvoiceView:
     after["lines"] = edited_lines(kept, args.lines, args.change_lines, args.add_lines)
     in_call = [*(args.lines or ()), *args.change_lines, *args.add_lines]
     with one_question(ctx):
-        after = await in_new_currency(ctx, invoice.kind.side, before, after, args, in_call)
+        after = await in_new_currency(
+            ctx, invoice.kind.side, before, after, args, in_call, PricedFor(document.contact, invoice.invoice_date)
+        )
         changed = await draft_invoice(ctx, validate(CreateInvoice, after), invoice.id)
         # Otherwise approval asks, but prices that were converted and rounded at a wrong rate cannot be got back.
         if (new := changed.header).currency != invoice.currency:
