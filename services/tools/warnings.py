@@ -35,6 +35,7 @@ class _Raised(NamedTuple):
     doubts: Sequence[Doubt]
     yes: str
     instead: Choice | None = None
+    answered_by: str = "confirm"
 
 
 _gathered: ContextVar[list[_Raised] | None] = ContextVar("doubts", default=None)
@@ -56,9 +57,12 @@ def one_question(ctx: Context) -> Iterator[None]:
         ctx.decide(_question(raised))
 
 
-def ask_about(ctx: Context, doubts: Sequence[Doubt], *, confirmed: bool, yes: str = "Yes, record it") -> None:
+def ask_about(
+    ctx: Context, doubts: Sequence[Doubt], *, confirmed: bool, yes: str = "Yes, record it", answered_by: str = "confirm"
+) -> None:
+    """`answered_by` is the argument that goes ahead, in a tool whose `confirm` means something else."""
     if doubts and not confirmed:
-        _raise(ctx, _Raised(doubts, yes))
+        _raise(ctx, _Raised(doubts, yes, answered_by=answered_by))
 
 
 def prefers(ctx: Context, instead: Choice, doubt: Doubt, yes: str) -> bool:
@@ -88,7 +92,7 @@ def _question(raised: Sequence[_Raised]) -> Question:
     first, *others = dict.fromkeys(each.yes for each in raised)
     # Beside another way out, the label has to say what going ahead does.
     yes = ", and ".join([first, *map(_as_clause, others)]) if ways_out or not others else "Go ahead anyway"
-    choices = [*ways_out, Choice(_GO_AHEAD, yes, {"confirm": True})]
+    choices = [*ways_out, Choice(_GO_AHEAD, yes, {each.answered_by: True for each in raised})]
     return Question(f"doubt_{_digest(doubts)}", joined(texts[:_SPELLED_OUT] + more, "\n"), choices)
 
 

@@ -48,6 +48,8 @@ class Subject(NamedTuple):
     record_id: UUID
     # As it reads after "to": "approve this invoice".
     action: str
+    # The argument with which a person goes ahead.
+    answered_by: str = "confirm"
 
 
 def _exposure_query(runtime: Runtime) -> str:
@@ -142,7 +144,13 @@ def _go_past(
     if ctx.caller.is_agent:
         ctx.needs_person.append(f"{problem} Going ahead always needs a person's approval.")
     else:
-        ask_about(ctx, [Doubt(problem, subject.action)], confirmed=confirmed, yes=f"Yes, {subject.action}")
+        ask_about(
+            ctx,
+            [Doubt(problem, subject.action)],
+            confirmed=confirmed,
+            yes=f"Yes, {subject.action}",
+            answered_by=subject.answered_by,
+        )
     what = "the stop" if contact.on_stop else "the credit limit"
     event, summary = f"{subject.record_type}.passed_credit_control", f"went past {what} of {contact.name}"
     ctx.record(Effect(event, subject.record_id, summary, party_id=contact.contact_id, terms=terms))

@@ -15,6 +15,8 @@ from services.base.refusals import Conflict, InvalidInput
 from services.db.transaction import Transaction
 from services.tools.context import Context
 from workspaces.company.numbering import next_number
+from workspaces.contacts.credit import Subject, require_not_on_stop
+from workspaces.contacts.queries import read_contact
 from workspaces.items.queries import item_ids
 from workspaces.items.schemas import ItemRef, Units
 from workspaces.orders.holding import LockedOrder, described, reservation_for_delivery
@@ -78,11 +80,15 @@ async def deliver(
     day: dt.date,
     reference: str | None = None,
     notes: str | None = None,
+    *,
+    confirmed: bool = False,
 ) -> tuple[OrderDelivery, Moved]:
     """`chosen` is by line, and within what is outstanding."""
     db, order, lines = ctx.db, locked.order, locked.lines
     if day < order.order_date:
         raise InvalidInput.at("date", f"This is before the order's own date, {show_day(order.order_date)}.")
+    subject = Subject("sales_order", order.id, "deliver this order")
+    require_not_on_stop(ctx, await read_contact(db, order.contact_id, hold=True), subject, confirmed=confirmed)
     units, held = by_item((lines[number - 1].item_id, n) for number, n in chosen.items()), held_by(lines)
     for item_id, quantity in units.items():
         if quantity > (there := held.get(item_id, ZERO)):

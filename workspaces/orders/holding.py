@@ -77,11 +77,14 @@ class LockedOrder:
     items: dict[UUID, Item]
 
 
-async def lock_order(ctx: Context, order_id: UUID, more_items: Iterable[UUID] = ()) -> LockedOrder:
-    """The order, then its items, and only then its lines, which arriving goods change."""
-    order = await ctx.load(SalesOrder, order_id, "sales order", lock=True)
-    items = await lock_items(ctx.db, {*(row[0] for row in await ctx.db.fetch(_ITEMS, order_id)), *more_items})
-    return LockedOrder(order, await load_states(ctx.db, order_id), items)
+async def lock_order(ctx: Context, order_id: UUID) -> LockedOrder:
+    return await lock_goods(ctx, await ctx.load(SalesOrder, order_id, "sales order", lock=True))
+
+
+async def lock_goods(ctx: Context, order: SalesOrder, more_items: Iterable[UUID] = ()) -> LockedOrder:
+    """For a locked order: its items, and only then its lines, which arriving goods change."""
+    items = await lock_items(ctx.db, {*(row[0] for row in await ctx.db.fetch(_ITEMS, order.id)), *more_items})
+    return LockedOrder(order, await load_states(ctx.db, order.id), items)
 
 
 def described(units: Mapping[UUID, Decimal], items: Mapping[UUID, Item]) -> str:

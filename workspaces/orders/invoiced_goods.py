@@ -29,7 +29,9 @@ async def awaited_on_orders(db: Transaction, invoice_id: UUID) -> Units:
     return by_item((item_id, quantity) for _, item_id, quantity in await _awaited(db, invoice_id))
 
 
-async def deliver_for_invoice(ctx: Context, invoice_id: UUID, wanted: Units, day: dt.date | None) -> OrderedGoods:
+async def deliver_for_invoice(
+    ctx: Context, invoice_id: UUID, wanted: Units, day: dt.date | None, confirmed: bool
+) -> OrderedGoods:
     """Deliver what is reserved of the units that wait on orders, and take all of those units off `wanted`."""
     by_order: dict[UUID, Units] = {}
     for order_id, item_id, awaited in await _awaited(ctx.db, invoice_id):
@@ -45,7 +47,9 @@ async def deliver_for_invoice(ctx: Context, invoice_id: UUID, wanted: Units, day
                 chosen[line.line] = quantity
                 units[line.item_id] -= quantity
         if chosen:
-            done.movements.append((await deliver(ctx, locked, chosen, day or ctx.workspace.today()))[1])
+            done.movements.append(
+                (await deliver(ctx, locked, chosen, day or ctx.workspace.today(), confirmed=confirmed))[1]
+            )
         if short := by_item(units.items()):
             sentence = f"The {locked.order.label} has no stock ready for {described(short, locked.items)}."
             done.warnings.append(Message(f"{sentence} Deliver those from the order.", "Use deliverSalesOrder."))

@@ -1,5 +1,6 @@
 from services.tools.module import Module
 from workspaces.orders import checks, records
+from workspaces.orders.credit_control import UNINVOICED
 from workspaces.orders.holding import back_ordered_by_item, offer, take_back
 from workspaces.orders.invoiced_goods import awaited_on_orders, deliver_for_invoice
 from workspaces.orders.tools.confirming import close_sales_order, confirm_sales_order, restore_sales_order
@@ -40,13 +41,14 @@ MODULE = Module(
     ],
     checks=[checks.sales_orders_follow_from_their_records],
     hooks=[
+        UNINVOICED,
         OrderHooks(
             offer=offer,
             back_ordered=back_ordered_by_item,
             take_back=take_back,
             awaited=awaited_on_orders,
             deliver=deliver_for_invoice,
-        )
+        ),
     ],
     record_types=[records.SALES_ORDER, records.DELIVERY],
     tables=records.TABLES,

@@ -23,11 +23,14 @@ class DeliveryId(Args):
 
 class DeliveryAddress(View):
     label: str | None = None
+    attention: str | None = None
     street: str | None = None
     city: str | None = None
     region: str | None = None
     postal_code: str | None = None
     country: str | None = None
+    phone: str | None = None
+    instructions: str | None = None
 
 
 class LineQuantities(View):

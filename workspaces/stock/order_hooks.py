@@ -31,8 +31,8 @@ class OrderHooks:
     awaited: Callable[[Transaction, UUID], Awaitable[dict[UUID, Decimal]]]
     # By item, the units that are on back-order.
     back_ordered: Callable[[Transaction], Awaitable[dict[UUID, Decimal]]]
-    # Delivers those that it can, and takes them all off the units that it is given.
-    deliver: Callable[[Context, UUID, dict[UUID, Decimal], dt.date | None], Awaitable[OrderedGoods]]
+    # Delivers those that it can, and takes them all off the units that it is given. The flag is the call's `confirm`.
+    deliver: Callable[[Context, UUID, dict[UUID, Decimal], dt.date | None, bool], Awaitable[OrderedGoods]]
 
 
 def orders_of(ctx: Context) -> OrderHooks:

@@ -7,15 +7,21 @@ from services.base.refusals import Conflict
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.tool import Kind, NoUndo, tool
+from services.tools.warnings import Confirmable
 from workspaces.contacts.queries import read_contact, require_active
 from workspaces.documents.document import Document, load_lines
-from workspaces.orders.holding import LockedOrder, lock_order
+from workspaces.orders.credit_control import credit_checked
+from workspaces.orders.holding import LockedOrder, lock_goods, lock_order
 from workspaces.orders.models import SALES_ORDER_KIND, SalesOrder
 from workspaces.orders.quotes import follow_order
 from workspaces.orders.reading import order_view
 from workspaces.orders.schemas import SalesOrderId, SalesOrderView
 from workspaces.orders.terms import SALES_ORDER_LIFECYCLE, Invoicing, SalesOrderStatus
 from workspaces.orders.writing import commitment, committed, note, settle
+
+
+class ConfirmSalesOrder(Confirmable, SalesOrderId):
+    pass
 
 
 class RestoreSalesOrder(SalesOrderId):
@@ -29,17 +35,18 @@ class RestoreSalesOrder(SalesOrderId):
     varies_by_role=True,
     synonyms="accept approve reopen allocate reserve customer SO",
 )
-async def confirm_sales_order(ctx: Context, args: SalesOrderId) -> SalesOrderView:
+async def confirm_sales_order(ctx: Context, args: ConfirmSalesOrder) -> SalesOrderView:
     """Confirm a draft sales order, or reopen a closed or cancelled one. What is in stock is reserved, and the rest goes
     on back-order.
 
     Example: confirmSalesOrder({"order_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
-    locked = await lock_order(ctx, args.order_id)
-    order, was = locked.order, locked.order.status
-    SALES_ORDER_LIFECYCLE.advance(order, "confirmed")
-    require_active(await read_contact(ctx.db, order.contact_id))
-    document = await _changed(ctx, locked, was)
+    order = await ctx.load(SalesOrder, args.order_id, "sales order", lock=True)
+    was, contact = order.status, require_active(await read_contact(ctx.db, order.contact_id, hold=True))
+    async with credit_checked(ctx, contact, order.id, "confirm this order", confirmed=args.confirm):
+        locked = await lock_goods(ctx, order)
+        SALES_ORDER_LIFECYCLE.advance(order, "confirmed")
+        document = await _changed(ctx, locked, was)
     ctx.record(commitment(ctx, order, "confirmed", committed(document)))
     if was == SalesOrderStatus.CLOSED:
         ctx.undo_with("closeSalesOrder", order_id=order.id)
@@ -71,7 +78,7 @@ async def close_sales_order(ctx: Context, args: SalesOrderId) -> SalesOrderView:
     if was == SalesOrderStatus.DRAFT:
         ctx.undo_with("restoreSalesOrder", order_id=order.id, status=was)
     else:
-        ctx.undo_with("confirmSalesOrder", order_id=order.id)
+        ctx.undo_with("confirmSalesOrder", order_id=order.id, confirm=True)
     view = await order_view(ctx, document, locked.lines)
     if any((line.invoiced > line.delivered - line.returned) for line in view.lines if line.stocked):
         view.warnings.append("More is invoiced than was delivered. Credit the difference, or change the draft invoice.")

@@ -9,6 +9,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Day, Line, Text
 from services.tools.tool import Kind, NoUndo, tool
+from services.tools.warnings import Confirmable
 from workspaces.orders.delivering import GoodsLines, choose_lines, deliver, delivered_lines, note_delivery
 from workspaces.orders.holding import LockedOrder, lock_order
 from workspaces.orders.models import OrderDelivery
@@ -21,7 +22,7 @@ from workspaces.stock.models import Reservation
 from workspaces.stock.tools.movements import turn_movements
 
 
-class DeliverSalesOrder(SalesOrderId):
+class DeliverSalesOrder(Confirmable, SalesOrderId):
     lines: GoodsLines | None = Field(None, description="By default all that is reserved for it.")
     date: Day | None = Field(None, description="When the goods left. By default today.")
     reference: Line | None = Field(None, description="Such as the carrier and the tracking number.")
@@ -72,7 +73,9 @@ async def deliver_sales_order(ctx: Context, args: DeliverSalesOrder) -> Delivery
             f"All that is left of the {order.label} is on back-order. Goods are reserved for it as they arrive.",
             next_step="Book them in with receiveStock.",
         )
-    delivery, moved = await deliver(ctx, locked, chosen, args.date or ctx.workspace.today(), args.reference, args.notes)
+    delivery, moved = await deliver(
+        ctx, locked, chosen, args.date or ctx.workspace.today(), args.reference, args.notes, confirmed=args.confirm
+    )
     return await delivery_view(ctx, delivery.id, moved.warnings)
 
 

@@ -16,7 +16,10 @@ from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from services.tools.warnings import one_question
 from workspaces.company.numbering import next_number
+from workspaces.contacts.addresses import delivery_address
+from workspaces.contacts.entries import AddressDetails
 from workspaces.contacts.queries import read_contact, require_active, require_contact
+from workspaces.contacts.schemas import ContactView
 from workspaces.documents.copying import TERMS, standing_inputs, terms_of
 from workspaces.documents.document import Document
 from workspaces.documents.editing import DocumentEdits, DocumentTerms, revise
@@ -29,14 +32,15 @@ from workspaces.invoicing.sources import invoiced_of
 from workspaces.items.locations import find_location
 from workspaces.items.queries import lock_items
 from workspaces.ledger.terms import Side
-from workspaces.orders.holding import LockedOrder, lock_order, offer, release_all, reserve_outstanding
+from workspaces.orders.credit_control import credit_checked
+from workspaces.orders.holding import LockedOrder, lock_goods, offer, release_all, reserve_outstanding
 from workspaces.orders.invoice_source import SOURCE, follow_lines
 from workspaces.orders.models import SalesOrder
 from workspaces.orders.quantities import held_by
 from workspaces.orders.quotes import take_quote
 from workspaces.orders.reading import load_order, order_view
 from workspaces.orders.records import SALES_ORDER
-from workspaces.orders.schemas import SalesOrderId, SalesOrderView
+from workspaces.orders.schemas import DeliveryAddress, SalesOrderId, SalesOrderView
 from workspaces.orders.terms import LIVE, SALES_ORDER_LIFECYCLE, InvoiceBy, Invoicing, SalesOrderStatus
 from workspaces.orders.writing import commitment, committed, insert_order_lines, note, settle, states_for
 
@@ -51,6 +55,7 @@ class SalesOrderDetails(Args):
     )
     expected_date: Day | None = Field(None, description="The day promised. After it the order is late.")
     location: Line | None = Field(None, description="Where the goods leave from, if not the default location.")
+    deliver_to: Line | None = Field(None, description="One of the contact's addresses, by label, if not the default.")
     delivery_instructions: Text | None = Field(None, description="For the warehouse and the driver.")
     invoice_by: InvoiceBy | None = Field(None, description="For stocked lines. By default delivered.")
 
@@ -63,13 +68,15 @@ class CreateSalesOrder(SalesOrderDetails, DocumentTerms):
     reference: Line | None = Field(None, description="The customer's order number.")
     lines: _Lines | None = None
     confirm: bool = Field(False, description="True confirms it at once, and reserves what is available.")
+    past_credit_limit: bool = Field(False, description="True goes past their stop or credit limit. Ask the user first.")
 
 
 class UpdateSalesOrder(SalesOrderDetails, DocumentEdits, SalesOrderId):
+    delivery_address: AddressDetails | None = Field(None, description="Instead of deliver_to, for this order only.")
     lines: _Lines | None = Field(None, description="Replaces every line.")
-    clear: list[Literal["exchange_rate", "expected_date", "reference", "notes", "delivery_instructions"]] = Field(
-        default_factory=list, description="Fields to empty."
-    )
+    clear: list[
+        Literal["exchange_rate", "expected_date", "reference", "notes", "delivery_address", "delivery_instructions"]
+    ] = Field(default_factory=list, description="Fields to empty.")
 
 
 @tool(
@@ -93,31 +100,36 @@ async def create_sales_order(ctx: Context, args: CreateSalesOrder) -> SalesOrder
         if not args.lines:
             raise InvalidInput.at("lines", "Enter at least one line.")
     require_active(contact)
+    if args.confirm:
+        contact = await read_contact(ctx.db, contact.contact_id, hold=True)
     columns, lines = await revise(ctx, Side.SALES, terms, args, priced_for=PricedFor(contact, args.order_date))
     location = await find_location(ctx.db, args.location)
-    items = await lock_items(ctx.db, {line.item_id for line in lines if line.item_id})
-    states = states_for(lines, items)
-    sequence, number = await next_number(ctx.db, SALES_ORDER.series[0])
     order = SalesOrder(
         workspace_id=ctx.workspace.id,
-        sequence=sequence,
-        number=number,
         status=SalesOrderStatus.CONFIRMED if args.confirm else SalesOrderStatus.DRAFT,
         contact_id=contact.contact_id,
         location_id=location.id,
         quote_id=args.quote_id,
         order_date=args.order_date or ctx.workspace.today(),
         expected_date=args.expected_date,
+        delivery_address=_address(contact, args.deliver_to),
         delivery_instructions=args.delivery_instructions or None,
         invoice_by=args.invoice_by or InvoiceBy.DELIVERED,
         **columns,
     )
     _check_dates(order)
     document = Document(order, lines, contact)
-    await reserve_outstanding(ctx, LockedOrder(order, states, items), {})
-    await follow_lines(ctx.db, order, states)
-    await ctx.db.add(order)
-    await insert_order_lines(ctx, document, states)
+    passed = args.past_credit_limit
+    async with credit_checked(
+        ctx, contact, order.id, "confirm this order", confirmed=passed, answered_by="past_credit_limit"
+    ):
+        items = await lock_items(ctx.db, {line.item_id for line in lines if line.item_id})
+        states = states_for(lines, items)
+        order.sequence, order.number = await next_number(ctx.db, SALES_ORDER.series[0])
+        await reserve_outstanding(ctx, LockedOrder(order, states, items), {})
+        await follow_lines(ctx.db, order, states)
+        await ctx.db.add(order)
+        await insert_order_lines(ctx, document, states)
     note(ctx, order, "created", f"took {order.label} from {contact.name}, {show_money(order.total, order.currency)}")
     if args.confirm:
         ctx.record(commitment(ctx, order, "confirmed", committed(document)))
@@ -140,23 +152,41 @@ async def update_sales_order(ctx: Context, args: UpdateSalesOrder) -> SalesOrder
     "quantity": 60}]})
     """
     document = await load_order(ctx, args.order_id, lock=True)
-    order, stored = document.header, document.lines
+    order = document.header
     SALES_ORDER_LIFECYCLE.require(order, "changed")
+    contact = document.contact = await read_contact(ctx.db, order.contact_id, hold=True)
     was_committed, old_currency = committed(document), order.currency
+    with one_question(ctx):
+        async with credit_checked(ctx, contact, order.id, "raise this order", confirmed=args.confirm):
+            before = await _change(ctx, document, contact, args)
+    if before:
+        added = committed(document) - (was_committed if order.currency == old_currency else ZERO)
+        ctx.record(commitment(ctx, order, "updated", added if order.status in LIVE else ZERO))
+        emptied = [name for name, value in before.items() if value is None]
+        ctx.undo_with("updateSalesOrder", order_id=order.id, clear=emptied, confirm=True, **before)
+    return await order_view(ctx, document)
+
+
+async def _change(
+    ctx: Context, document: Document[SalesOrder], contact: ContactView, args: UpdateSalesOrder
+) -> dict[str, Any]:
+    """Gives the arguments that change it back."""
+    order, stored = document.header, document.lines
     changes: dict[str, Any] = dict.fromkeys(args.clear) | args.model_dump(include=_DETAILS, exclude_none=True)
+    if args.deliver_to or args.delivery_address:
+        changes["delivery_address"] = _address(contact, args.deliver_to, args.delivery_address)
     before = {name: getattr(order, name) for name in changes}
     progress = (await invoiced_of(ctx.db, SOURCE, document)).progress
     repriced = any(getattr(args, name) not in (None, getattr(order, name)) for name in _PRICING)
     if repriced and order.invoicing != Invoicing.NOT_INVOICED:
         raise Conflict(f"The {order.label} has been invoiced, so its currency and the way it is taxed stay.")
-    with one_question(ctx):
-        if args.edits_lines or repriced:
-            before |= await _reprice(ctx, document, args)
-        order.sqlmodel_update({name: value or None for name, value in changes.items()})
-        order.exchange_rate = foreign_rate(ctx.workspace, order.currency, order.exchange_rate)
-        await ask_about_rate(ctx, order.currency, args.exchange_rate, order.total, confirmed=args.confirm)
+    if args.edits_lines or repriced:
+        before |= await _reprice(ctx, document, args)
+    order.sqlmodel_update({name: value or None for name, value in changes.items()})
+    order.exchange_rate = foreign_rate(ctx.workspace, order.currency, order.exchange_rate)
+    await ask_about_rate(ctx, order.currency, args.exchange_rate, order.total, confirmed=args.confirm)
     _check_dates(order)
-    locked = await lock_order(ctx, order.id, (line.item_id for line in document.lines if line.item_id))
+    locked = await lock_goods(ctx, order, (line.item_id for line in document.lines if line.item_id))
     freed = []
     if args.location and (location := await find_location(ctx.db, args.location)).id != order.location_id:
         before["location"], freed = str(order.location_id), await release_all(ctx, locked)
@@ -169,12 +199,14 @@ async def update_sales_order(ctx: Context, args: UpdateSalesOrder) -> SalesOrder
         await insert_order_lines(ctx, document, locked.lines)
     await settle(ctx, locked, held)
     await offer(ctx, freed)
-    if before:
-        added = committed(document) - (was_committed if order.currency == old_currency else ZERO)
-        ctx.record(commitment(ctx, order, "updated", added if order.status in LIVE else ZERO))
-        emptied = [name for name, value in before.items() if value is None]
-        ctx.undo_with("updateSalesOrder", order_id=order.id, clear=emptied, confirm=True, **before)
-    return await order_view(ctx, document)
+    return before
+
+
+def _address(contact: ContactView, label: str | None, given: AddressDetails | None = None) -> dict[str, Any] | None:
+    if label and given:
+        raise InvalidInput.at("deliver_to", "Choose one of their addresses or give another, but not both.")
+    found = given or delivery_address(contact, label)
+    return found.model_dump(include=set(DeliveryAddress.model_fields)) if found else None
 
 
 def _check_dates(order: SalesOrder) -> None:
@@ -186,7 +218,7 @@ async def _reprice(ctx: Context, document: Document[SalesOrder], args: UpdateSal
     """Gives the arguments that change it back."""
     order, stored = document.header, document.lines
     before = terms_of(order) | {"lines": await standing_inputs(ctx.db, Side.SALES, stored)}
-    priced_for = PricedFor(await read_contact(ctx.db, order.contact_id), args.order_date or order.order_date)
+    priced_for = PricedFor(document.contact, args.order_date or order.order_date)
     columns, document.lines = await revise(ctx, Side.SALES, before, args, stored, priced_for=priced_for)
     order.sqlmodel_update(columns)
     if order.currency == before["currency"]:

@@ -101,7 +101,7 @@ async def dispatch_goods(
         await ask_if_counted(ctx, invoice, [item_id for item_id, quantity in wanted.items() if quantity])
     ordered = OrderedGoods([], [])
     if any(line.origin_id for line in document.lines) and any(wanted.values()):
-        ordered = await orders_of(ctx).deliver(ctx, invoice.id, wanted, day)
+        ordered = await orders_of(ctx).deliver(ctx, invoice.id, wanted, day, args.confirm)
     plan = _take(own, wanted)
     for (reservation_id, location_id), units in _take(loose if use_earlier else [], wanted).items():
         await resize(ctx, await ctx.load(Reservation, reservation_id, "reservation"), units, -1, offered=False)
