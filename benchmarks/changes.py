@@ -36,8 +36,8 @@ async def run(bench: Bench) -> None:
         await owner.close()
 
 
-async def _script(bench: Bench) -> tuple[Shop, Call]:
-    runtime, shop = bench.runtime, await open_shop(bench.runtime, f"changes-{secrets.token_hex(3)}")
+async def open_script(bench: Bench) -> tuple[Shop, Call]:
+    runtime, shop = bench.runtime, await open_shop(bench.runtime, f"script-{secrets.token_hex(3)}")
     caller = await caller_for_token(runtime.database, runtime.settings, shop.workspace.slug, shop.token)
 
     async def call(tool: str, **arguments: Any) -> Any:
@@ -46,7 +46,7 @@ async def _script(bench: Bench) -> tuple[Shop, Call]:
     return shop, call
 
 
-async def _cpu_ms(owner: Any, work: Work, times: int) -> float:
+async def cpu_ms(owner: Any, work: Work, times: int) -> float:
     """For each run: this process's, and that of Postgres's connections."""
     pids = await owner.fetch("SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND client_port <> 0")
     backends = [psutil.Process(pid) for (pid,) in pids]
@@ -75,7 +75,7 @@ async def _without_the_log(owner: Any) -> AsyncIterator[None]:
 
 
 async def _writes(bench: Bench, owner: Any) -> None:
-    shop, call = await _script(bench)
+    shop, call = await open_script(bench)
     draft = partial(call, "createInvoice", type="sales_invoice", contact_id=shop.contact_id, lines=WORK)
 
     async def sale() -> None:
@@ -93,7 +93,7 @@ async def _writes(bench: Bench, owner: Any) -> None:
                 async with AsyncExitStack() as stack:
                     if not logged:
                         await stack.enter_async_context(_without_the_log(owner))
-                    costs[logged].append(await _cpu_ms(owner, work, times))
+                    costs[logged].append(await cpu_ms(owner, work, times))
             without, with_log = map(statistics.median, costs.values())
             bench.expect(with_log <= without * 1.1, f"the log of changes adds at most a tenth to {name}")
             rows.append([name, f"{without:.2f}", f"{with_log:.2f}", f"{with_log / without:.2f}"])
@@ -105,7 +105,7 @@ async def _writes(bench: Bench, owner: Any) -> None:
 async def _pages(bench: Bench, owner: Any) -> None:
     cases: dict[str, list[Work]] = {}
     for size in (SMALL, LARGE):
-        shop, call = await _script(bench)
+        shop, call = await open_script(bench)
         start = (await call("listChanges"))["cursor"]
         for _ in range(size // 100):
             await owner.execute(_ADD, shop.workspace.id, 100)
@@ -122,7 +122,7 @@ async def _pages(bench: Bench, owner: Any) -> None:
     await owner.execute("ANALYZE contacts, record_changes")
     rows = []
     for name, both in cases.items():
-        rounds = [[await _cpu_ms(owner, work, 60) for work in both] for _ in range(3)]
+        rounds = [[await cpu_ms(owner, work, 60) for work in both] for _ in range(3)]
         small, large = map(statistics.median, zip(*rounds, strict=True))
         bench.expect(large <= small * 1.5, f"listChanges costs the same in a large workspace: {name}")
         rows.append([name, small, large, f"{large / small:.2f}"])

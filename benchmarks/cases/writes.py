@@ -24,6 +24,9 @@ _SOLD = {"invoice_id": "{approveInvoice of goods.invoice_id}"}
 _ON_GOODS = "/invoices/{approveInvoice of goods.invoice_id}/goods"
 _RESERVED = {"reservation_id": "{reserveStock.reservation_id}"}
 _ORDER = {"order_id": "{createPurchaseOrder.order_id}"}
+_SALES_ORDER = {"order_id": "{createSalesOrder.order_id}"}
+_DELIVERY = {"delivery_id": "{deliverSalesOrder.delivery_id}"}
+_ORDERED = {**_CONTACT, "lines": [{**_GOODS[0], "unit_price": 9, "tax_rate": 20}]}
 _FOLLOW_UP = {"follow_up_id": "{createFollowUp.follow_up_id}"}
 _BANK_LINE = "{addStatementLines.line_ids.0}"
 _JOURNAL = [{"account": "6800", "debit": 250}, {"account": "0100", "credit": 250}]
@@ -36,6 +39,9 @@ _SPARE = {"slug": "spare", "_after": ["installApp"]}
 # Run only for the cases that name them.
 PREREQUISITES: dict[str, dict[str, Any]] = {
     "createContact duplicate": {"name": "Duplicate {n}"},
+    "createSalesOrder draft": _ORDERED,
+    "approveInvoice of an order": {"invoice_id": "{invoiceSalesOrder.invoice_id}"},
+    "returnDelivery uncredited": {**_DELIVERY, "deliver_again": False, "credit": False},
     "createInvoice of goods": {"type": "sales_invoice", **_CONTACT, "lines": [{**_GOODS[0], "unit_price": 9}]},
     "approveInvoice of goods": {"invoice_id": "{createInvoice of goods.invoice_id}"},
     "decideApproval against": {"approval_id": "{held_call}", "decision": "reject"},
@@ -207,6 +213,15 @@ WRITES: dict[str, dict[str, Any]] = {
     "updateLandedCost": {"landed_cost_id": "{addLandedCost.landed_cost_id}", "amount": 6},
     "reverseLandedCost": {"landed_cost_id": "{addLandedCost.landed_cost_id}"},
     "reorderStock": {"lines": [{**_GOODS[0], **_CONTACT, "unit_price": 1}], "confirm": True},
+    "createSalesOrder": {**_ORDERED, "confirm": True, "_after": ["receiveStock"]},
+    "updateSalesOrder": {**_SALES_ORDER, "change_lines": [{"line": 1, "quantity": 2}]},
+    "confirmSalesOrder": {"order_id": "{createSalesOrder draft.order_id}"},
+    "closeSalesOrder": _SALES_ORDER,
+    "deliverSalesOrder": _SALES_ORDER,
+    "reverseDelivery": _DELIVERY,
+    "returnDelivery": {**_DELIVERY, "deliver_again": False, "_after": ["approveInvoice of an order"]},
+    "invoiceSalesOrder": {**_SALES_ORDER, "_after": ["deliverSalesOrder"]},
+    "creditSalesOrder": {**_SALES_ORDER, "_after": ["approveInvoice of an order", "returnDelivery uncredited"]},
     "createPurchaseOrder": {**_CONTACT, "lines": _GOODS},
     "updatePurchaseOrder": {**_ORDER, "closed": True},
     "sendPurchaseOrder": {

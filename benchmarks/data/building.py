@@ -103,6 +103,11 @@ async def open_seller(runtime: Runtime, size: int) -> Shop:
     return Shop(runtime, await find_workspace(runtime.database, runtime.settings, slug), token)
 
 
+async def add_orders(shop: Shop, size: int) -> None:
+    """It must have one sales order already."""
+    await _run(shop, size, "orders")
+
+
 async def multiply(shop: Shop, copies: int) -> None:
     await _run(shop, copies, "crowd")
 

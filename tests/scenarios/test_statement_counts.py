@@ -15,7 +15,7 @@ PINNED = {
     "searchContacts": 5,
     "createItem": 8,
     "searchItems": 5,
-    "receiveStock": 32,
+    "receiveStock": 33,
     "reserveStock": 15,
     "dispatchStock": 32,
     "getStock": 7,

@@ -14,6 +14,8 @@ STATE = {
               HAVING (sum(net), sum(output_tax), sum(input_tax)) <> (0, 0, 0)""",
     "open items": "SELECT id, remaining, base_remaining FROM open_items WHERE remaining <> 0",
     "invoices": "SELECT id, number, status, total, contact_id, reference FROM invoices WHERE status <> 'void'",
+    "orders": """SELECT id, status, invoicing, total, reserved, back_ordered, delivered, returned FROM sales_orders
+                 JOIN sales_order_lines ON order_id = id WHERE status <> 'cancelled'""",
     "contacts": "SELECT id, name, phone, street, people::text, addresses::text FROM contacts WHERE NOT archived",
     "prices": """SELECT price_list_id, item_id, min_quantity, price FROM list_prices
                  WHERE price_list_id IN (SELECT id FROM price_lists WHERE NOT archived)""",
@@ -38,6 +40,8 @@ class RandomWork:
             "payment_id": [],
             "item_id": [],
             "reservation_id": [],
+            "order_id": [],
+            "delivery_id": [],
             "approved": [],
             "receipts": [],
             "price_list_id": [],
@@ -114,6 +118,7 @@ class RandomWork:
                     ("reverseLandedCost", {"landed_cost_id": self._one("landed_cost_id")}),
                 ]
             ),
+            *self._order_calls(item),
         ]
         return dice.choice(
             calls + ([("voidInvoice", that), ("reversePayment", {"payment_id": payment})] if final else [])
@@ -128,6 +133,21 @@ class RandomWork:
             ("removeContactPerson", person),
             ("saveContactAddress", place | where),
             ("removeContactAddress", place),
+        ]
+
+    def _order_calls(self, item):
+        dice, order = self.dice, {"order_id": self._one("order_id")}
+        goods = {"item_id": item, "quantity": dice.randint(1, 6), "unit_price": self._money(30), "tax_rate": 20}
+        some = dice.choice([{}, {"lines": [{"item_id": item, "quantity": dice.randint(1, 2)}]}])
+        new = {"contact_id": self._one("contact_id"), "lines": [goods], "confirm": dice.random() < 0.8}
+        back = {"delivery_id": self._one("delivery_id"), "deliver_again": dice.random() < 0.5}
+        return [
+            ("createSalesOrder", new),
+            (dice.choice(["confirmSalesOrder", "closeSalesOrder", "creditSalesOrder"]), order),
+            ("updateSalesOrder", order | {"change_lines": [{"line": 1, "quantity": dice.randint(1, 8)}]}),
+            *[("deliverSalesOrder", order | some)] * 2,
+            ("invoiceSalesOrder", order | {"invoice_by": dice.choice(["delivered", "ordered"])}),
+            ("returnDelivery", back | some | dice.choice([{}, {}, {"credit": False}])),
         ]
 
     def _one(self, key):

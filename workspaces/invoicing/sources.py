@@ -80,7 +80,8 @@ class Found(NamedTuple):
 
 @cache
 def all_sources() -> list[Source[Any]]:
-    return [file.SOURCE for file in modules_named("invoice_source", "workspaces")]
+    sources = (file.SOURCE for file in modules_named("invoice_source", "workspaces"))
+    return sorted(sources, key=lambda source: source.record_type.order)
 
 
 async def find_source(db: Transaction, becomes: InvoiceType, record_id: UUID, *, lock: bool = False) -> Found | None:

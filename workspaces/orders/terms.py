@@ -34,13 +34,16 @@ class InvoiceBy(StrEnum):
 TO_DELIVER = (SalesOrderStatus.CONFIRMED, SalesOrderStatus.PARTLY_DELIVERED)
 LIVE = (*TO_DELIVER, SalesOrderStatus.DELIVERED, SalesOrderStatus.COMPLETED)
 _REOPEN = Message("Reopen it first.", "Use confirmSalesOrder.")
-_SEE = "See getSalesOrder."
 
 SALES_ORDER_LIFECYCLE = Lifecycle(
     states={
         SalesOrderStatus.DRAFT: State("a draft", Message("Confirm it first.", "Use confirmSalesOrder.")),
-        SalesOrderStatus.CONFIRMED: State("confirmed already", Message("Deliver or invoice it next.", _SEE)),
-        SalesOrderStatus.PARTLY_DELIVERED: State("partly delivered", Message("Deliver or close the rest.", _SEE)),
+        SalesOrderStatus.CONFIRMED: State(
+            "confirmed already", Message("Deliver or invoice it next.", "See getSalesOrder.")
+        ),
+        SalesOrderStatus.PARTLY_DELIVERED: State(
+            "partly delivered", Message("Deliver or close the rest.", "See getSalesOrder.")
+        ),
         SalesOrderStatus.DELIVERED: State("delivered in full", Message("Invoice it next.", "Use invoiceSalesOrder.")),
         SalesOrderStatus.COMPLETED: State("completed", Message("Make a new order for more.", "Use createSalesOrder.")),
         SalesOrderStatus.CLOSED: State("closed", _REOPEN),

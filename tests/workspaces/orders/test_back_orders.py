@@ -60,10 +60,10 @@ async def test_each_step_is_undone_and_delivered_lines_stay(business, owner):
     await owner.call("updateSalesOrder", **named, change_lines=[{"line": 3, "quantity": 9}], reference="PO 7")
     assert await queue(owner) == [("SO-0001", 2)]
     draft = {"invoice_id": (await owner.call("invoiceSalesOrder", **named))["invoice_id"]}
+    await owner.refused("invalid_input", "returnDelivery", **delivery, lines=units(5), deliver_again=False)
     await owner.call("returnDelivery", **delivery, lines=[{"line": 2, "quantity": 1}], deliver_again=True)
     assert (await owner.call("getInvoice", **draft))["net_total"] == 35
     await owner.refused("conflict", "reverseDelivery", **delivery)
-    await owner.refused("invalid_input", "returnDelivery", **delivery, lines=units(4), deliver_again=False)
 
     await undo(owner, "returnDelivery")
     assert ((await owner.call("getInvoice", **draft))["net_total"], await held(owner)) == (45, (6, 6, 24))

@@ -68,7 +68,7 @@ async def test_confirmed_orders_count_against_a_credit_limit_once(business, owne
     await seller.refused("not_permitted", "createSalesOrder", **more, past_credit_limit=True)
     await seller.refused("not_permitted", "updateSalesOrder", **named, add_lines=units(3))
     await held(owner, "createSalesOrder", **more, past_credit_limit=True)
-    await person.refused("input_required", "createSalesOrder", **more)
+    await person.refused("conflict", "createSalesOrder", **more)
     await person.call("createSalesOrder", **more, past_credit_limit=True)
     await deliver(owner, named, 4)
     draft = await owner.call("invoiceSalesOrder", **named)

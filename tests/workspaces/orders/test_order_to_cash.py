@@ -29,7 +29,7 @@ async def test_eighty_are_ordered_fifty_are_shipped_and_six_come_back(business, 
     assert await counts(owner, named, "delivered", "returned", "reserved", "back_ordered") == (
         "partly_delivered", 50, 6, 6, 24,
     )  # fmt: skip
-    draft = await owner.call("invoiceSalesOrder", **named)
+    draft = await owner.call("invoiceSalesOrder", **named, lines=[{"line": 1}])
     goods = (await owner.call("getInvoice", invoice_id=draft["invoice_id"]))["goods"]
     assert (draft["net_total"], goods["status"]) == (396, "dispatched")
     await owner.call("approveInvoice", invoice_id=draft["invoice_id"], dispatch=True)

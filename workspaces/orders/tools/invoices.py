@@ -1,5 +1,7 @@
 """Invoicing orders, and crediting what was invoiced but not kept."""
 
+from collections.abc import Mapping
+from decimal import Decimal
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -12,7 +14,7 @@ from services.tools.context import Context
 from services.tools.fields import Day, ExchangeRate, Line, View
 from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
-from workspaces.documents.conversion import Part
+from workspaces.documents.conversion import Part, PartLine, Progress
 from workspaces.documents.document import Document
 from workspaces.invoicing.converting import draft_from, lines_of_part
 from workspaces.invoicing.document import invoice_view, load_invoice
@@ -78,7 +80,7 @@ async def invoice_sales_order(ctx: Context, args: InvoiceSalesOrder) -> OrderInv
         by = args.invoice_by or (InvoiceBy.ORDERED if args.percent else header.invoice_by)
         ready = {line.line: line.due(header.status, by) for line in states_in(progress)}
         latest += [each.invoice_id for each in invoices]
-        if its := await lines_of_part(ctx, SOURCE, document, progress, args, ready):
+        if its := await lines_of_part(ctx, SOURCE, document, progress, _part(args, progress, ready), ready):
             lines += its
             billed.append(header)
     if not lines:
@@ -135,6 +137,19 @@ async def _lock_orders(ctx: Context, args: InvoiceSalesOrder) -> dict[UUID, Docu
                 problem = f"{order.number} has another {what} than {first.number}, so it needs an invoice of its own."
                 raise InvalidInput.at("other_sales_order_ids", problem)
     return documents
+
+
+def _part(args: Part, progress: Progress, ready: Mapping[int, Decimal]) -> Part:
+    """A line that is named without a quantity means what is ready of it, and not goods that are yet to come."""
+    lines = []
+    for index, want in enumerate(args.lines or ()):
+        if want.quantity is None and want.line in ready and progress.left(want.line):
+            if not (quantity := progress.left(want.line, ready[want.line])):
+                problem = f"No more of line {want.line} has been delivered. To invoice it in advance, give a quantity."
+                raise InvalidInput.at(f"lines[{index}].quantity", problem)
+            want = PartLine(line=want.line, quantity=quantity)
+        lines.append(want)
+    return Part(lines=lines or None, percent=args.percent)
 
 
 def _details(orders: list[SalesOrder]) -> dict[str, Any]:
