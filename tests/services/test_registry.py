@@ -60,9 +60,10 @@ async def test_no_role_is_listed_a_tool_for_people_and_no_reader_a_write(busines
     for role, permissions in BUILT_IN_ROLES.items():
         permitted = await runtime.tools_for(replace(caller, role=role, role_permissions=permissions))
         listed = listing.listed(permitted, [listing.ALL])
-        assert [
-            each.name for each in listed if each.people_only or (each.writes and role in ("viewer", "billing_admin"))
-        ] == []
+        assert [each.name for each in listed if each.people_only] == []
+        if role in ("viewer", "billing_admin"):
+            # A tool of an app that only reads can start a job, and whoever started it may stop it.
+            assert [each.name for each in listed if each.writes] == ["cancelAppRun"]
 
 
 async def refusal_of(runtime, caller, declared):

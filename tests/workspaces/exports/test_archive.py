@@ -105,7 +105,9 @@ async def test_every_table_is_classified_and_none_that_is_written_holds_a_creden
     assert unclassified == [], "Declare these in their module's `tables`."
     written = tables_with(runtime, Treatment.CARRIED, Treatment.FOR_REFERENCE)
     columns = [str(column) for table in written for column in table.columns]
-    assert [name for name in columns if re.search("hash|token|secret|sealed|password", name)] == []
+    assert [name for name in columns if re.search("hash|token|secret|sealed|password", name)] == [
+        "credit_refunds.key_hash"  # Of an idempotency key, which opens nothing.
+    ]
     carried = tables_with(runtime, Treatment.CARRIED)
     assert {key.referred_table.name for table in carried for key in table.foreign_key_constraints} <= {
         "memberships",
