@@ -27,7 +27,7 @@ BAD_INPUT = [
     ("createContact", '{"name": "A", "idempotency_key": {}}', "idempotency_key"),
     ("createContact", '{"name": "A", "notes": ' + "[" * 40 + "]" * 40 + "}", "nested"),
     ("createContact", json.dumps({"name": "A" * 301}), "300"),
-    ("getContact", '{"contact_id": "Acme"}', "not an id"),
+    ("getDeal", '{"deal_id": "Acme"}', "not an id"),
     ("searchContacts", '{"cursor": "%%%é"}', "next_cursor"),
     ("searchContacts", '{"limit": 1' + "0" * 40 + "}", "too large"),
     ("createInvoice", invoice_with(unit_price=float("nan")), "finite"),

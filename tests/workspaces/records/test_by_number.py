@@ -51,7 +51,7 @@ async def test_an_unknown_number_is_named_with_its_place_and_is_never_another_wo
     assert [each.field for each in refusal.fields] == ["lines[1].item_id"]
     refusal = await owner.refused("invalid_input", "updateInvoice", invoice_id="INV-0001", due_date="soon")
     assert [each.field for each in refusal.fields] == ["due_date"]
-    await owner.refused("invalid_input", "getContact", contact_id="Acme")
+    await owner.refused("not_found", "getContact", contact_id="Acme")
 
 
 async def test_an_archived_item_gives_way_and_two_that_are_alike_are_refused(owner):
