@@ -84,7 +84,11 @@ def _extension_facts(manifest: Manifest) -> Iterator[tuple[str, str, str]]:
         yield from (("field", f"{record_type}.{key}", field.describe()) for key, field in fields.items())
     for noun, placed in (("Buttons", manifest.actions), ("Panels", manifest.panels)):
         for record_type, placements in placed.items():
-            lines = (f"“{each.label}” runs {each.tool} with {each.argument}" for each in placements)
+            lines = (
+                f"“{each.label}” runs {each.tool} with {each.argument}"
+                + (f", if {each.if_field} is set" if each.if_field else "")
+                for each in placements
+            )
             yield "page", f"{noun} on each {record_type.replace('_', ' ')}", "\n".join(lines)
     if manifest.oauth:
         yield "account", "Connected account", manifest.oauth.describe()
@@ -115,6 +119,8 @@ def _tool_facts(manifest: Manifest, tool: FrozenTool) -> Iterator[tuple[str, str
 
 def _setting(setting: Setting) -> str:
     traits = ["required" if setting.required else "optional"]
+    if setting.type != "text":
+        traits.append(f"a {setting.type}")
     if setting.secret:
         traits.append("secret")
     if setting.header:

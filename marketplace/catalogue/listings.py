@@ -45,6 +45,7 @@ class ListedSetting(View):
     description: str
     required: bool
     secret: bool
+    type: str
 
 
 class Listing(View):

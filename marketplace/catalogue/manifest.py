@@ -109,6 +109,7 @@ class Setting(Args):
     description: str = Field("", max_length=300)
     required: bool = False
     secret: bool = False
+    type: Literal["text", "date"] = "text"
     # Sent in this header, after the prefix, and not in `_meta`.
     header: HeaderName | None = None
     prefix: Literal["Bearer", "Basic", "Token"] | None = None
@@ -181,6 +182,16 @@ class Manifest(Args):
                 )
         if self.schedules and not self.background:
             raise ValueError('A schedule runs when nobody has called the app, so give the reason in "background".')
+        return self
+
+    @model_validator(mode="after")
+    def _names_its_fields(self) -> Self:
+        for record_type, placements in chain(self.actions.items(), self.panels.items()):
+            for each in placements:
+                if each.if_field and each.if_field not in self.fields.get(record_type, {}):
+                    raise ValueError(
+                        f'“{each.label}” depends on the field {each.if_field}, which "fields" does not give that type.'
+                    )
         return self
 
     @property

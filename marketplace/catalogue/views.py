@@ -26,6 +26,8 @@ class Placement(Args):
     tool: str = Field(max_length=200)
     # The tool's argument that is given the record's id.
     argument: str = Field("record_id", max_length=64)
+    # One of the app's own fields. It is then only on the records that have a value there.
+    if_field: Key | None = None
 
 
 # By record type.

@@ -1,6 +1,7 @@
 """What a workspace tells an app about itself. All of it is stored encrypted, secret or not."""
 
 from collections.abc import Mapping
+from datetime import date
 from uuid import UUID
 
 from marketplace.catalogue.manifest import Manifest
@@ -32,9 +33,18 @@ def merge_settings(manifest: Manifest, stored: Mapping[str, str], given: Mapping
         value = values.get(name, "")
         if setting.required and not value:
             raise InvalidInput.at(f"settings.{name}", f"{manifest.name} needs this: {setting.label}.")
+        if setting.type == "date" and value and not _is_date(value):
+            raise InvalidInput.at(f"settings.{name}", "Give a date as year-month-day, such as 2027-01-31.")
         if setting.header and not (value.isascii() and value.isprintable()):
             raise InvalidInput.at(f"settings.{name}", "This is sent as a header, so use plain ASCII on one line.")
     return values
+
+
+def _is_date(value: str) -> bool:
+    try:
+        return date.fromisoformat(value).isoformat() == value
+    except ValueError:
+        return False
 
 
 def split_settings(manifest: Manifest, values: Mapping[str, str]) -> tuple[dict[str, str], dict[str, str]]:

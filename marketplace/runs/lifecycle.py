@@ -13,6 +13,7 @@ from services.outbox.queue import enqueue
 from services.tools.runtime import Runtime
 
 FAILURES_JOB = "app_run.failures"
+ATTENTION_JOB = "app_run.attention"
 FAILURES_TO_MAIL = 3
 _MAX_REASON = 1000
 _NEVER_ANSWERED = "Tradehall was interrupted during the call, so the app may or may not have done the work."
@@ -54,14 +55,33 @@ async def end_run(db: Transaction, run: AppRun, status: Status, cause: Cause | N
     """The run must be locked. Its token is refused from the moment that this commits."""
     # Whoever makes a call that fails at once has been told so, and may only have mistyped an argument.
     unattended = run.origin != Origin.CALL or run.answered_at is not None
-    if status is Status.SUCCEEDED:
+    named = {"run_id": run.id, "app": run.app, "version": run.version}
+    if (
+        status is Status.NEEDS_ATTENTION
+        and run.origin == Origin.SCHEDULE
+        and not await _has_asked_for_attention(db, run)
+    ):
+        await enqueue(db, ATTENTION_JOB, named)
+    if status in (Status.SUCCEEDED, Status.NEEDS_ATTENTION):
         run.failures = 0
     elif status in (Status.FAILED, Status.TIMED_OUT) and unattended:
         run.failures = await _failures_before(db, run) + 1
     run.status, run.cause, run.reason = status, cause, reason.replace("\0", "")[:_MAX_REASON]
     run.ended_at = await database_time(db)
     if run.failures == FAILURES_TO_MAIL:
-        await enqueue(db, FAILURES_JOB, {"run_id": run.id, "app": run.app, "version": run.version})
+        await enqueue(db, FAILURES_JOB, named)
+
+
+async def _has_asked_for_attention(db: Transaction, run: AppRun) -> bool:
+    """By mail, since the tool last succeeded. Whoever starts a run by hand sees how it ends, and gets no mail."""
+    status = await db.fetchval(
+        """SELECT status FROM app_runs WHERE installation_id = $1 AND tool = $2
+           AND (status = 'succeeded' OR (status = 'needs_attention' AND origin = 'schedule'))
+           ORDER BY id DESC LIMIT 1""",
+        run.installation_id,
+        run.tool,
+    )
+    return bool(status == Status.NEEDS_ATTENTION)
 
 
 async def _failures_before(db: Transaction, run: AppRun) -> int:
@@ -75,7 +95,8 @@ async def _failures_before(db: Transaction, run: AppRun) -> int:
 
 
 async def end_if_overdue(db: Transaction, run: AppRun) -> bool:
-    if run.deadline > await database_time(db):
+    due_at = min(run.deadline, run.heartbeat_due_at or run.deadline)
+    if due_at > await database_time(db):
         return False
     if run.status == Status.QUEUED:
         await end_run(db, run, Status.SKIPPED, Cause.SERVICE, "Tradehall could not start it in time.")
@@ -85,8 +106,8 @@ async def end_if_overdue(db: Transaction, run: AppRun) -> bool:
         reason = "Its time ran out while apps could not work in this workspace."
         await end_run(db, run, Status.CANCELLED, Cause.WORKSPACE, reason)
     else:
-        reason = "The app did not finish in the time that it is allowed. What it had done by then stays done."
-        await end_run(db, run, Status.TIMED_OUT, Cause.APP, reason)
+        fault = "stopped reporting" if due_at < run.deadline else "did not finish in the time that it is allowed"
+        await end_run(db, run, Status.TIMED_OUT, Cause.APP, f"The app {fault}. What it had done by then stays done.")
     return True
 
 

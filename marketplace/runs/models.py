@@ -11,6 +11,8 @@ class Status(StrEnum):
     QUEUED = "queued"
     RUNNING = "running"
     SUCCEEDED = "succeeded"
+    # The app works, and cannot go on until someone in the workspace has acted.
+    NEEDS_ATTENTION = "needs_attention"
     FAILED = "failed"
     TIMED_OUT = "timed_out"
     CANCELLED = "cancelled"
@@ -77,6 +79,8 @@ class AppRun(Record, table=True):
     started_at: datetime | None = timestamp(default=None)
     answered_at: datetime | None = timestamp(default=None)
     deadline: datetime = timestamp()
+    # Set if the app has promised to report again by then. A job that does not has died.
+    heartbeat_due_at: datetime | None = timestamp(default=None)
     ended_at: datetime | None = timestamp(default=None)
     developer_told: bool = False
 

@@ -1,13 +1,13 @@
 """What an app says of its job, and how a workspace follows and cancels one."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Annotated, Literal, Self
 from uuid import UUID
 
 from pydantic import Field, model_validator
 
 from marketplace.catalogue.values import Slug
-from marketplace.runs.lifecycle import end_run, run_of_call
+from marketplace.runs.lifecycle import database_time, end_run, run_of_call
 from marketplace.runs.models import AppRun, Cause, Origin, Status
 from marketplace.runs.views import RunView, StatusName, visible_run, visible_runs
 from services.audit.effects import Effect
@@ -27,6 +27,9 @@ class ReportProgress(Args):
     done: _Count | None = None
     total: _Count | None = None
     message: _Words | None = None
+    heartbeat_seconds: int | None = Field(
+        None, ge=30, le=3600, description="Promise to give this again within so many seconds, or else the job ends."
+    )
 
     @model_validator(mode="after")
     def _within_total(self) -> Self:
@@ -36,7 +39,9 @@ class ReportProgress(Args):
 
 
 class FinishJob(Args):
-    status: Literal["succeeded", "failed"]
+    status: Literal["succeeded", "needs_attention", "failed"] = Field(
+        description="needs_attention if someone in the workspace must act, such as by mending a setting."
+    )
     message: _Words = ""
 
 
@@ -78,7 +83,10 @@ async def report_progress(ctx: Context, args: ReportProgress) -> JobView:
     Example: reportProgress({"done": 40, "total": 120, "message": "Reading orders"})
     """
     run = await _own_job(ctx)
-    run.sqlmodel_update(args.given())
+    progress = args.given()
+    if seconds := progress.pop("heartbeat_seconds", None):
+        run.heartbeat_due_at = await database_time(ctx.db) + timedelta(seconds=seconds)
+    run.sqlmodel_update(progress)
     return JobView(app_run_id=run.id, **run.model_dump())
 
 

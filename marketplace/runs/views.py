@@ -12,7 +12,7 @@ from services.identity.permissions import Permission
 from services.tools.context import Context, not_found
 from services.tools.fields import View
 
-StatusName = Literal["queued", "running", "succeeded", "failed", "timed_out", "cancelled", "skipped"]
+StatusName = Literal["queued", "running", "succeeded", "needs_attention", "failed", "timed_out", "cancelled", "skipped"]
 
 
 class RunView(View):

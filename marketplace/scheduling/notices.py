@@ -1,11 +1,12 @@
-"""Mail about a tool whose runs keep failing: to those who manage the app in the workspace, and to its developer."""
+"""Mail about runs that keep failing or need a person: to those who manage the app, and to its developer."""
 
 from uuid import UUID
 
 from marketplace.catalogue.releases import Release, load_release
 from marketplace.publishing.publishers import account_of_publisher
 from marketplace.runs.lifecycle import FAILURES_TO_MAIL
-from marketplace.runs.models import AppRun, Cause
+from marketplace.runs.models import AppRun, Cause, Status
+from marketplace.runs.results import page_of
 from services.db.transaction import Transaction
 from services.identity.authenticate import tenant_of
 from services.identity.caller import Tenant
@@ -16,7 +17,7 @@ from services.tools.module import Job
 from services.tools.runtime import Runtime
 
 
-async def tell_of_failures(runtime: Runtime, job: Job) -> None:
+async def tell_of_run(runtime: Runtime, job: Job) -> None:
     async with runtime.database.transaction() as db:
         release = await load_release(db, job.payload["app"], job.payload["version"])
         # Read first, since a workspace sees only its own members.
@@ -35,13 +36,22 @@ async def tell_of_failures(runtime: Runtime, job: Job) -> None:
 async def _tell_workspace(db: Transaction, workspace: Tenant, release: Release, run: AppRun) -> None:
     """Nothing that the app said in the run is in the mail, so it cannot talk the reader into anything."""
     name = release.manifest.name
-    text = (
-        f"“{run.title}” of the app {name} has failed {FAILURES_TO_MAIL} times in a row.\n\n"
-        f"See why, and run it again or pause it:\n{workspace.address}/apps/{run.app}/runs\n\n"
-        "You get no more mail about this until it has succeeded and then fails again.\n"
-    )
+    if run.status == Status.NEEDS_ATTENTION:
+        news = "needs your attention"
+        text = (
+            f"“{run.title}” of the app {name} cannot finish its work without you.\n\n"
+            f"See what it needs:\n{page_of(workspace, run.app, run.id)}\n\n"
+            "You get no more mail about this until it has succeeded and then needs you again.\n"
+        )
+    else:
+        news = "keeps failing"
+        text = (
+            f"“{run.title}” of the app {name} has failed {FAILURES_TO_MAIL} times in a row.\n\n"
+            f"See why, and run it again or pause it:\n{workspace.address}/apps/{run.app}/runs\n\n"
+            "You get no more mail about this until it has worked and then fails again.\n"
+        )
     managers = await emails_of_those_who_may(db, [Permission.APPS_MANAGE])
-    await enqueue_mail(db, Mail(managers, f"{workspace.name}: the app {name} keeps failing", text))
+    await enqueue_mail(db, Mail(managers, f"{workspace.name}: the app {name} {news}", text))
 
 
 async def _tell_developer(db: Transaction, site: str, email: str, release: Release, run: AppRun) -> None:

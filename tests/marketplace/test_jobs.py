@@ -73,6 +73,20 @@ async def test_a_job_may_finish_before_it_answers_and_one_that_errs_never_starts
     assert RUN not in await plain
 
 
+async def test_a_job_that_misses_its_heartbeat_ends_and_frees_its_tool(runtime, business, owner, job_app):
+    slug = await install_app(business, job_app.manifest())
+    run = await start(owner, slug)
+    assert await job_app.back(business, "reportProgress", heartbeat_seconds=60) == 200
+    await end_overdue_runs(runtime)
+    await owner.refused("conflict", f"{slug}_sync")
+    await business.sql("UPDATE app_runs SET heartbeat_due_at = heartbeat_due_at - interval '60 seconds'")
+    assert await job_app.back(business, "reportProgress", heartbeat_seconds=60) == 401
+    await end_overdue_runs(runtime)
+    seen = await owner.call("getAppRun", **run)
+    assert (seen["status"], "stopped reporting" in seen["reason"]) == ("timed_out", True)
+    assert await start(owner, slug) != run
+
+
 async def test_every_way_of_ending_a_job_ends_its_token_for_good(runtime, business, owner, job_app):
     slug = await install_app(business, job_app.manifest())
 

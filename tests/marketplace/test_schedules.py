@@ -201,6 +201,24 @@ async def test_a_streak_of_failures_is_mailed_once_to_both(runtime, business, ne
         assert not any(word in mail.get_content() for word in ("Secret", business.workspace.slug, "Test Trading"))
 
 
+async def test_a_run_that_needs_a_person_is_mailed_once_and_only_to_the_workspace(runtime, business, job_app):
+    slug = await install_app(business, job_app.scheduled("sync"), background=True)
+
+    async def mails_after(*statuses):
+        for status in statuses:
+            await due_run(business)
+            assert await job_app.back(business, "finishJob", status=status) == 200
+        subjects = await mail_subjects(business)
+        return subjects.count("the app Shop needs your attention"), subjects.count("the app Shop keeps failing")
+
+    await business.owner.call(f"{slug}_sync")
+    await job_app.back(business, "finishJob", status="needs_attention")
+    assert await mails_after() == (0, 0)
+    assert await mails_after("needs_attention", "failed", "needs_attention") == (1, 0)
+    assert await mails_after("succeeded", "needs_attention") == (2, 0)
+    assert not [mail for mail in mail_to(runtime, f"developer@{slug}.example") if "sync" in mail["Subject"]]
+
+
 async def test_an_app_that_hangs_is_sent_few_calls_and_holds_up_nothing(runtime, new_business, job_app, monkeypatch):
     monkeypatch.setattr(queueing, "MAX_UNANSWERED", 2)
     *crowd, other = [await new_business() for _ in range(4)]

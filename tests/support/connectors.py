@@ -6,12 +6,14 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from types import ModuleType
 from unittest.mock import patch
+from uuid import UUID
 
 from marketplace.scheduling.queueing import queue_due_runs
 from tests.support.apps import serving
 from tests.support.business import Business, eventually
 from tradehall.example_apps import add_example, module_of
 
+ATTENTION = "needs_attention"
 PUBLISHER = "examples@tradehall.example"
 
 
@@ -60,11 +62,10 @@ class Installed:
         return (await self.call(self.job, **arguments))["tradehall/run"]["app_run_id"]
 
     async def ended(self, run_id):
-        async def probe():
-            run = await self.owner.call("getAppRun", app_run_id=run_id)
-            return run if run["status"] not in ("queued", "running") else None
-
-        return await eventually(probe)
+        # The server shares this process, so polling through its tools would slow the job down.
+        query = "SELECT FROM app_runs WHERE id = $1 AND ended_at IS NOT NULL"
+        await eventually(lambda: self.business.sql(query, UUID(run_id)))
+        return await self.owner.call("getAppRun", app_run_id=run_id)
 
     async def run(self, status="succeeded", **arguments):
         """The job's last message."""

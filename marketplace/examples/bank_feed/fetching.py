@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from mcp.server.mcpserver.exceptions import ToolError
 
-from ..connector.app import Outcome, explain
+from ..connector.app import Outcome, Status, explain, status_after
 from ..connector.approvals import approval_status
 from ..connector.questions import Questions
 from ..connector.store import Store
@@ -31,16 +31,18 @@ class Fetch:
     async def run(self) -> Outcome:
         now = dt.datetime.now(dt.UTC)
         given = self.call.settings.get("first_day")
+        status: Status = "needs_attention"
         try:
             await self._fetch(read_first_day(given) if given else None, now.date())
         except ToolError as error:
             self.problems.append(explain(error))
+            status = status_after(error)
         self.history.put(LastFetch(at=now, problems=self.problems))
         parts = [f"Added {counted(self.added, 'statement line')}."]
         parts += [f"The lines of {counted(self.held, 'account')} wait for approval."] if self.held else []
         if asked := len(self.questions.listed()):
             parts.append(f"The app has {counted(asked, 'question')} for you under “Answer questions”.")
-        return Outcome(" ".join(parts + self.problems), needs_attention=bool(asked or self.problems))
+        return Outcome(" ".join(parts + self.problems), status if asked or self.problems else "succeeded")
 
     async def _fetch(self, first_day: dt.date | None, today: dt.date) -> None:
         access_url = await self.access.of(self.call)

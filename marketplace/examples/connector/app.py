@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -19,18 +19,21 @@ from starlette.responses import Response
 
 from ..link import Call, NoReply, Refused, Tradehall
 from .environment import read_secret
+from .outbound import Unreachable
 from .store import Store
 
 _MAX_EVENT_BYTES = 100_000
 _MAX_MESSAGE = 500
+# If the process is killed, Tradehall ends its jobs after this long, so that they do not block the next runs.
+_HEARTBEAT_SECONDS = 90
+Status = Literal["succeeded", "needs_attention", "failed"]
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Outcome:
     message: str
-    # The job then counts as failed, so that Tradehall tells the workspace if it stays so.
-    needs_attention: bool = False
+    status: Status = "succeeded"
 
 
 class Connector(Tradehall):
@@ -63,20 +66,21 @@ class Connector(Tradehall):
         task.add_done_callback(self._jobs.pop)
 
     async def _run(self, call: Call, work: Callable[[Call], Awaitable[Outcome]]) -> None:
-        outcome = Outcome("The app was stopped. The next run goes on from here.", needs_attention=True)
+        outcome = Outcome("The app was stopped. The next run goes on from here.", "failed")
+        heartbeat = asyncio.create_task(_beat(call))
         try:
             async with self._turns[call.installation_id]:
                 outcome = await work(call)
         except ToolError as error:
-            outcome = Outcome(explain(error), needs_attention=True)
+            outcome = Outcome(explain(error), status_after(error))
         except Exception:
             log.exception("A job failed")
-            outcome = Outcome("The app had a fault. The next run goes on from here.", needs_attention=True)
+            outcome = Outcome("The app had a fault. The next run goes on from here.", "failed")
         finally:
-            status = "failed" if outcome.needs_attention else "succeeded"
+            heartbeat.cancel()
             # After a cancel the token is refused, and there is nothing left to finish.
             with suppress(ToolError):
-                await call.run("finishJob", status=status, message=outcome.message[:_MAX_MESSAGE])
+                await call.run("finishJob", status=outcome.status, message=outcome.message[:_MAX_MESSAGE])
 
     async def _hear(self, request: Request) -> Response:
         if not (secret := read_secret("APP_EVENTS_SECRET")):
@@ -97,6 +101,18 @@ class Connector(Tradehall):
             self.store.forget(ended)
             self._turns.pop(ended, None)
         return Response(status_code=204)
+
+
+async def _beat(call: Call) -> None:
+    while True:
+        with suppress(ToolError):
+            await call.run("reportProgress", heartbeat_seconds=_HEARTBEAT_SECONDS)
+        await asyncio.sleep(_HEARTBEAT_SECONDS / 4)
+
+
+def status_after(error: ToolError) -> Status:
+    """A server that did not answer may do so next time. Anything else, such as a wrong key, is for a person to mend."""
+    return "failed" if isinstance(error, Unreachable | NoReply) else "needs_attention"
 
 
 def explain(error: ToolError) -> str:

@@ -13,7 +13,7 @@ from .amounts import credit_for, lines_of, rates_of, rounded, stated_taxes, unit
 from .choices import Choices, LeftOut
 from .customers import contact_for
 from .orders import Order, Problem, Refund, digest
-from .records import Done, Queued
+from .records import Customer, Done, Queued
 from .woocommerce import Shop
 
 Json = dict[str, Any]
@@ -28,6 +28,7 @@ class Booking:
     choices: Choices
     first_day: dt.date
     order: Order
+    customers: Table[Customer]
     queue: Table[Queued]
     queued: Queued
     before: Done
@@ -63,13 +64,13 @@ class Booking:
         return rounded(self.order.total, unit_of(self.order.currency))
 
     async def _invoice(self, draft: Json | None, paid_on: dt.date) -> Json:
-        """The draft comes first, so that its total is checked before anything is charged or posted."""
+        """The draft comes first, so that its total is checked before anything is posted."""
         self._require_paid()
         order, day = self.order, self.choices.open_day(paid_on)
         arguments = await self._draft_arguments(paid_on, day)
         payment = self._payment(paid_on) if self._total else None
         self.choices.require_answers()
-        arguments["contact_id"] = await contact_for(self.call, order, self.shop.url.host)
+        arguments["contact_id"] = await contact_for(self.call, self.customers, order, self.shop.url.host)
         if draft is None or self.queued.drafted != digest(repr(arguments)):
             draft = await self.call.run("createInvoice", **arguments, external_id=order.external_id, if_exists="update")
             self.queued.drafted = digest(repr(arguments))
@@ -77,20 +78,25 @@ class Booking:
         self._require_same_total(draft)
         if draft["blockers"]:
             raise Problem(f"Its draft cannot be approved yet. {' '.join(draft['blockers'])}")
-        await self._meter(draft)
+        await self._label(draft)
+        # Charging after the approval leaves a rejected order free. With no room, the report's refusal says why.
+        if (await self.call.run("getUsageAllowance"))["units_left"]["order"] < 1:
+            await self._meter()
         named = {"invoice_id": draft["invoice_id"]}
         steps = [_step("approveInvoice", named)]
         steps += [_step("recordPayment", named | payment)] if payment else []
         # One plan, so that one approval covers both, and no invoice is ever left looking unpaid.
         await self.call.run("runPlan", steps=steps, ids_only=True)
         self.invoices_made += 1
+        await self._meter()
         return draft
 
     async def _complete(self, invoice: Json, paid_on: dt.date) -> None:
         """For an invoice that an earlier run, or a person, has approved."""
         self._require_same_total(invoice)
         self._require_paid()
-        await self._meter(invoice)
+        await self._meter()
+        await self._label(invoice)
         if not invoice["amount_due"] or self.before.skipped:
             return
         # A payment that someone has reversed is still found, and so it is not recorded again.
@@ -138,14 +144,12 @@ class Booking:
             "reference": reference[:300],
         }
 
-    async def _meter(self, invoice: Json) -> None:
-        """Tradehall charges a key once, also after a reinstall. The label comes second, so it shows both are done."""
-        if not _is_labelled(invoice):
-            await self.call.run("reportUsage", meter="order", quantity=1, idempotency_key=self.order.external_id)
-        await self._label(invoice)
+    async def _meter(self) -> None:
+        """Tradehall charges a key once, also after a reinstall."""
+        await self.call.run("reportUsage", meter="order", quantity=1, idempotency_key=self.order.external_id)
 
     async def _label(self, document: Json) -> None:
-        if not _is_labelled(document):
+        if f"shop-orders.{NUMBER_FIELD}" not in (document.get("custom") or {}):
             values = {NUMBER_FIELD: self.order.number}
             await self.call.run("setAppFields", record_id=document["invoice_id"], values=values)
 
@@ -248,10 +252,6 @@ class Booking:
 
 def _known_as(external_id: str) -> list[Json]:
     return [{"field": "external_id", "op": "eq", "value": external_id}]
-
-
-def _is_labelled(document: Json) -> bool:
-    return f"shop-orders.{NUMBER_FIELD}" in (document.get("custom") or {})
 
 
 def _step(tool: str, arguments: Json) -> Json:

@@ -115,6 +115,7 @@ class Order(BaseModel):
     payment_method: Text = ""
     payment_method_title: Text = ""
     transaction_id: Text = ""
+    date_created_gmt: Moment = None
     date_paid_gmt: Moment = None
     date_completed_gmt: Moment = None
     line_items: list[Item]

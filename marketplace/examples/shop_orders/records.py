@@ -36,6 +36,12 @@ class Queued(BaseModel):
     drafted: str | None = None
 
 
+class Customer(BaseModel):
+    """The contact that a customer's last order went to, by a digest of their account or their email address."""
+
+    contact_id: str
+
+
 class Done(BaseModel):
     """An order that has nothing to book while its fingerprint stays the same."""
 

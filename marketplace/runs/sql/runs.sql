@@ -4,12 +4,14 @@ CALL unwatch('app_schedules');
 
 CREATE OR REPLACE FUNCTION run_is_under_way(uuid, uuid) RETURNS boolean LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN EXISTS (SELECT FROM app_runs WHERE workspace_id = $1 AND call_id = $2 AND ended_at IS NULL AND deadline > now());
+    RETURN EXISTS (SELECT FROM app_runs WHERE workspace_id = $1 AND call_id = $2 AND ended_at IS NULL
+                   AND least(deadline, heartbeat_due_at) > now());
 END $$;
 CALL expose('run_is_under_way');
 
 CREATE OR REPLACE FUNCTION overdue_app_runs() RETURNS TABLE (workspace_id uuid, id uuid) LANGUAGE sql STABLE AS $$
-    SELECT workspace_id, id FROM app_runs WHERE ended_at IS NULL AND deadline <= now() ORDER BY deadline LIMIT 200
+    SELECT workspace_id, id FROM app_runs WHERE ended_at IS NULL AND least(deadline, heartbeat_due_at) <= now()
+    ORDER BY deadline LIMIT 200
 $$;
 CALL expose('overdue_app_runs');
 

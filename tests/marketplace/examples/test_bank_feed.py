@@ -4,6 +4,7 @@ import asyncio
 import base64
 import datetime as dt
 import random
+import re
 from collections import Counter
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -13,8 +14,9 @@ from mcp_types import ElicitResult
 
 from marketplace.examples.bank_feed.matching import FeedLine, StoredLine, day_of, match
 from tests.support.agent_controls import approve
+from tests.support.browser import signed_in, submit
 from tests.support.business import D
-from tests.support.connectors import Installed, running_connector
+from tests.support.connectors import ATTENTION, Installed, running_connector
 from tests.support.simplefin import SimpleFin, days_ago, noon_of
 
 CURRENT = {"“Current” at My Bank": "Bank (1000)"}
@@ -89,6 +91,10 @@ async def test_it_connects_by_a_form_and_keeps_twins_through_reissued_ids(feed, 
 
     assert (await feed.run_on_schedule())["message"] == "Added 2 statement lines."
     assert await feed.business.sql("SELECT date, amount FROM closing_balances") == [(days_ago(0), D("1234.56"))]
+    async with signed_in(feed.business.owner) as browser:
+        path = f"/apps/{feed.slug}/tools/{feed.tool('getStatus')}"
+        shown = (await submit(browser, await browser.get(path), path)).text
+    assert re.search(r"Last fetched at</dt><dd>\s*<p>\d+ \w+ \d{4}, \d\d:\d\d</p>", shown)
     # A true twin, at the moment when every id changes.
     bank.post(bank.current, 2, "-3.20", "CAFE")
     bank.reissue_ids(bank.current)
@@ -113,7 +119,7 @@ async def test_it_connects_by_a_form_and_keeps_twins_through_reissued_ids(feed, 
     # Only the line that was removed, which the app has now forgotten.
     assert await feed.run() == "Added 1 statement line."
     await feed.configure(first_day=str(days_ago(400)))
-    assert "Added 1 statement line. The app reads at most a year back" in await feed.run("failed")
+    assert "Added 1 statement line. The app reads at most a year back" in await feed.run(ATTENTION)
 
 
 async def test_it_sits_with_a_file_and_asks_when_it_cannot_tell(feed, bank):
@@ -129,7 +135,7 @@ async def test_it_sits_with_a_file_and_asks_when_it_cannot_tell(feed, bank):
     bank.post(bank.current, 6, "-7.00", "Parking")
     bank.post(bank.current, 3, "120.00", "ACME INV-0007")
     await feed.connect()
-    assert "Added 1 statement line. The app has 2 questions" in await feed.run("failed")
+    assert "Added 1 statement line. The app has 2 questions" in await feed.run(ATTENTION)
     await feed.answer({"Gym": "The same: do not add it", "Parking": "Separate: add it"})
     assert await feed.run() == "Added 1 statement line."
     await import_file((3, "ACME INV-0007", "120.00"), (1, "SHOP", "-1.00"))
@@ -151,22 +157,22 @@ async def test_held_lines_are_not_sent_twice_and_errors_are_shown(feed, bank, mo
     await feed.owner.call("setHeldTools", tools=[])
     bank.errors = ["You must\x00 <b>reauthenticate</b>.\u202e"]
     assert (
-        await feed.run("failed") == "Added 2 statement lines. The bank's server says: You must <b>reauthenticate</b>."
+        await feed.run(ATTENTION) == "Added 2 statement lines. The bank's server says: You must <b>reauthenticate</b>."
     )
     assert len((await feed.call("getStatus"))["problems"]) == 1
 
     bank.errors, bank.current["currency"] = [], "EUR"
     bank.post(bank.current, 0, "-1.00", "In euros")
-    await feed.run("failed")
+    await feed.run(ATTENTION)
     assert ("only a EUR account fits" in (await feed.open_questions())[0]["prompt"], len(await feed.lines())) == (
         True,
         3,
     )
 
     bank.unpaid = True
-    assert "wants to be paid" in await feed.run("failed")
+    assert "wants to be paid" in await feed.run(ATTENTION)
     bank.passwords.clear()
-    assert "new setup token" in await feed.run("failed")
+    assert "new setup token" in await feed.run(ATTENTION)
     token = bank.setup_token()
     bank.unclaimed.clear()
     await feed.configure(setup_token=token)

@@ -12,7 +12,7 @@ from tests.browser.conftest import browse, chromium  # noqa: F401
 from tests.support.agent_controls import approve, reject
 from tests.support.browser import check_page
 from tests.support.business import D
-from tests.support.connectors import Installed, running_connector
+from tests.support.connectors import ATTENTION, Installed, running_connector
 from tests.support.credits import balance, grant
 from tests.support.woocommerce import JOHN, KEY, SECRET, WooCommerce, now
 
@@ -26,7 +26,7 @@ class Shop(Installed):
         await self.owner.call("installApp", app=self.slug, settings=settings, background=True, **more)
 
     async def prepare(self, answers=CARD):
-        await self.run("failed")
+        await self.run(ATTENTION)
         await self.answer(answers)
 
     async def documents(self, kind="sales_invoice"):
@@ -98,7 +98,7 @@ async def test_orders_and_refunds_are_booked_to_the_cent_and_nothing_is_guessed(
     woo.add_order(woo.item("Old", "10.00", woo.vat), at=now() - dt.timedelta(days=61))
     woo.refund(mixed, (seat, "11.11"), reason="{{2.x}}")
 
-    assert "Booked 1 order and 0 refunds. 2 orders wait for your answers." in await shop.run("failed")
+    assert "Booked 1 order and 0 refunds. 2 orders wait for your answers." in await shop.run(ATTENTION)
     assert await shop.booked() == [(0, "paid")]
     assert (
         "not one of the choices"
@@ -109,7 +109,7 @@ async def test_orders_and_refunds_are_booked_to_the_cent_and_nothing_is_guessed(
         ).message
     )
     await shop.owner.call("saveTaxType", tax_type="oss_fr", name="French VAT", category="domestic", rate=20)
-    await shop.run("failed")
+    await shop.run(ATTENTION)
     await shop.answer(
         CARD
         | {"zero-rate": "Zero-rated", "“VAT” of 20% for GB": "Standard rate", "“TVA” of 20% for FR": "French VAT"}
@@ -209,7 +209,7 @@ async def test_a_cancel_and_the_cap_stop_it_and_the_next_run_goes_on(shop, woo):
     second = await shop.start()
     go_on.set()
     stopped = await shop.ended(second)
-    assert (stopped["status"], stopped["total"]) == ("failed", 3)
+    assert (stopped["status"], stopped["total"]) == (ATTENTION, 3)
     assert "Booked 1 order" in stopped["message"] and "cap" in stopped["message"]  # noqa: PT018
     assert (sorted(await shop.booked()), await shop.charged()) == ([(12, "draft"), (12, "paid"), (12, "paid")], 1)
 
@@ -227,15 +227,15 @@ async def test_held_calls_wait_and_a_locked_period_is_asked_about(shop, woo, mon
     await shop.prepare(CARD | {"locked up to": f"Date them {first_open.day} {first_open:%B %Y}"})
 
     with monkeypatch.context() as patched:
-        patched.setattr(syncing, "_MOST_HELD", 1)
-        assert "raise the app's limits" in await shop.run("failed")
+        patched.setattr(syncing, "_MOST_HELD_IN_A_ROW", 1)
+        assert "1 order waits for the next sync. The app has stopped" in await shop.run(ATTENTION)
     for _ in range(2):
         assert await shop.run() == "Booked 0 orders and 0 refunds. 2 orders wait for approval."
     first, second = await shop.held()
     assert (await approve(shop.business, first))["outcome"] == "ok"
     await reject(shop.business, second)
     woo.refund(large, amount="600.00")
-    await shop.run("failed")
+    await shop.run(ATTENTION)
     assert "rejected" in (await shop.reasons())[unwanted["number"]]
     await approve(shop.business, *await shop.held())
     await shop.call("skipOrder", order=unwanted["number"])
@@ -245,6 +245,7 @@ async def test_held_calls_wait_and_a_locked_period_is_asked_about(shop, woo, mon
     assert (dated["reference"], dated["invoice_date"]) == (f"Order {early['number']}", str(first_open))
     assert await shop.booked() == [(7200, "draft"), (12, "paid"), (6000, "paid")]
     assert (await shop.in_bank(), await shop.reasons(), await shop.held()) == (5412, {}, [])
+    assert await shop.charged() == 1, "The rejected order is free."
 
 
 async def test_rates_on_top_of_each_other_a_changed_draft_and_a_period_that_is_left_out(new_business, woo):
@@ -259,7 +260,7 @@ async def test_rates_on_top_of_each_other_a_changed_draft_and_a_period_that_is_l
     order = woo.add_order(woo.item("Mug", "10.00", *rates), currency="CAD")
     answers = {"CAD orders": "Bank (1000)", "“GST + PST” of 15.5% for CA, CA PE": "Both taxes"}
     await shop.prepare(answers | {"locked up to": "Leave them out: they are in the books already"})
-    await shop.run("failed")
+    assert "1 order waits for the next sync" in await shop.run(ATTENTION)
     assert await shop.booked() == [(D("11.55"), "draft")]
 
     larger = woo.orders.pop(woo.add_order(woo.item("Mug", "33.33", *rates, quantity=3))["id"])
@@ -269,12 +270,32 @@ async def test_rates_on_top_of_each_other_a_changed_draft_and_a_period_that_is_l
     assert (await shop.booked(), await shop.charged()) == ([(D("38.50"), "paid")], D("0.5"))
 
 
+async def test_an_erased_customer_comes_back_only_by_ordering_again(shop, woo):
+    def mug(**more):
+        return woo.add_order(woo.item("Mug", "10.00", woo.vat), **more)
+
+    async def customers():
+        return {each["name"]: each["contact_id"] for each in (await shop.owner.call("searchContacts"))["items"]}
+
+    booked, as_member = mug(), mug(customer_id=26, paid=False)
+    await shop.prepare()
+    await shop.run()
+    await shop.owner.call("eraseContact", contact_id=(await customers())["John Doe"])
+    woo.change(as_member, status="processing", paid=True)
+    woo.refund(booked, amount="2.00")
+    assert await shop.run(everything=True) == "Booked 1 order and 1 refund."
+    assert (list(await customers()), await shop.in_bank(), await shop.charged()) == (["Erased shop customers"], 22, 1)
+    mug(date_created_gmt=(now() + dt.timedelta(seconds=1)).isoformat())
+    await shop.run()
+    assert "John Doe" in await customers()
+
+
 async def test_a_business_that_is_not_registered_books_only_orders_without_tax(shop, woo):
     await shop.owner.call("updateCompany", tax_registered=False)
     woo.refund(woo.add_order(woo.item("Mug", "10.00")), amount="4.00")
     taxed = woo.add_order(woo.item("Mug", "10.00", woo.vat))
     await shop.prepare()
-    await shop.run("failed")
+    await shop.run(ATTENTION)
     assert (await shop.in_bank(), "not registered" in (await shop.reasons())[taxed["number"]]) == (6, True)
 
 
@@ -293,13 +314,13 @@ async def test_a_bad_order_waits_with_its_reason_and_the_rest_go_on(shop, woo):
 
     woo.on_request = crash
     await shop.prepare()
-    assert "Booked 3 orders and 1 refund. 5 orders wait" in await shop.run("failed")
+    assert "Booked 3 orders and 1 refund. 5 orders wait" in await shop.run(ATTENTION)
     woo.change(edited, total=D(15))
     await shop.owner.call("creditInvoice", invoice_id="INV-0002", lines=[{"line": 1, "amount": 3}])
     woo.refund(credited, amount="3.00")
     woo.refund(credited, amount="2.00")
     woo.change(unrefunded, refunds=[])
-    await shop.run("failed")
+    await shop.run(ATTENTION)
     expected = [
         (gift_card, "its lines come to 12.00"),
         (unreadable, "cannot read (total)"),
@@ -318,7 +339,7 @@ async def test_a_bad_order_waits_with_its_reason_and_the_rest_go_on(shop, woo):
     # Skipping the refund that was booked by hand does not skip the one after it.
     assert await shop.run() == "Booked 1 order and 1 refund."
     woo.refund(gift_card, amount="2.00")
-    await shop.run("failed")
+    await shop.run(ATTENTION)
     assert list(await shop.reasons()) == [gift_card["number"]]
     assert await shop.charged() == 2
 
@@ -331,9 +352,9 @@ async def test_wrong_settings_and_private_addresses_are_named(shop, woo, served,
         return (await shop.owner.refused("app_failed", shop.tool("syncOrders"))).message
 
     await configure(consumer_secret="wrong")
-    assert "refused the consumer key" in await shop.run("failed")
+    assert "refused the consumer key" in await shop.run(ATTENTION)
     await configure(shop_url=f"{woo.origin}/blog")
-    assert "Check the shop's address" in await shop.run("failed")
+    assert "Check the shop's address" in await shop.run(ATTENTION)
 
     asked = []
 
@@ -344,9 +365,9 @@ async def test_wrong_settings_and_private_addresses_are_named(shop, woo, served,
     monkeypatch.delenv("APP_PRIVATE_ORIGINS")
     assert "https://" in await refusal()
     await configure(shop_url=woo.origin.replace("http://127.0.0.1", "https://localhost"))
-    assert ("not a public address" in await shop.run("failed"), asked) == (True, [])
-    await configure(first_day="31/01/2027")
-    assert "year-month-day" in await refusal()
+    assert ("not a public address" in await shop.run(ATTENTION), asked) == (True, [])
+    refused = await shop.owner.refused("invalid_input", "configureApp", app=shop.slug, settings={"first_day": "1/2/27"})
+    assert "year-month-day" in refused.message
 
     assert (await http.post(f"{served[0].origin}/events", json={"type": "app.uninstalled"})).status_code == 401
     monkeypatch.delenv("APP_EVENTS_SECRET")
@@ -355,7 +376,7 @@ async def test_wrong_settings_and_private_addresses_are_named(shop, woo, served,
 
 async def test_a_person_answers_in_a_form_and_the_panel_leads_to_the_order(shop, woo, browse):  # noqa: F811
     order = woo.add_order(woo.item("Mug", "10.00", woo.vat), woo.item("Book", "7.99"), number="<i>W-7</i>")
-    assert (await shop.run_on_schedule())["status"] == "failed"
+    assert (await shop.run_on_schedule())["status"] == ATTENTION
     owner, pages = shop.business.owner, f"/apps/{shop.slug}/tools"
     tab = await browse(owner, f"{pages}/{shop.tool('getStatus')}")
     await tab.get_by_role("button", name="Run", exact=True).click()
@@ -370,6 +391,16 @@ async def test_a_person_answers_in_a_form_and_the_panel_leads_to_the_order(shop,
     await expect(tab.locator("main")).to_contain_text("No question is open")
     assert (await shop.run_on_schedule())["message"] == "Booked 1 order and 0 refunds."
 
+    other = await shop.owner.call(
+        "createInvoice",
+        type="sales_invoice",
+        contact_name="John Doe",
+        lines=[{"description": "Advice", "unit_price": 1}],
+    )
+    assert (
+        "Shop order"
+        not in await (await tab.request.get(f"{owner.workspace.address}/app-panels/{other['invoice_id']}")).text()
+    )
     await tab.goto(f"{owner.workspace.address}/invoices/INV-0001")
     panel = tab.frame_locator("app-view iframe")
     await tab.locator("app-view").scroll_into_view_if_needed()

@@ -14,6 +14,7 @@ from marketplace.installing.views import InstallationView
 from marketplace.publishing.publishers import publisher_of
 from services.base.refusals import NotFound, NotPermitted
 from services.billing.monthly import unpaid_apps
+from services.calls.presets import PRESETS
 from services.identity.permissions import Permission
 from services.identity.roles import OWNER, role_label
 from services.tools.listing import MAX_LISTED_TOOLS
@@ -89,6 +90,7 @@ async def one_app(page: WorkspacePage, app: str) -> Response:
     dossier = await page.run(tools.examine_app, {"slug": app} | page.query("version"))
     shown: dict[str, Any] = {"dossier": dossier, "listing": dossier.listing, "most_listed": MAX_LISTED_TOOLS}
     if dossier.installation is None:
+        shown["standard_limits"] = PRESETS["standard"].amounts(page.workspace.currency)
         return page.render("apps/install.html", **shown, **WORDING)
     if page.text("view") == "events":
         shown["deliveries"] = await page.run(search_deliveries, {"app": app} | page.query("status", "cursor"))

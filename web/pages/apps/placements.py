@@ -82,6 +82,7 @@ def _placed(page: WorkspacePage, tools: list[AppTool], record: RecordFields, key
         Placed(placement, tool, record, back)
         for app, manifest in manifests.items()
         for placement in getattr(manifest, key).get(record.record_type, ())
+        if placement.if_field is None or f"{app}.{placement.if_field}" in (record.custom or {})
         # A version from before views were frozen has none.
         if (tool := usable.get((app, placement.tool))) and (key == "actions" or tool.frozen.view)
     ]

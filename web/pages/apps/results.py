@@ -2,7 +2,9 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import pydantic_core
@@ -17,12 +19,14 @@ MAX_ITEMS = 200
 _MAX_DEPTH = 5
 _MAX_COLUMNS = 12
 _IMAGES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+# With its zone, or it could not be shown in the workspace's.
+_MOMENT = re.compile(r"(19|2\d)\d\d-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)")
 _RECORDS = {"contact_id": "/contacts/", "invoice_id": "/invoices/"}
 
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    # One of: text, number, link, image, fields, list, table.
+    # One of: text, number, moment, link, image, fields, list, table.
     kind: str
     text: str = ""
     # The names of the fields, or of a table's columns.
@@ -30,6 +34,7 @@ class Part:
     # Values, items or rows.
     inner: list["Part"] = field(default_factory=list)
     left_out: int = 0
+    moment: datetime | None = None
 
 
 def parts_of(outcome: Outcome) -> list[Part]:
@@ -67,6 +72,9 @@ def _part(value: Any, depth: int, name: str = "") -> Part:
         return Part("number", str(value).removesuffix(".0"))
     if name in _RECORDS and re.fullmatch(ID_PATTERN, str(value)):
         return Part("link", _RECORDS[name] + value)
+    if _MOMENT.fullmatch(str(value)):
+        with suppress(ValueError):
+            return Part("moment", moment=datetime.fromisoformat(value))
     return Part("text", value or "—")
 
 
