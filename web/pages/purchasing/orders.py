@@ -57,7 +57,7 @@ async def new(page: WorkspacePage) -> Response:
         line = {"item_id": item.item_id, "sku": item.sku, "description": item.description or item.name}
         lines = [
             line
-            | {"quantity": item.reorder_quantity, "unit_price": item.purchase_price, "tax_type": item.purchase_tax_type}
+            | {"quantity": item.reorder_quantity, "unit_price": None, "tax_type": item.purchase_tax_type}
             | dict.fromkeys(("discount_percent", "tax_rate", "account", "tracking"))
         ]
     return await _editor(page, {"lines": lines})

@@ -52,4 +52,5 @@ def search_tool(record_type: RecordType) -> CoreTool[Search, Any]:
     run.__name__ = to_snake(record_type.search_tool)
     run.__doc__ = f"Find {record_type.plural}.\n\nExample: {record_type.search_tool}({{}})"
     run.__annotations__["return"] = ListPage[item]
-    return tool(record_type.read, Kind.READ, varies_by_role=any(each.needs for each in record_type.fields))(run)
+    varies = any(each.needs for each in record_type.fields)
+    return tool(record_type.read, Kind.READ, varies_by_role=varies, synonyms="list all browse")(run)
