@@ -74,7 +74,7 @@ def reason_for(position: Position) -> str:
     if p.reorder_level is not None:
         cover = f", with {COVER_DAYS} days of sales" if not p.reorder_quantity and p.sales_in(COVER_DAYS) else ""
         is_usual = needed == p.reorder_quantity
-        parts.append(f"The usual order is {_n(needed)}." if is_usual else f"{_n(needed)} lifts it above that{cover}.")
+        parts.append(f"The usual order is {_n(needed)}." if is_usual else f"It takes {_n(needed)} to pass it{cover}.")
     if p.pack_size and quantity_to_order(p) != needed:
         parts.append(f"It comes in packs of {_n(p.pack_size)}.")
     return " ".join(parts)
