@@ -17,7 +17,7 @@ PINNED = {
     "searchItems": 5,
     "receiveStock": 33,
     "reserveStock": 15,
-    "dispatchStock": 32,
+    "dispatchStock": 29,
     "getStock": 7,
     "createInvoice": 5,
     "updateInvoice": 15,

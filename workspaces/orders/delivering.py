@@ -119,7 +119,7 @@ async def deliver(
         reference=reference or None,
         notes=notes or None,
     )
-    await db.add(delivery)
+    await db.insert(OrderDelivery, [delivery.model_dump()])
     key = {"workspace_id": order.workspace_id, "delivery_id": delivery.id, "returned": ZERO}
     await db.insert(
         OrderDeliveryLine,

@@ -48,7 +48,11 @@ class Reservation(Record, table=True):
 
     @property
     def label(self) -> str:
-        return f"reservation {self.reference}" if self.reference else "reservation"
+        return reservation_label(self.reference)
+
+
+def reservation_label(reference: str | None) -> str:
+    return f"reservation {reference}" if reference else "reservation"
 
 
 class ReservationLine(InWorkspace, table=True):

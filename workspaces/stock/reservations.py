@@ -20,9 +20,22 @@ from services.tools.fields import View
 from workspaces.items.queries import read_items, require_item_ids
 from workspaces.items.schemas import ItemRef, Units
 from workspaces.records.lists.fields import select_list
-from workspaces.stock.models import Reservation, ReservationLine
+from workspaces.stock.models import ReservationLine, reservation_label
 from workspaces.stock.records import RESERVATION
 from workspaces.stock.terms import MAX_LINES, MoveKind
+
+# One statement for the lines and the header, since every delivery and dispatch pays for it.
+_MOVED = """
+    WITH changed AS (
+        UPDATE reservation_lines SET returned = returned + back, reserved = reserved + n - back,
+                                     dispatched = dispatched - n + back
+        FROM (SELECT item, n, CASE WHEN $4 THEN n ELSE 0 END AS back
+              FROM unnest($2::uuid[], $3::numeric[]) given (item, n)) given
+        WHERE reservation_id = $1 AND item_id = item RETURNING reserved
+    )
+    UPDATE reservations SET open = EXISTS (SELECT FROM changed WHERE reserved > 0) OR EXISTS (
+        SELECT FROM reservation_lines WHERE reservation_id = $1 AND item_id <> ALL ($2) AND reserved > 0)
+    WHERE id = $1 RETURNING reference, contact_id, (SELECT min(reserved) FROM changed) AS least_left"""
 
 
 class StockLine(ItemRef):
@@ -85,23 +98,17 @@ async def draw_on(
 
 async def note_movement(ctx: Context, reservation_id: UUID, kind: MoveKind, changes: Mapping[UUID, Decimal]) -> None:
     """`changes` are to the quantities on hand."""
-    reservation = await ctx.load(Reservation, reservation_id, "reservation")
-    lines = await lines_of(ctx.db, reservation_id)
-    for item_id, change in changes.items():
-        line = lines[item_id]
-        if kind is MoveKind.CUSTOMER_RETURN:
-            line.returned += change
-        elif line.reserved + change < 0:
-            raise Conflict("Those goods have since been released or dispatched.")
-        else:
-            line.reserved, line.dispatched = line.reserved + change, line.dispatched - change
-    reservation.open = any(line.reserved for line in lines.values())
+    is_return = kind is MoveKind.CUSTOMER_RETURN
+    [row] = await ctx.db.fetch(_MOVED, reservation_id, list(changes), list(changes.values()), is_return)
+    if row["least_left"] < 0:
+        raise Conflict("Those goods have since been released or dispatched.")
+    label = reservation_label(row["reference"])
     went_out = min(changes.values()) < 0
     if went_out == (kind is MoveKind.DISPATCH):
-        event, summary = "dispatched" if went_out else "returned", f"booked a {kind.noun} on the {reservation.label}"
+        event, summary = "dispatched" if went_out else "returned", f"booked a {kind.noun} on the {label}"
     else:
-        event, summary = "move_reversed", f"reversed a {kind.noun} on the {reservation.label}"
-    ctx.record(Effect(f"reservation.{event}", reservation.id, summary, party_id=reservation.contact_id))
+        event, summary = "move_reversed", f"reversed a {kind.noun} on the {label}"
+    ctx.record(Effect(f"reservation.{event}", reservation_id, summary, party_id=row["contact_id"]))
 
 
 async def reservation_views(db: Transaction, ids: Sequence[UUID]) -> list[ReservationView]:

@@ -85,3 +85,17 @@ async def test_fifty_simultaneous_orders_for_the_last_ten_units_reserve_exactly_
     back_orders = (await owner.call("searchBackOrders", limit=100))["items"]
     assert (await held(owner), len((await owner.call("searchPickLists"))["items"])) == ((10, 10, 40), 10)
     assert (len(back_orders), await business.breaches()) == (40, [])
+
+
+async def test_an_order_takes_its_list_price_and_a_part_invoice_keeps_it(owner):
+    await stock_mugs(owner, 50)
+    prices = [{"sku": "MUG", "price": 10}, {"sku": "MUG", "price": 9, "min_quantity": 60}]
+    listed, contact_id = await owner.call("savePriceList", name="Trade", prices=prices), await customer(owner)
+    await owner.call("updateContact", contact_id=contact_id, price_list_id=listed["price_list_id"])
+    named = await order(owner, 80, contact_id=contact_id)
+    await owner.call("returnDelivery", **await deliver(owner, named), lines=units(6), deliver_again=False)
+    draft = await owner.call("invoiceSalesOrder", **named)
+    lowered = await owner.call(
+        "updateInvoice", invoice_id=draft["invoice_id"], change_lines=[{"line": 1, "quantity": 4}]
+    )
+    assert (draft["net_total"], lowered["net_total"]) == (396, 36)
