@@ -73,6 +73,9 @@ class Tracker:
         # Or an uninstalling under way would miss this run.
         if not await db.fetchval("SELECT true FROM installations WHERE id = $1 FOR KEY SHARE", self.installation_id):
             raise Conflict(f"“{self.call.tool.title}” has just been uninstalled. Nothing was sent to the app.")
+        # A person may call an app during a pause, but its job could neither work nor say that it has ended.
+        if self._terms.job_minutes and await db.fetchval("SELECT agents_paused FROM workspaces"):
+            raise Conflict("Agents and apps are paused here, so this job cannot start. Resume them under Agent limits.")
         run = await run_under_way(db, self.installation_id, self.tool.name)
         if run and run.call_id != self.call.id:
             url = page_of(self.call.caller.workspace, run.app, run.id)

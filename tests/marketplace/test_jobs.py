@@ -84,6 +84,9 @@ async def test_a_job_that_misses_its_heartbeat_ends_and_frees_its_tool(runtime, 
     await end_overdue_runs(runtime)
     seen = await owner.call("getAppRun", **run)
     assert (seen["status"], "stopped reporting" in seen["reason"]) == ("timed_out", True)
+    await owner.in_person.call("pauseAgents")
+    assert "paused" in (await owner.in_person.refused("conflict", f"{slug}_sync")).message
+    await owner.in_person.call("pauseAgents", paused=False)
     assert await start(owner, slug) != run
 
 
