@@ -19,6 +19,8 @@ class Listing:
     fixed: Mapping[str, object] = field(default_factory=dict)
     # Where a list of several leaves out each entry's lines: the argument that asks the tool for one entry in full.
     in_full_by: str | None = None
+    # The tool that takes that argument and gives the entry, if it is not the list's own. It needs the same permission.
+    in_full_from: str | None = None
     # Rows for above the first page and below the last.
     before: Callable[[Any], Iterable[Values]] | None = None
     after: Callable[[Any], Iterable[Values]] | None = None

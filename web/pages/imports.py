@@ -27,6 +27,7 @@ _KINDS = {
     FileKind.SUPPLIER_PRICES: ("A supplier's prices", "Their new price list, for items that are here already"),
     FileKind.PRICES: ("Customers' price lists", "Fixed prices, discounts and quantity breaks"),
     FileKind.UNPAID: ("Unpaid invoices and bills", "They keep their numbers and what is still due"),
+    FileKind.ORDERS: ("Open sales orders", "A row for each line. Import their customers and items first"),
     FileKind.ACCOUNTS: ("Accounts", "A chart of accounts, or the old books' trial balance"),
     FileKind.STATEMENT: ("Bank statement", "Also as camt, MT940 or OFX, or a ZIP of those"),
 }

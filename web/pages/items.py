@@ -6,7 +6,7 @@ from fastapi.responses import JSONResponse
 from services.identity.permissions import Permission
 from web.pages.kit import Link, Section, WorkspacePage, workspace_router
 from web.pages.lists import open_list
-from web.pages.shared import fields_in_use
+from web.pages.shared import fields_in_use, load_panels
 from workspaces.invoicing.tools.editor import prepare_editor
 from workspaces.items.price_lists.tools import search_prices
 from workspaces.items.records import ITEM
@@ -52,7 +52,7 @@ async def add(page: WorkspacePage) -> Response:
 async def item_page(page: WorkspacePage, item_id: UUID) -> Response:
     item = await page.run(examine_item, {"item_id": item_id})
     prices = await page.run(search_prices, {"item_id": item_id}) if page.can(search_prices.name) else None
-    return page.render("items/record.html", item=item, prices=prices)
+    return page.render("items/record.html", item=item, prices=prices, panels=await load_panels(page, "item", item))
 
 
 @router.post("/items/{item_id:uuid}/suppliers")

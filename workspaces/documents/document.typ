@@ -2,20 +2,7 @@
 #import "paper.typ": *
 #show: paper.with(d.title + " " + d.number)
 
-#grid(
-  columns: (1fr, auto),
-  gutter: 12mm,
-  [
-    #title(d.title)
-    #if d.stamp != "" {
-      h(3mm)
-      box(stroke: 0.8pt + quiet, radius: 2pt, inset: (x: 5pt, y: 3.5pt), baseline: -1pt, caption(d.stamp))
-    }
-    #v(1mm)
-    #grid(columns: (auto, 1fr), column-gutter: 6mm, row-gutter: 2.2mm, ..muted-names(d.facts))
-  ],
-  logo,
-)
+#masthead()
 #parties
 
 #let shown = (

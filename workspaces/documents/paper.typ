@@ -1,4 +1,4 @@
-// What an invoice and a statement share.
+// What all printed documents share.
 #import "text.typ": *
 #let ink = rgb("#1b2230")
 #let quiet = rgb("#5b6475")
@@ -42,6 +42,21 @@
 )
 
 #let muted-names(pairs) = pairs.map(((name, value)) => (text(fill: quiet, name), typed(value, rtl-side: left))).flatten()
+// The title, its stamp and the facts under it, beside the logo.
+#let masthead() = grid(
+  columns: (1fr, auto),
+  gutter: 12mm,
+  [
+    #title(d.title)
+    #if d.stamp != "" {
+      h(3mm)
+      box(stroke: 0.8pt + quiet, radius: 2pt, inset: (x: 5pt, y: 3.5pt), baseline: -1pt, caption(d.stamp))
+    }
+    #v(1mm)
+    #grid(columns: (auto, 1fr), column-gutter: 6mm, row-gutter: 2.2mm, ..muted-names(d.facts))
+  ],
+  logo,
+)
 #let summed(above, total, below) = align(right, block(breakable: false, table(
   columns: (auto, auto),
   align: (left, right),

@@ -50,6 +50,7 @@ NOUNS = {
     FileKind.PRICES: "price",
     FileKind.ACCOUNTS: "account",
     FileKind.UNPAID: "unpaid invoice",
+    FileKind.ORDERS: "sales order",
 }
 
 

@@ -18,6 +18,7 @@ class FileKind(StrEnum):
     PRICES = "prices"
     ACCOUNTS = "accounts"
     UNPAID = "unpaid_invoices"
+    ORDERS = "sales_orders"
 
 
 RowNumber = Annotated[int, Field(ge=1, le=2_000_000)]
@@ -83,7 +84,7 @@ class ImportStatement(ImportFigures):
 
 
 class ImportRecords(ImportUpdates):
-    kind: Annotated[Literal["items", "accounts", "unpaid_invoices"], renamed("kind", to="type")]
+    kind: Annotated[Literal["items", "accounts", "unpaid_invoices", "sales_orders"], renamed("kind", to="type")]
     date: Day | None = Field(None, description="The last day of the old books.")
     side: Literal["sales", "purchase"] | None = Field(None, description="For invoices whose file does not say.")
 

@@ -3,6 +3,7 @@ from workspaces.orders import checks, records
 from workspaces.orders.credit_control import UNINVOICED
 from workspaces.orders.holding import back_ordered_by_item, offer, take_back
 from workspaces.orders.invoiced_goods import awaited_on_orders, deliver_for_invoice
+from workspaces.orders.tools import pages, sending
 from workspaces.orders.tools.confirming import close_sales_order, confirm_sales_order, restore_sales_order
 from workspaces.orders.tools.deliveries import deliver_sales_order, get_delivery, get_pick_list, reverse_delivery
 from workspaces.orders.tools.invoices import credit_sales_order, invoice_sales_order
@@ -27,6 +28,13 @@ MODULE = Module(
         confirm_sales_order,
         close_sales_order,
         restore_sales_order,
+        sending.send_sales_order,
+        sending.print_sales_order,
+        sending.print_pick_list,
+        sending.print_delivery,
+        pages.price_sales_order,
+        pages.examine_sales_order,
+        pages.examine_delivery,
         search_back_orders,
         search_pick_lists,
         get_pick_list,
@@ -52,4 +60,6 @@ MODULE = Module(
     ],
     record_types=[records.SALES_ORDER, records.DELIVERY],
     tables=records.TABLES,
+    exports=records.EXPORTS,
+    jobs={sending.ORDER_MAIL.job: sending.mail_order},
 )

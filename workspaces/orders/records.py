@@ -3,8 +3,9 @@ from dataclasses import replace
 from services.identity.permissions import Permission
 from services.records import fields
 from services.records.fields import TODAY, FieldType
+from services.records.listings import Listing
 from services.records.tables import NO_USE, Role, TableRule, Use
-from services.records.types import ListRule, RecordType, Series
+from services.records.types import ListRule, QuickSearch, RecordType, Series
 from workspaces.contacts.records import contact_fields
 from workspaces.documents.kinds import lines_rule
 from workspaces.orders.terms import InvoiceBy, Invoicing, SalesOrderStatus
@@ -53,14 +54,17 @@ SALES_ORDER = RecordType(
     id_argument="order_id",
     search_tool="searchSalesOrders",
     get_tool="getSalesOrder",
+    print_tool="printSalesOrder",
     create_tools=("createSalesOrder",),
     update_tools=("updateSalesOrder",),
     events=(
-        *("created", "updated", "confirmed", "reserved", "back_ordered"),
+        *("created", "updated", "sent", "confirmed", "reserved", "back_ordered"),
         *("delivered", "returned", "invoiced", "closed", "cancelled"),
     ),
     series=[Series("sales_order", "SO-")],
-    icon="shopping-cart",
+    page="/sales-orders/{}",
+    icon="clipboard-list",
+    quick_search=QuickSearch("number", ("contact_name", "total")),
     listing=ListRule(
         sorted_by=("-number",),
         totals_by=("status",),
@@ -99,10 +103,13 @@ DELIVERY = RecordType(
     id_argument="delivery_id",
     search_tool="searchOrderDeliveries",
     get_tool="getDelivery",
+    print_tool="printDelivery",
     create_tools=("deliverSalesOrder",),
     events=("created", "returned", "reversed", "return_reversed"),
     series=[Series("delivery", "DN-")],
+    page="/deliveries/{}",
     icon="truck",
+    quick_search=QuickSearch("number", ("contact_name", "order_number")),
     listing=ListRule(sorted_by=("-number",), columns=("number", "date", "contact_name", "order_number", "reference")),
     erase=["UPDATE order_deliveries SET reference = NULL, notes = NULL, delivery_address = NULL WHERE contact_id = $1"],
     free_text="notes",
@@ -136,4 +143,13 @@ TABLES = [
     ),
     TableRule("order_delivery_lines", Role.DETAIL, hidden=("line",), use=NO_USE),
     TableRule("order_returns", Role.DETAIL, use=NO_USE),
+]
+EXPORTS = [
+    Listing(
+        "sales-orders", "searchSalesOrders", ("items", "lines"), in_full_by="order_id", in_full_from="getSalesOrder"
+    ),
+    Listing(
+        "deliveries", "searchOrderDeliveries", ("items", "lines"), in_full_by="delivery_id", in_full_from="getDelivery"
+    ),
+    Listing("back-orders", "searchBackOrders"),
 ]

@@ -258,6 +258,8 @@ PREPARED = {
     "getSalesOrder updateSalesOrder closeSalesOrder getPickList deliverSalesOrder invoiceSalesOrder": _giving(
         order_id=records.sales_order
     ),
+    "sendSalesOrder printSalesOrder printPickList examineSalesOrder": _giving(order_id=records.sales_order),
+    "printDelivery examineDelivery": _giving(delivery_id=records.delivery),
     "confirmSalesOrder": _giving(order_id=lambda scene: records.sales_order(scene, confirm=False)),
     "creditSalesOrder": _giving(order_id=_order_to_credit),
     "getDelivery reverseDelivery returnDelivery": _giving(delivery_id=records.delivery),

@@ -129,6 +129,14 @@ _BY_TYPE: dict[str, list[Action]] = {
         _sending(_SEND, "drafts or void", status=["approved", "paid"], type=_SALES),
     ],
     "quote": [_sending(("sendQuote", {"quote_id": ID}), "neither drafts nor open", status=["draft", "sent"])],
+    "sales_order": [
+        # Oldest first, so that those get the stock.
+        _fixed(
+            "confirm", "Confirm", "check", [("confirmSalesOrder", {"order_id": ID})],
+            fits={"status": ["draft"]}, misfit="not drafts", order="order_date",
+        ),
+        _sending(("sendSalesOrder", {"order_id": ID}), "not open", status=["confirmed", "partly_delivered"]),
+    ],
     "purchase_order": [_sending(("sendPurchaseOrder", {"order_id": ID}), "not open", status=["open"])],
 }  # fmt: skip
 

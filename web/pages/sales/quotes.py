@@ -8,7 +8,7 @@ from web.pages.contacts import start_for_contact
 from web.pages.documents import chosen_part, drop_blank_lines, live_totals, show_editor
 from web.pages.kit import WorkspacePage, workspace_router
 from web.pages.lists import open_list
-from web.pages.shared import delivery_flash
+from web.pages.shared import delivery_flash, load_panels
 from workspaces.ledger.terms import Side
 from workspaces.sales.records import QUOTE
 from workspaces.sales.tools.deal_search import examine_deal
@@ -63,7 +63,7 @@ async def totals(page: WorkspacePage) -> Response:
 @router.get("/quotes/{quote_id:uuid}")
 async def quote_page(page: WorkspacePage, quote_id: UUID) -> Response:
     quote = await page.run(examine_quote, {"quote_id": quote_id})
-    return page.render("sales/quote.html", quote=quote)
+    return page.render("sales/quote.html", quote=quote, panels=await load_panels(page, "quote", quote))
 
 
 @router.get("/quotes/{quote_id:uuid}/pdf")

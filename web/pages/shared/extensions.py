@@ -13,7 +13,7 @@ from services.base.discovery import modules_in
 from web.pages.kit import Link, WorkspacePage
 from web.pages.kit.navigation import allowed, in_order
 
-Place = Literal["dashboard", "contact", "invoice", "payment"]
+Place = Literal["dashboard", "contact", "invoice", "payment", "quote", "item"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,10 +12,10 @@ for part in (moves, reservations, undispatched):
     router.include_router(part.router)
 
 LINKS = [
-    Link(Section.WAREHOUSE, 20, "Reservations", "/reservations", "truck", Permission.STOCK_READ),
     Link(Section.WAREHOUSE, 30, "Stock", "/stock/moves", "warehouse", Permission.STOCK_READ),
 ]
 PAGES = [
+    InnerPage("Reservations", "/reservations", "truck", "searchReservations", "stock dispatch"),
     InnerPage("Stock valuation", "/reports/stock", "boxes", "getStockValuation", "report inventory"),
     InnerPage("Invoiced, not dispatched", undispatched.PATH, "truck", "searchUndispatchedInvoices", "stock goods"),
     InnerPage("Locations", "/stock/locations", "boxes", "listLocations", "stock warehouses"),

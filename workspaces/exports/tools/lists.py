@@ -23,7 +23,7 @@ from services.records.listings import Listing, Values
 from services.records.types import RecordType
 from services.tools.call import Call
 from services.tools.context import Context
-from services.tools.fields import Args, Line, View
+from services.tools.fields import Args, Line, Page, View
 from services.tools.runtime import Runtime
 from services.tools.tool import CoreTool, Kind, NoUndo, tool
 from services.tools.validation import validate
@@ -107,7 +107,7 @@ async def write_sheet(runtime: Runtime, caller: Caller, allowed: ExportList, fil
     zone = ZoneInfo(caller.workspace.timezone)
     async with AsyncExitStack() as afterwards, runtime.database.transaction(caller.workspace.id, snapshot=True) as db:
         ctx = Context(runtime, Call(caller, export_list, allowed.given()), db)
-        own = [*(listing.columns or columns_of(source.view, listing.path)), *listing.along, *listing.more_columns]
+        own = [*(listing.columns or _columns(runtime, listing, source)), *listing.along, *listing.more_columns]
         more = await _more_fields(ctx, listing, own)
         pages = await afterwards.enter_async_context(aclosing(_pages(ctx, name, filters, more)))
         rows: list[Values] | None = await anext(pages)
@@ -158,7 +158,7 @@ async def _pages(
     while True:
         view: Any = await source.run(ctx, args.model_copy(update={"cursor": cursor} if cursor else {}))
         if key := listing.in_full_by:
-            view.items = [await _in_full(ctx, source, {key: getattr(item, key)}) for item in view.items]
+            view.items = [await _in_full(ctx, listing, source, {key: getattr(item, key)}) for item in view.items]
         rows = list(listing.before(view)) if listing.before and not cursor else []
         rows += rows_of(view, listing.path)
         if not (cursor := getattr(view, "next_cursor", None)) and listing.after:
@@ -172,7 +172,18 @@ async def _pages(
             return
 
 
-async def _in_full(ctx: Context, source: CoreTool[Any, Any], which: Values) -> Any:
+def _reader(runtime: Runtime, listing: Listing) -> CoreTool[Any, Any] | None:
+    return cast(CoreTool[Any, Any], runtime.declared[listing.in_full_from]) if listing.in_full_from else None
+
+
+def _columns(runtime: Runtime, listing: Listing, source: CoreTool[Any, Any]) -> list[str]:
+    reader = _reader(runtime, listing)
+    return columns_of(cast(Any, Page)[reader.view] if reader else source.view, listing.path)
+
+
+async def _in_full(ctx: Context, listing: Listing, source: CoreTool[Any, Any], which: Values) -> Any:
+    if reader := _reader(ctx.runtime, listing):
+        return await reader.run(ctx, validate(reader.args, which))
     [entry] = (await source.run(ctx, validate(source.args, which))).items
     return entry
 

@@ -6,7 +6,7 @@ from services.base.refusals import InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.tool import Kind, tool
-from workspaces.imports import account_rows, accounts, contacts, items, prices, supplier_prices, unpaid, unpaid_rows
+from workspaces.imports import account_rows, accounts, contacts, items, order_rows, orders, prices, supplier_prices, unpaid, unpaid_rows
 from workspaces.imports.bank import columns, statements
 from workspaces.imports.files import decode
 from workspaces.imports.flow import UNDO, Run, carry_out
@@ -27,6 +27,7 @@ _RECORDS = {
     FileKind.ITEMS: (items.LAYOUT, items.bring_items),
     FileKind.ACCOUNTS: (account_rows.LAYOUT, accounts.bring_accounts),
     FileKind.UNPAID: (unpaid_rows.LAYOUT, unpaid.bring_unpaid),
+    FileKind.ORDERS: (order_rows.LAYOUT, orders.bring_orders),
 }
 
 
@@ -75,10 +76,9 @@ async def import_bank_statement(ctx: Context, args: ImportStatement) -> Imported
 )
 async def import_records(ctx: Context, args: ImportRecords) -> Imported:
     """Move in from other books with a CSV or xlsx file: items with their opening stock, accounts with the trial
-    balance, or unpaid invoices and bills. Without confirm it only previews: show the user that first. All rows are
-    imported or none, and known ones are skipped. With update_known it changes known items, such as their prices.
-    It needs the permissions of createItem and receiveStock, or of saveAccount and setOpeningBalances. For balances,
-    date MUST be set.
+    balance, unpaid invoices and bills, or open sales orders. Without confirm it only previews: show the user that
+    first. All rows are imported or none, and known ones are skipped. With update_known it changes known items, such as
+    their prices. It needs the permissions of the same work done singly. For balances, date MUST be set.
 
     Example: importRecords({"type": "items", "filename": "items.csv", "content_base64": "U0tVLE5hbWUKTS0xLE11Zwo="})
     """

@@ -29,6 +29,7 @@ PERMISSIONS = {
     FileKind.PRICES: Permission.ITEMS_WRITE,
     FileKind.ACCOUNTS: Permission.LEDGER_MANAGE,
     FileKind.UNPAID: Permission.LEDGER_POST,
+    FileKind.ORDERS: Permission.SALES_WRITE,
 }
 UPDATABLE = (FileKind.CONTACTS, FileKind.ITEMS)
 _KEPT_FOR = timedelta(days=1)

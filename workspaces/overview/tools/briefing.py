@@ -21,6 +21,7 @@ from workspaces.ledger.move_in import WAITING
 from workspaces.ledger.periods import read_periods
 from workspaces.ledger.totals import DAY
 from workspaces.mail.tools import count_undelivered
+from workspaces.orders.waiting import orders_waiting
 from workspaces.reports.due_today import due_today
 from workspaces.sales.overview import sales_waiting
 from workspaces.stock.tools.undispatched import undispatched
@@ -200,6 +201,16 @@ async def _sales(ctx: Context) -> AsyncIterator[Matter]:
         yield Matter(kind="late_deals", summary=summary, count=count, tool="searchDeals", path=path)
 
 
+async def _orders(ctx: Context) -> AsyncIterator[Matter]:
+    if not any(ctx.caller.may(needed) for needed, *_ in _ORDERS.values()):
+        return
+    for name, count in (await orders_waiting(ctx))._asdict().items():
+        needed, one, several, tool_name, path = _ORDERS[name]
+        if count and ctx.caller.may(needed):
+            summary, kind = f"{_some(count, 'sales order', one, several)}.", f"sales_orders_{name}"
+            yield Matter(kind=kind, urgent=name == "late", summary=summary, count=count, tool=tool_name, path=path)
+
+
 async def _approvals(ctx: Context) -> AsyncIterator[Matter]:
     if count := await count_waiting(ctx):
         summary = f"{_some(count, 'held call', 'waits', 'wait')} for a person's approval."
@@ -217,6 +228,19 @@ async def _mail(ctx: Context) -> AsyncIterator[Matter]:
             yield Matter(kind=kind, urgent=True, summary=summary, count=count, tool=tool_name, path=path)
 
 
+# By count: who may see it, what one order and several orders do, and the tool and the page that show them.
+_ORDERS = {
+    "to_pick": (Permission.STOCK_READ, "is ready to pick", "are ready to pick", "searchPickLists", "/picking"),
+    "back_ordered": (Permission.STOCK_READ, "waits for goods", "wait for goods", "searchBackOrders", "/back-orders"),
+    **{
+        name: (Permission.SALES_READ, one, several, "searchSalesOrders", f"/sales-orders?status={status}")
+        for name, one, several, status in (
+            ("late", "is late", "are late", "overdue"),
+            ("to_invoice", "waits to be invoiced", "wait to be invoiced", "to_invoice"),
+            ("to_credit", "waits for a credit note", "wait for a credit note", "to_credit"),
+        )
+    },
+}
 _PARTS: list[tuple[Permission, Callable[[Context], AsyncIterator[Matter]]]] = [
     (Permission.WORKSPACE_READ, _approvals),
     (Permission.WORKSPACE_READ, _mail),
@@ -225,6 +249,7 @@ _PARTS: list[tuple[Permission, Callable[[Context], AsyncIterator[Matter]]]] = [
     (Permission.BANK_READ, _bank),
     (Permission.BANK_READ, _foreign_accounts),
     (Permission.SALES_READ, _sales),
+    (Permission.WORKSPACE_READ, _orders),
     (Permission.STOCK_READ, _stock),
     (Permission.STOCK_READ, _undispatched),
     (Permission.LEDGER_READ, _purchase_tax),
@@ -249,6 +274,11 @@ _DEALT_WITH_BY = {
     "quotes_to_invoice": [Permission.INVOICES_DRAFT],
     "partly_invoiced_quotes": [Permission.INVOICES_DRAFT],
     "late_deals": [Permission.SALES_WRITE],
+    "sales_orders_to_pick": [Permission.STOCK_MOVE],
+    "sales_orders_back_ordered": [Permission.STOCK_MOVE],
+    "sales_orders_late": [Permission.SALES_WRITE, Permission.STOCK_MOVE],
+    "sales_orders_to_invoice": [Permission.INVOICES_DRAFT],
+    "sales_orders_to_credit": [Permission.INVOICES_APPROVE],
     "low_stock": [Permission.STOCK_MOVE],
     "late_orders": [Permission.STOCK_MOVE],
     "to_dispatch": [Permission.STOCK_MOVE],
