@@ -6,7 +6,7 @@ from typing import Any
 
 from services.base.money import ZERO
 from workspaces.imports.flow import Run
-from workspaces.imports.tables import Claim, Layout, Row, key_of
+from workspaces.imports.tables import Layout, Row, key_of
 
 LAYOUT = Layout(
     fields={
@@ -24,7 +24,8 @@ LAYOUT = Layout(
         "outstanding": "Quantity outstanding,Qty outstanding,Remaining,Open quantity,To deliver",
         "unit_price": "Price,Unit amount,Sales price,Rate",
         "discount_percent": "Discount %,Discount",
-        "tax": "Tax type,Tax rate,VAT rate,Tax code,VAT code",
+        # A column that is headed just Tax more often holds an amount.
+        "tax_type": "Tax rate,VAT rate,Tax code,VAT code",
         "prices_include_tax": "Price includes tax,Price includes VAT",
         "currency": "Currency code",
         "exchange_rate": "",
@@ -37,8 +38,6 @@ LAYOUT = Layout(
     dates=["order_date", "expected_date"],
     amounts=["unit_price"],
     factors=["quantity", "delivered", "invoiced", "outstanding", "discount_percent", "exchange_rate"],
-    # Beside a price, a column headed Tax is more often an amount than a rate.
-    claims=[Claim("Tax type", "tax", ["Tax type"]), Claim("Tax rate", "tax", ["Tax rate"])],
 )
 # The fields of the order, which its rows may repeat or leave empty.
 OWN = (

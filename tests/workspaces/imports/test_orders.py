@@ -57,11 +57,11 @@ async def test_each_problem_names_its_row_and_nothing_comes_in(business, owner):
 """
     problems = (await bring(owner, content))["problems"]
     assert [(each["row"], each["field"]) for each in problems] == [
-        *((2, "contact"), (4, "sku"), (5, "status"), (6, "invoiced"), (7, "tax"), (8, "quantity"), (10, "contact"))
+        *((2, "contact"), (4, "sku"), (5, "status"), (6, "invoiced"), (7, "tax_type"), (8, "quantity"), (10, "contact"))
     ]
     file = {"type": "sales_orders", **file_of(content), "confirm": True}
-    assert (await owner.refused("importRecords", **file)).code == "invalid_input"
-    assert (await (await business.member("warehouse")).refused("importRecords", **file)).code == "not_permitted"
+    await owner.refused("invalid_input", "importRecords", **file)
+    await (await business.member("warehouse")).refused("not_permitted", "importRecords", **file)
     assert (await owner.call("searchSalesOrders"))["items"] == []
 
 

@@ -98,11 +98,11 @@ async def get_stock_alerts(ctx: Context, args: NoArgs) -> StockAlerts:
 
 
 async def stock_alerts(db: Transaction, today: dt.date) -> StockAlerts:
-    """Call it only for someone who may see stock."""
+    """Call it only for someone who may see stock. Goods that are reserved for a sales order wait in its own queue."""
     [row] = await db.fetch(
         """SELECT (SELECT count(*) FROM items WHERE is_low) AS low_items,
                    (SELECT count(*) FROM purchase_orders WHERE status = 'open' AND expected_date < $1) AS late_orders,
-                   (SELECT count(*) FROM reservations WHERE open) AS open_reservations""",
+                   (SELECT count(*) FROM reservations WHERE open AND origin_id IS NULL) AS open_reservations""",
         today,
     )
     return StockAlerts(**row)
