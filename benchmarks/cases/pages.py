@@ -63,6 +63,9 @@ PAGES: dict[str, dict[str, Any]] = {
     "~/view/{shared_token}/pdf": _STRANGER,
     "~/upload/{upload_token}": _STRANGER,
     "~/download/{download_token}": _STRANGER,
+    **{f"~/sales-orders/{{createSalesOrder.order_id}}{rest}": {} for rest in ("", "/edit", "/pdf")},
+    **{f"~/picking/{{createSalesOrder.order_id}}{rest}": {} for rest in ("", "/pdf")},
+    **{f"~/deliveries/{{deliverSalesOrder.delivery_id}}{rest}": {} for rest in ("", "/pdf")},
     "~/lists/contacts": {},
     "~/lists/contacts/change": {"_redirects": True},
     "~/contacts/pick?query=harbour": {},
@@ -80,6 +83,7 @@ PAGES: dict[str, dict[str, Any]] = {
     },
     # Totals that an editor asks for as someone types.
     "~/invoices/totals": {"_fields": _LINES},
+    "~/sales-orders/totals": {"_fields": {"currency": "GBP", **_LINES}},
     "~/quotes/totals": {"_fields": _LINES},
     "~/purchase-orders/totals": {"_fields": {"currency": "GBP", **_LINES}},
 }
@@ -90,6 +94,8 @@ BY_NUMBER = {
     "~/items/{number}": "~/items/SKU-2",
     "~/ledger/entries/{number}": "~/ledger/entries/MJ-0001",
     "~/purchase-orders/{number}": "~/purchase-orders/{order_number}",
+    "~/sales-orders/{number}": "~/sales-orders/{createSalesOrder.number}",
+    "~/deliveries/{number}": "~/deliveries/{deliverSalesOrder.number}",
     "~/quotes/{number}": "~/quotes/{quote_number}",
 }
 

@@ -224,6 +224,10 @@ WRITES: dict[str, dict[str, Any]] = {
     "creditSalesOrder": {**_SALES_ORDER, "_after": ["approveInvoice of an order", "returnDelivery uncredited"]},
     "createPurchaseOrder": {**_CONTACT, "lines": _GOODS},
     "updatePurchaseOrder": {**_ORDER, "closed": True},
+    "sendSalesOrder": {
+        "order_id": "{createSalesOrder.order_id}",
+        "_form": "/sales-orders/{createSalesOrder.order_id}/send",
+    },
     "sendPurchaseOrder": {
         "order_id": "{createPurchaseOrder.order_id}",
         "_form": "/purchase-orders/{createPurchaseOrder.order_id}/send",

@@ -1,4 +1,4 @@
-"""Which open sales orders a file's rows stand for. A row is one line, and the rows that share a number are one order."""
+"""Which open sales orders a file's rows stand for. A row is a line, and those with one number are one order."""
 
 import re
 from dataclasses import dataclass, field

@@ -138,8 +138,12 @@ async def deliver(
 
 
 def note_delivery(ctx: Context, delivery: OrderDelivery, event: str, summary: str) -> None:
-    """The warehouse reads these, so a summary holds no amount of money."""
-    ctx.record(Effect(f"delivery.{event}", delivery.id, summary, party_id=delivery.contact_id))
+    """The warehouse reads these, so a summary holds no amount of money.
+
+    A call is listed by its first effect, so this goes before those of its stock moves, which give their cost.
+    """
+    place = next((n for n, each in enumerate(ctx.effects) if each.event.startswith("stock.")), len(ctx.effects))
+    ctx.effects.insert(place, Effect(f"delivery.{event}", delivery.id, summary, party_id=delivery.contact_id))
 
 
 async def delivered_lines(db: Transaction, delivery_id: UUID) -> dict[int, Decimal]:

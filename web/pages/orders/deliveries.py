@@ -4,6 +4,7 @@ from uuid import UUID
 
 from fastapi import Response
 
+from services.identity.permissions import Permission
 from web.pages.kit import WorkspacePage, workspace_router
 from web.pages.lists import open_list
 from web.pages.shared import with_warnings
@@ -54,6 +55,9 @@ async def deliveries(page: WorkspacePage) -> Response:
 @router.get("/deliveries/{delivery_id:uuid}")
 async def delivery_page(page: WorkspacePage, delivery_id: UUID) -> Response:
     delivery = await page.run(examine_delivery, {"delivery_id": delivery_id})
+    if not page.may(Permission.SALES_READ):
+        # A call's own page gives the cost of the goods.
+        delivery.history = [each.model_copy(update={"call_id": None}) for each in delivery.history]
     return page.render("orders/delivery.html", delivery=delivery, locations=await places(page))
 
 
