@@ -28,6 +28,7 @@ _CONTACTS = """
 _IMPORTED = """SELECT fingerprint FROM imported_records WHERE fingerprint = ANY ($1)"""
 _HERE = "SELECT number, contact_id FROM sales_orders WHERE number = ANY ($1)"
 _AS_GIVEN = ("order_date", "expected_date", "currency", "exchange_rate", "location", "delivery_instructions")
+_OF_LINE: tuple[str, ...] = ("sku", "description", "unit_price", "discount_percent")
 _YES_OR_NO = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(("", "no", "n", "false", "0"), False)
 # The file's field, for an argument that is named otherwise.
 _FIELDS = {"contact_id": "contact", "date": "order_date", "tax_rate": "tax_type", "item_id": "sku"}
@@ -133,7 +134,7 @@ def _details(run: Run, order: OpenOrder) -> dict[str, Any]:
 
 def _line(run: Run, row: Row, taxes: list[Stored]) -> dict[str, Any]:
     values = row.values
-    line = {name: values[name] for name in ("sku", "description", "unit_price", "discount_percent") if name in values}
+    line = {name: values[name] for name in _OF_LINE if name in values}
     if "tax_type" in values and not line.setdefault("tax_type", tax_type_for(taxes, values["tax_type"])):
         codes = ", ".join(tax["code"] for tax in taxes)
         run.problem(row, "tax_type", f"No one tax type here is this. Correct it to one of: {codes}.")

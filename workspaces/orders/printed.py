@@ -70,7 +70,7 @@ async def printed_pick_list(ctx: Context, picks: PickList) -> PackingPaper:
             ("Order", picks.number),
             ("Printed", show_date(ctx.workspace.today())),
             ("Their reference", picks.reference),
-            ("Expected", picks.expected_date and show_date(picks.expected_date)),
+            ("Expected", show_date(picks.expected_date) if picks.expected_date else None),
             ("Pick from", picks.location),
         ],
         headings=["Code", "Item", "On back-order", "To pick"],
