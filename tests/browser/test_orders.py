@@ -10,16 +10,20 @@ from tests.support.stock import receive
 
 
 async def test_eighty_are_ordered_and_fifty_shipped_and_invoiced_on_two_screens(browse, owner):
-    await customer(owner, "Potter & Kiln")
+    addresses = [{"label": "Dock Road", "street": "Unit 4"}, {"label": "Shop", "street": "2 High Street"}]
+    await owner.call("createContact", name="Potter & Kiln", street="1 Kiln Lane", addresses=addresses)
     await stock_mugs(owner, 50)
     tab = await browse(owner, "/sales-orders/new")
     await pick(tab, "Customer", "Potter")
     await pick(tab, "Item", "MUG")
     await tab.get_by_label("Quantity").fill("80")
     await expect(tab.locator(".totals .sum")).to_contain_text("960.00")
+    await expect(tab.locator("#addresses option[value=Shop]")).to_be_attached()
+    await tab.get_by_label("Deliver to").fill("Shop")
     await check_page(tab, "sales-order-editor")
     await press(tab, "Confirm order")
 
+    await expect(tab.get_by_text("2 High Street")).to_be_visible()
     await expect(tab.get_by_role("list", name="What is next")).to_contain_text("On back-order: 30 \u00d7 MUG")
     await press(tab, "Deliver")
     await check_page(tab, "sales-order-deliver")

@@ -120,6 +120,9 @@ async def _packing_paper(
     place = record.delivery_address or contact
     # Only where the goods go: the warehouse need not be allowed to see the rest of the contact.
     address = place.model_dump(include={"street", "city", "region", "postal_code", "country"})
+    if there := record.delivery_address:
+        address |= {"street": "\n".join(filter(None, (there.attention, there.street))), "phone": there.phone}
+        own["remarks"] += [there.instructions] if there.instructions else []
     shared = {
         "number": record.number,
         "paper": paper_of(ctx.workspace),

@@ -53,7 +53,8 @@ async def from_quote(page: WorkspacePage, quote_id: UUID) -> Response:
 
 @router.post("/sales-orders/totals")
 async def totals(page: WorkspacePage) -> Response:
-    return await live_totals(page, price_sales_order, "totals")
+    """A saved order's form has no field for its customer, so the address names them."""
+    return await live_totals(page, price_sales_order, "totals", page.query("contact_id"), "orders/live.html")
 
 
 @router.get("/sales-orders/{order_id:uuid}/edit")

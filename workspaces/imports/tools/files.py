@@ -6,7 +6,18 @@ from services.base.refusals import InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.tool import Kind, tool
-from workspaces.imports import account_rows, accounts, contacts, items, order_rows, orders, prices, supplier_prices, unpaid, unpaid_rows
+from workspaces.imports import (
+    account_rows,
+    accounts,
+    contacts,
+    items,
+    order_rows,
+    orders,
+    prices,
+    supplier_prices,
+    unpaid,
+    unpaid_rows,
+)
 from workspaces.imports.bank import columns, statements
 from workspaces.imports.files import decode
 from workspaces.imports.flow import UNDO, Run, carry_out

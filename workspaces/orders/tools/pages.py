@@ -9,13 +9,15 @@ from services.tools.context import Context
 from services.tools.fields import Day, Notice, View
 from services.tools.tool import Kind, tool
 from workspaces.audit.history import HistoryItem, history_of
+from workspaces.contacts.addresses import delivery_address
+from workspaces.contacts.queries import read_contact
 from workspaces.contacts.recipients import default_recipients
 from workspaces.documents.document import load_document
 from workspaces.documents.editing import DocumentTerms, Totals, preview
 from workspaces.ledger.terms import Side
 from workspaces.orders.models import SALES_ORDER_KIND
 from workspaces.orders.reading import delivery_view, order_view
-from workspaces.orders.schemas import DeliveryId, DeliveryView, SalesOrderId, SalesOrderView
+from workspaces.orders.schemas import DeliveryAddress, DeliveryId, DeliveryView, SalesOrderId, SalesOrderView
 
 
 class PriceSalesOrder(DocumentTerms):
@@ -26,6 +28,7 @@ class PriceSalesOrder(DocumentTerms):
 class PricedSalesOrder(View):
     totals: Totals | None = None
     problem: Notice | None = None
+    addresses: list[DeliveryAddress] = Field(description="The customer's, with the default for deliveries first.")
 
 
 class ExaminedSalesOrder(SalesOrderView):
@@ -44,7 +47,12 @@ async def price_sales_order(ctx: Context, args: PriceSalesOrder) -> PricedSalesO
     Example: priceSalesOrder({"currency": "GBP", "lines": [{"description": "Mugs", "unit_price": 4}]})
     """
     totals, problem = await preview(ctx, Side.SALES, args, args.contact_id, args.date)
-    return PricedSalesOrder(totals=totals, problem=problem)
+    addresses = []
+    if args.contact_id and ctx.caller.may(Permission.CONTACTS_READ):
+        contact = await read_contact(ctx.db, args.contact_id)
+        known = {each.label: each for each in (delivery_address(contact), *contact.addresses) if each}
+        addresses = [DeliveryAddress(**dict(each)) for each in known.values()]
+    return PricedSalesOrder(totals=totals, problem=problem, addresses=addresses)
 
 
 @tool(Permission.SALES_READ, Kind.READ, pages_only=True, varies_by_role=True)
