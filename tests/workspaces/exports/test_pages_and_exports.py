@@ -11,6 +11,7 @@ from tests.support.apps import install_app, serving
 from tests.support.books import approved, customer, draft, line, untaxed
 from tests.support.browser import signed_in
 from tests.support.credits import grant, spend
+from tests.support.orders import deliver, order, stock_mugs
 from tests.support.stock import receive, reserve, units
 from tests.workspaces.exports.test_lists import table_of
 
@@ -21,6 +22,7 @@ PAGES = """/contacts /deals/list /follow-ups /quotes /invoices /invoices?status=
     /reports/balance-sheet /reports/aged /reports/aged?side=purchase /reports/aged?contact_id={acme} /reports/stock
     /reports/tax?{today} /reports/tax/lines?{today} /reports/pipeline /contacts/{acme}/statement /settings/tax-types
     /settings/team /settings/roles /settings/connections /settings/webhooks /settings/billing/budgets /apps /approvals
+    /sales-orders /deliveries /back-orders
     /reports/builder?dataset=sales_lines&group_by=contact&measures=net
     /activity?tool=createContact /settings/billing/statement/calls?tool=lookup_find&month={month}"""
 
@@ -41,6 +43,8 @@ async def trade(business):
         await receive(owner, 10 * n, 4.1 * n, sku)
         await reserve(owner, n, sku, contact_id=party)
         await owner.call("createPurchaseOrder", contact_id=party, lines=[*units(3, sku), *lines])
+        await stock_mugs(owner, n, sku=f"JUG{n}")
+        await deliver(owner, await order(owner, 0, contact_id=party, lines=[*units(n + 3, f"JUG{n}"), *lines]))
         await owner.call("saveQuote", contact_id=party, lines=lines)
         start = today + dt.timedelta(9)
         await owner.call("saveRecurringInvoice", contact_id=party, frequency="monthly", start_date=start, lines=lines)
@@ -104,7 +108,7 @@ async def test_every_export_has_the_rows_and_totals_of_its_page(server, runtime,
             missing += [f"{path}: {text}" for text in missing_from(exported, main)]
     assert missing == []
     assert {name for name, rows in tables.items() if rows} == set(runtime.exports)
-    for name in ("purchase-orders", "recurring-invoices"):
+    for name in ("sales-orders", "purchase-orders", "recurring-invoices"):
         assert {"First 1", "Second 1", "First 2", "Second 2"} <= {row["Description"] for row in tables[name]}
     equity = [row for row in tables["balance-sheet"] if row["Section"] == "Equity"]
     assert "Profit for the year" in [row["Name"] for row in equity]
