@@ -40,6 +40,14 @@ class PricedLine:
     price_note: str | None = None
     # As a shop stated it, in place of what the rate gives.
     tax_amount: Decimal | None = None
+    # On a line that takes, deducts or credits a deposit: its order, and the deposit's own invoice and line.
+    deposit_order_id: UUID | None = None
+    deposit_id: UUID | None = None
+    deposit_line: int | None = None
+
+    @property
+    def is_deduction(self) -> bool:
+        return self.deposit_id is not None and self.quantity < 0
 
     @property
     def amount(self) -> Decimal:

@@ -61,6 +61,8 @@ async def with_current_tax_types(db: Transaction, side: Side, lines: Sequence[Pr
 
     def current(line: PricedLine) -> PricedLine:
         by_rate = line.tax_category in (None, TaxCategory.DOMESTIC)
+        if line.is_deduction:
+            return line
         if line.tax_type in rates and (not by_rate or rates[line.tax_type] == line.tax_rate):
             return line
         tax = choose_tax(types, side, None, line.tax_rate if by_rate else None, "tax_type")

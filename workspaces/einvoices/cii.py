@@ -126,7 +126,6 @@ def _delivery(document: Document) -> Node | None:
 
 def _settlement(document: Document) -> Node | None:
     base_currency, base_tax = document.tax_in_base or ("", None)
-    credited, credited_on = document.credits or ("", None)
     return branch(
         "ram:ApplicableHeaderTradeSettlement",
         leaf("ram:PaymentReference", document.payment_reference),
@@ -157,10 +156,13 @@ def _settlement(document: Document) -> Node | None:
             leaf("ram:TotalPrepaidAmount", document.paid or None),
             leaf("ram:DuePayableAmount", document.payable),
         ),
-        branch(
-            "ram:InvoiceReferencedDocument",
-            leaf("ram:IssuerAssignedID", credited),
-            _day("ram:FormattedIssueDateTime", credited_on, "qdt"),
+        *(
+            branch(
+                "ram:InvoiceReferencedDocument",
+                leaf("ram:IssuerAssignedID", number),
+                _day("ram:FormattedIssueDateTime", day, "qdt"),
+            )
+            for number, day in document.preceding
         ),
     )
 

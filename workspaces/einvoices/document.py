@@ -98,6 +98,9 @@ class Document:
     buyer_reference: str = ""
     order_reference: str = ""
     credits: tuple[str, date] | None = None
+    is_deposit: bool = False
+    # The deposit invoices that it deducts.
+    deducts: list[tuple[str, date]] = field(default_factory=list)
     delivered: date | None = None
     terms: str = ""
     accounts: list[str] = field(default_factory=list)
@@ -117,7 +120,12 @@ class Document:
 
     @property
     def type_code(self) -> str:
-        return "381" if self.is_credit else "380"
+        return "381" if self.is_credit else "386" if self.is_deposit else "380"
+
+    @property
+    def preceding(self) -> list[tuple[str, date]]:
+        """BT-25 and BT-26."""
+        return [self.credits] if self.credits else self.deducts
 
     @property
     def means_code(self) -> str:

@@ -11,6 +11,7 @@ from workspaces.documents.document import groups_of
 from workspaces.einvoices.document import Code, Document, Line, Party, Tax
 from workspaces.einvoices.identifiers import vat_id
 from workspaces.einvoices.parties import Seller, read_buyer
+from workspaces.invoicing.deposits.reading import deposit_order_of
 from workspaces.invoicing.document import InvoiceDocument
 from workspaces.invoicing.models import Invoice
 from workspaces.ledger.terms import TaxCategory
@@ -58,6 +59,10 @@ async def describe(db: Transaction, workspace: Tenant, doc: InvoiceDocument, set
         credits=(original.number, original.invoice_date) if original else None,
         delivered=(original or invoice).invoice_date if Code.INTRA_EU in codes else None,
     )
+    document.is_deposit = deposit_order_of(invoice.id, doc.lines) is not None
+    if deducted := [line.deposit_id for line in doc.lines if line.is_deduction]:
+        query = "SELECT number, invoice_date FROM invoices WHERE id = ANY ($1) ORDER BY sequence"
+        document.deducts = [(number, day) for number, day in await db.fetch(query, deducted)]
     if invoice.exchange_rate and invoice.tax_total:
         booked = sum((convert(tax.tax, invoice.exchange_rate, workspace.currency) for tax in taxes), ZERO)
         document.tax_in_base = workspace.currency, _cents(booked)

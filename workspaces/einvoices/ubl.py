@@ -20,7 +20,6 @@ _SUBJECT = re.compile("#(?=[^#]{3}#)")
 def write_ubl(document: Document, form: Format) -> bytes:
     kind, currency = "CreditNote" if document.is_credit else "Invoice", document.currency
     base_currency, base_tax = document.tax_in_base or ("", None)
-    credited, credited_on = document.credits or ("", None)
     delivery = branch(
         "cac:Delivery",
         leaf("cbc:ActualDeliveryDate", document.delivered),
@@ -40,10 +39,11 @@ def write_ubl(document: Document, form: Format) -> bytes:
         leaf("cbc:TaxCurrencyCode", base_currency),
         leaf("cbc:BuyerReference", document.buyer_reference),
         branch("cac:OrderReference", leaf("cbc:ID", document.order_reference)),
-        branch(
-            "cac:BillingReference/cac:InvoiceDocumentReference",
-            leaf("cbc:ID", credited),
-            leaf("cbc:IssueDate", credited_on),
+        *(
+            branch(
+                "cac:BillingReference/cac:InvoiceDocumentReference", leaf("cbc:ID", number), leaf("cbc:IssueDate", day)
+            )
+            for number, day in document.preceding
         ),
         _party("cac:AccountingSupplierParty/cac:Party", document.seller),
         _party("cac:AccountingCustomerParty/cac:Party", document.buyer),

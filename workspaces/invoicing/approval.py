@@ -13,6 +13,7 @@ from workspaces.company.tools.details import CompanyView, read_company
 from workspaces.contacts.schemas import ContactView
 from workspaces.documents.arithmetic import convert
 from workspaces.invoicing import records
+from workspaces.invoicing.deposits.booking import book_deposits
 from workspaces.invoicing.document import InvoiceDocument
 from workspaces.invoicing.goods.matching import enter_bill, route_goods
 from workspaces.invoicing.models import Invoice, OpenItem
@@ -37,6 +38,7 @@ async def approve(ctx: Context, document: InvoiceDocument, *, tax_registered: bo
     base_total = convert(invoice.total, invoice.exchange_rate or Decimal(1), ctx.workspace.currency)
     goods_account = await route_goods(ctx.db, document)
     postings, taxes, amounts = await entry_for(ctx, document, base_total, tax_registered=tax_registered)
+    postings = await book_deposits(ctx, document, postings)
     invoice.sequence, invoice.number = await next_number(ctx.db, records.INVOICE.series_named(kind))
     if kind.side is Side.SALES:
         await _require_not_brought_in(ctx, invoice)

@@ -63,6 +63,12 @@ async def draft_from(
     ctx: Context, source: Source[N], header: N, lines: list[dict[str, Any]], details: Mapping[str, Any]
 ) -> InvoiceDocument:
     """The lines may come from several documents that have this one's contact and currency."""
+    return await save_draft(ctx, await unsaved_draft(ctx, source, header, lines, details), exact=True)
+
+
+async def unsaved_draft(
+    ctx: Context, source: Source[N], header: N, lines: list[dict[str, Any]], details: Mapping[str, Any]
+) -> InvoiceDocument:
     shared = header.model_dump(include={"contact_id", "currency", "prices_include_tax"})
     arguments = validate(CreateInvoice, shared | dict(details) | {"type": source.becomes, "lines": lines})
-    return await save_draft(ctx, await draft_invoice(ctx, arguments), exact=True)
+    return await draft_invoice(ctx, arguments)

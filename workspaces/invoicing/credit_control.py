@@ -20,7 +20,7 @@ def credit_checked(ctx: Context, document: InvoiceDocument, *, confirmed: bool) 
     invoice = document.header
     if invoice.kind is not InvoiceType.SALES_INVOICE or document.contact is None:
         return nullcontext()
-    origins = [line.origin_id for line in document.lines if line.origin_id]
+    origins = [origin for line in document.lines if (origin := line.origin_id or line.deposit_order_id)]
     # The tax on part of an order is rounded by itself, so each line may come to a cent more than its share.
     cent = UNITS[invoice.currency]
     subject = Subject("invoice", invoice.id, "approve this invoice")

@@ -118,14 +118,14 @@ def _line_fields(side: Side, usual_account: SystemAccount, contact: str) -> list
 def lines_of(side: Side, name: str, about: str, usual_account: SystemAccount, contact: str) -> Dataset:
     return Dataset(
         name=name,
-        about=f"{about} Credit notes are negative, and drafts and voids are left out. net is before tax, in the "
-        "workspace's currency. tags and custom fields are the document's.",
+        about=f"{about} Credit notes are negative, and drafts, voids and deposits are left out. net is before tax, "
+        "in the workspace's currency. tags and custom fields are the document's.",
         read=Permission.INVOICES_READ,
         table="invoices",
         joins="JOIN invoice_lines l ON l.invoice_id = r.id",
         # One that came from earlier books has no sequence, and its one line is only what was still unpaid.
         where=f"""r.type IN ('{side}_invoice', '{side}_credit_note') AND r.status IN ('approved', 'paid')
-                  AND r.sequence IS NOT NULL""",
+                  AND r.sequence IS NOT NULL AND l.deposit_id IS NULL""",
         row_key="r.id, l.line",
         record_type=INVOICE,
         fields=_line_fields(side, usual_account, contact),

@@ -16,6 +16,7 @@ from workspaces.documents.copying import as_inputs, current_inputs
 from workspaces.documents.item_lines import PricedFor
 from workspaces.documents.pricing import add_up, price_lines
 from workspaces.documents.rates import foreign_rate
+from workspaces.invoicing.deposits.deducting import deduct_deposits, own_lines
 from workspaces.invoicing.document import InvoiceDocument, insert_invoice
 from workspaces.invoicing.line_tax import checked_tax
 from workspaces.invoicing.models import Invoice, stated_tax_of
@@ -94,7 +95,8 @@ async def _contact_and_tax_types(ctx: Context, args: CreateInvoice) -> tuple[Con
 async def save_draft(ctx: Context, document: InvoiceDocument, *, exact: bool = False) -> InvoiceDocument:
     """`exact` is as in `link_origins`."""
     invoice = document.header
-    await link_origins(ctx, document, exact=exact)
+    if await link_origins(ctx, document, exact=exact):
+        await deduct_deposits(ctx.db, document)
     await insert_invoice(ctx.db, document)
     ctx.record(Effect("invoice.created", invoice.id, f"drafted {document.described}", party_id=invoice.contact_id))
     ctx.undo_with("deleteInvoice", invoice_id=invoice.id)
@@ -103,9 +105,9 @@ async def save_draft(ctx: Context, document: InvoiceDocument, *, exact: bool = F
 
 async def as_arguments(ctx: Context, document: InvoiceDocument, *, just_priced: bool = False) -> dict[str, Any]:
     """What createInvoice would take to make this draft again."""
-    side = document.header.kind.side
-    lines = await (as_inputs(ctx.db, document.lines) if just_priced else current_inputs(ctx.db, side, document.lines))
-    for line, given in zip(document.lines, lines, strict=True):
+    side, own = document.header.kind.side, own_lines(document.lines)
+    lines = await (as_inputs(ctx.db, own) if just_priced else current_inputs(ctx.db, side, own))
+    for line, given in zip(own, lines, strict=True):
         if line.origin_id:
             given.update(origin_id=line.origin_id, origin_line=line.origin_line)
         if line.tax_amount is not None:

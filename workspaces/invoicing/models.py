@@ -143,6 +143,7 @@ class InvoiceLine(DocumentLine, table=True):
         *line_constraints("invoice_id", "invoices"),
         indexed("item_id", "invoice_id", where="item_id IS NOT NULL"),
         indexed("origin_id", "invoice_id", where="origin_id IS NOT NULL"),
+        indexed("deposit_order_id", "deposit_id", where="deposit_order_id IS NOT NULL"),
     )
 
     invoice_id: UUID = Field(primary_key=True)
@@ -150,6 +151,11 @@ class InvoiceLine(DocumentLine, table=True):
     credits_line: int | None
     credits_quantity: Decimal | None = column(NUMERIC)
     tax_amount: Decimal | None = column(NUMERIC, default=None)
+    deposit_order_id: UUID | None = None
+    deposit_id: UUID | None = None
+    deposit_line: int | None = None
+    # What its approval added to the deposits' account, in the workspace's currency.
+    deposit_base: Decimal | None = column(NUMERIC, default=None)
 
 
 INVOICE_KIND = DocumentKind("invoice", Invoice, InvoiceLine, "invoice_id")

@@ -3,6 +3,7 @@ from uuid import UUID
 from services.tools.context import Context
 from services.tools.module import Module, Schedule
 from workspaces.invoicing import checks, credit_control, datasets, records, rollups, sales_history
+from workspaces.invoicing.deposits.checks import deposits_equal_their_account
 from workspaces.invoicing.recurring.tools import issuing
 from workspaces.invoicing.recurring.tools import schedules as recurring_tools
 from workspaces.invoicing.tools import editor, links, reminders, statements
@@ -76,6 +77,7 @@ MODULE = Module(
         issuing.issue_recurring_invoice,
     ],
     checks=[
+        deposits_equal_their_account,
         checks.open_items_equal_control_accounts,
         checks.open_items_follow_from_allocations,
         checks.unbilled_goods_follow_from_matches,

@@ -19,6 +19,7 @@ from workspaces.documents.arithmetic import PricedLine, line_net, take_out_tax
 from workspaces.documents.conversion import match_lines, round_parts
 from workspaces.documents.document import Document
 from workspaces.documents.pricing import add_up
+from workspaces.invoicing.deposits.reading import orders_named
 from workspaces.invoicing.models import Invoice
 from workspaces.invoicing.sources import Found, all_sources, find_source, follow, invoiced_of
 from workspaces.invoicing.terms import InvoiceType
@@ -38,7 +39,7 @@ def _origin_ids(lines: Iterable[PricedLine]) -> list[UUID]:
 async def origins_of(ctx: Context, document: Document[Invoice]) -> list[OriginRef]:
     """Those that the caller may see."""
     refs = []
-    for origin_id in _origin_ids(document.lines):
+    for origin_id in dict.fromkeys([*_origin_ids(document.lines), *orders_named(document.lines)]):
         found = await find_source(ctx.db, document.header.kind, origin_id)
         if found and ctx.caller.may((declared := found.source.record_type).read):
             refs.append(OriginRef(record_type=declared.name, record_id=origin_id, number=found.document.header.number))
@@ -64,19 +65,19 @@ def _any_matched(lines: Iterable[PricedLine]) -> bool:
 
 async def link_origins(
     ctx: Context, draft: Document[Invoice], stored: Sequence[PricedLine] = (), *, exact: bool = False
-) -> None:
+) -> bool:
     """Check and complete the origins of a draft that is about to be written, and note it on their documents.
 
     A sale's parts are rounded to add up to the whole. A bill has its supplier's figures, so it is rounded only if it
-    was made from the order (`exact`), and then stays so.
+    was made from the order (`exact`), and then stays so. It says whether any of the documents can have a deposit.
     """
     invoice, lines = draft.header, draft.lines
     if invoice.purchase_order_id:
         for line in lines:
             line.origin_id = line.origin_id or invoice.purchase_order_id
     if not (origins := _origin_ids(lines)):
-        return
-    currency, known, rounded = invoice.currency, _origin_ids(stored), False
+        return False
+    currency, known, rounded, deposits = invoice.currency, _origin_ids(stored), False, False
     rounds = exact or invoice.kind.side is Side.SALES
     rounds |= any(
         old.amount != line_net(old.quantity, old.unit_price, old.discount_percent, currency) for old in stored
@@ -97,10 +98,12 @@ async def link_origins(
             rounded |= round_parts(its, progress, currency)
         progress.add_lines(line for line in its if line.origin_id)
         found.source.note_progress(header, progress)
+        deposits |= found.source.takes_deposits
     if rounded:
         if invoice.prices_include_tax:
             take_out_tax(lines, currency)
         invoice.sqlmodel_update(add_up(lines, currency, None))
+    return deposits
 
 
 def _require_may_invoice(ctx: Context, found: Found, invoice: Invoice, *, made_from_it: bool) -> None:

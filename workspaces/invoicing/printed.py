@@ -9,6 +9,7 @@ from services.identity.caller import Tenant
 from workspaces.company.tools.details import read_company
 from workspaces.documents.layout import lay_out, parties_today, show_amount, show_date, tax_name
 from workspaces.invoicing.credit_state import is_fully_credited
+from workspaces.invoicing.deposits.reading import deposit_order_of
 from workspaces.invoicing.document import InvoiceDocument
 from workspaces.invoicing.future_dated import explain_later, settled_later
 from workspaces.invoicing.models import Invoice
@@ -63,6 +64,8 @@ async def document_of(db: Transaction, workspace: Tenant, document: InvoiceDocum
     if later := invoice.settled != invoice.written_off and await settled_later(db, workspace.today(), invoice.id):
         remarks.append(explain_later(later, currency))
     stamp, title = "" if later else await _stamp(db, invoice), invoice.kind.noun.capitalize()
+    if deposit_order_of(invoice.id, document.lines):
+        title = "Deposit invoice"
     text = lay_out(workspace, invoice, document.lines, parties, title=title, facts=facts, stamp=stamp, remarks=remarks)
     text["settled"] = settled
     if not is_sale:

@@ -115,6 +115,7 @@ RECURRING_INVOICE = RecordType(
     listing=ListRule(totals_by=("type", "frequency")),
 )
 
+_OF_DEPOSITS = ("deposit_order_id", "deposit_id", "deposit_line", "deposit_base")
 TABLES = [
     TableRule(
         "open_items",
@@ -151,8 +152,9 @@ TABLES = [
             "status <> 'void'",
             "credits_line",
             "credits_quantity",
+            *_OF_DEPOSITS,
         ),
-        bound_if_set=("tax_amount",),
+        bound_if_set=("tax_amount", *_OF_DEPOSITS),
     ),
     lines_rule(
         "recurring_invoice_lines",

@@ -59,6 +59,7 @@ class InvoiceLineView(LineView):
     origin_id: UUID | None = Field(None, description="The quote or order that this line bills.")
     origin_line: int | None = None
     tax_amount: Decimal | None = Field(None, description="Its tax, if that was stated.")
+    deposit_id: UUID | None = Field(None, description="The deposit invoice that this line is of, deducts or credits.")
 
 
 class StatedTaxView(View):

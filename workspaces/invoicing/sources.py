@@ -55,6 +55,7 @@ class Source(Generic[N]):
     note_progress: Callable[[N, Progress], None]
     # By line: the quantity that is to be invoiced in all.
     due: Callable[[Transaction, Document[N]], Awaitable[Mapping[int, Decimal]]] = _as_written
+    takes_deposits: bool = False
     # Says where a draft departs from the document, besides having too much of it.
     differences: Callable[[Transaction, Document[N], Document[Invoice]], Awaitable[list[str]]] | None = None
 

@@ -11,6 +11,7 @@ from services.base.refusals import Conflict
 from services.db.transaction import Transaction
 from services.tools.context import Context
 from workspaces.invoicing.approval import debt_effect
+from workspaces.invoicing.deposits.booking import require_voidable
 from workspaces.invoicing.document import InvoiceDocument
 from workspaces.invoicing.goods.hooks import bill_hooks
 from workspaces.invoicing.goods.matching import withdraw
@@ -72,6 +73,7 @@ async def void_all(ctx: Context, voidings: Sequence[Voiding]) -> list[str]:
     # A receipt locks its order before its items, and so must this.
     for each in voidings:
         await release_origins(ctx.db, each.document)
+        await require_voidable(ctx.db, each.document)
         await follow_credit(ctx.db, each.document)
     await withdraw(ctx, days)
     await release_unneeded_stock(ctx, *days, undoable=False)

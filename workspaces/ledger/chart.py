@@ -62,6 +62,7 @@ class Chart:
                 SystemAccount.RECEIVABLES: "It follows invoices and their payments.",
                 SystemAccount.PAYABLES: "It follows bills and their payments.",
                 SystemAccount.STOCK: "It follows what is received, dispatched and counted.",
+                SystemAccount.DEPOSITS: "It follows the deposits on sales orders, which their invoices deduct.",
             }.get(SystemAccount(account.use), f"It follows tax types. For tax paid or owed use {settlement.code}.")
             raise InvalidInput.at(field, f"Nothing is posted straight to {account.name}. {instead}")
         return account

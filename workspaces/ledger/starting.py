@@ -1,9 +1,12 @@
 """The accounts and tax types that a new workspace starts with."""
 
 from decimal import Decimal
+from itertools import count
+from uuid import UUID
 
 from services.db.transaction import Transaction
 from services.identity.caller import Tenant
+from workspaces.ledger.chart import load_chart
 from workspaces.ledger.models import Account, LedgerSettings, TaxType
 from workspaces.ledger.terms import DOMESTIC_REVERSE_CHARGE, SystemAccount, TaxCategory
 from workspaces.ledger.terms import AccountType as T
@@ -21,6 +24,7 @@ _CHART: list[tuple[tuple[str, str, str, str], str, T, SystemAccount | None]] = [
     (("2100", "3800", "44571", "477"), "Output tax", T.LIABILITY, SystemAccount.OUTPUT_TAX),
     (("2110", "3820", "44551", "4750"), "Tax paid and refunded", T.LIABILITY, SystemAccount.TAX_SETTLEMENT),
     (("2200", "3500", "408", "4009"), "Goods received, not billed", T.LIABILITY, SystemAccount.GOODS_NOT_BILLED),
+    (("2250", "3272", "4191", "438"), "Customer deposits", T.LIABILITY, SystemAccount.DEPOSITS),
     (("2500", "3150", "164", "170"), "Loans", T.LIABILITY, None),
     (("3000", "2900", "101", "100"), "Capital", T.EQUITY, None),
     (("3100", "2970", "110", "120"), "Retained earnings", T.EQUITY, SystemAccount.RETAINED_EARNINGS),
@@ -86,6 +90,23 @@ async def set_up_ledger(db: Transaction, workspace: Tenant) -> None:
         for code, name, category, rate in _tax_types(workspace.country)
     ]
     await db.add(LedgerSettings(workspace_id=workspace.id), *accounts, *tax_types)
+
+
+async def system_account(db: Transaction, workspace: Tenant, use: SystemAccount) -> UUID:
+    """A chart that is older than this use gets its account now, beside any that has the usual code or name."""
+    found: UUID | None = await db.fetchval("SELECT id FROM accounts WHERE use = $1", use)
+    if found:
+        return found
+    await db.lock(f"account for {use} in {workspace.id}")
+    accounts = (await load_chart(db)).accounts
+    if made := next((each for each in accounts if each.use == use), None):
+        return made.id
+    codes, name, kind, _ = next(row for row in _CHART if row[3] is use)
+    taken = {text.casefold() for each in accounts for text in (each.code, each.name)}
+    code = next(str(n) for n in count(int(codes[_CHART_COLUMNS.get(workspace.country, 0)])) if str(n) not in taken)
+    name = f"{name} ({code})" if name.casefold() in taken else name
+    await db.add(account := Account(workspace_id=workspace.id, code=code, name=name, type=kind, use=use))
+    return account.id
 
 
 def _tax_types(country: str) -> list[tuple[str, str, TaxCategory, str]]:

@@ -45,6 +45,7 @@ class SystemAccount(StrEnum):
     TAX_SETTLEMENT = "tax_settlement"
     STOCK = "stock"
     GOODS_NOT_BILLED = "goods_not_billed"
+    DEPOSITS = "deposits"
     OPENING_BALANCES = "opening_balances"
     RETAINED_EARNINGS = "retained_earnings"
     SALES = "sales"
@@ -64,6 +65,7 @@ CONTROLLED = frozenset(
         SystemAccount.OUTPUT_TAX,
         SystemAccount.INPUT_TAX,
         SystemAccount.STOCK,
+        SystemAccount.DEPOSITS,
     }
 )
 # Together they hold what is owed to the tax office.

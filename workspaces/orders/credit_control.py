@@ -6,6 +6,7 @@ from uuid import UUID
 from services.tools.context import Context
 from workspaces.contacts.credit import Exposure, Subject, within_credit
 from workspaces.contacts.schemas import ContactView
+from workspaces.invoicing.deposits.reading import MOVES
 from workspaces.ledger.terms import SELF_ASSESSED
 from workspaces.orders.lines import APPROVED_LINES
 
@@ -16,6 +17,9 @@ _CHARGEABLE = """CASE WHEN NOT stocked THEN quantity WHEN r.status = 'closed' TH
                       ELSE quantity - returned + replaced END"""
 _LAST_RATE = """(SELECT exchange_rate FROM invoices WHERE contact_id = $1 AND currency = r.currency
                  AND status <> 'draft' ORDER BY invoice_date DESC LIMIT 1)"""
+# An approved deposit counts as an invoice, or has been paid.
+_DEPOSITS = f"""SELECT coalesce(sum(sign * {_WITH_TAX}), 0) FROM {MOVES}
+                WHERE deposit_order_id = r.id AND i.status <> 'draft'"""
 # A draft invoice is not yet an open one, so its order goes on counting until it is approved.
 UNINVOICED = Exposure(
     "orders",
@@ -24,7 +28,7 @@ UNINVOICED = Exposure(
         FROM sales_orders r, LATERAL (
             SELECT greatest(round(sum({_WITH_TAX} * greatest(
                 ({_CHARGEABLE} - coalesce(approved - least(credited, returned_invoiced), 0)) / quantity, 0
-            )), scale(r.total)), 0) AS amount
+            )) - ({_DEPOSITS}), scale(r.total)), 0) AS amount
             FROM sales_order_lines o LEFT JOIN (
                 SELECT origin_line AS line, sum(quantity) AS approved, sum(credited) AS credited
                 FROM ({APPROVED_LINES.format("r.id")}) each_line GROUP BY 1

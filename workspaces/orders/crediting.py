@@ -81,7 +81,9 @@ async def lower_drafts(ctx: Context, charges: list[Charge]) -> None:
             | ({"remove": True} if each.taken == each.units else {"quantity": each.units - each.taken})
             for each in its
         ]
-        count = await ctx.db.fetchval("SELECT count(*) FROM invoice_lines WHERE invoice_id = $1", invoice_id)
+        count = await ctx.db.fetchval(
+            "SELECT count(*) FROM invoice_lines WHERE invoice_id = $1 AND deposit_id IS NULL", invoice_id
+        )
         if count == sum("remove" in change for change in changes):
             await delete_invoice.run(ctx, InvoiceId(invoice_id=invoice_id))
         else:

@@ -47,6 +47,7 @@ SOURCE = Source(
     inputs=standing_inputs,
     note_progress=_note_progress,
     due=_due,
+    takes_deposits=True,
 )
 
 

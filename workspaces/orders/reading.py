@@ -10,8 +10,10 @@ from workspaces.documents.conversion import Progress
 from workspaces.documents.document import Document, line_views, load_lines
 from workspaces.documents.rates import upside_down
 from workspaces.documents.schemas import LineView
+from workspaces.invoicing.deposits.reading import MOVES
 from workspaces.invoicing.sources import InvoiceRef, invoiced_of
 from workspaces.mail.deliveries import deliveries_by_record
+from workspaces.orders.deposits import spare_deposit_warnings
 from workspaces.orders.invoice_source import SOURCE, states_in
 from workspaces.orders.models import SALES_ORDER_KIND, SalesOrder
 from workspaces.orders.quantities import Due, LineState
@@ -31,6 +33,11 @@ _SHARED = {name: f"r.{name}" for name in ("delivery_address", "delivery_instruct
     )
 }
 _ORDER = _SHARED | {name: f"r.{name}" for name in ("exchange_rate", "prices_include_tax", "taxes")}
+_ORDER["deposits"] = _rows_of(
+    f"""SELECT id AS invoice_id, number, status, currency, total, net_left FROM (
+            SELECT deposit_id, sum(sign * net) AS net_left FROM {MOVES} WHERE deposit_order_id = r.id GROUP BY 1
+        ) taken, LATERAL (SELECT * FROM invoices WHERE id = deposit_id OFFSET 0) deposit ORDER BY id"""
+)
 _ITEM = "LATERAL (SELECT sku, name, unit FROM items WHERE id = l.item_id OFFSET 0) i"
 _PICK = _SHARED | {
     "lines": _rows_of(
@@ -71,13 +78,18 @@ async def order_view(
     columns = Fields(ctx, SALES_ORDER).select(SalesOrderView, _ORDER)
     [row] = await db.fetch(f"SELECT {columns} FROM sales_orders r WHERE r.id = $1", order.id)
     views = await line_views(db, document.lines)
-    return SalesOrderView(
+    view = SalesOrderView(
         **row,
         lines=[_line(order, progress, *each) for each in zip(views, states_in(progress), strict=True)],
         invoices=invoices if ctx.caller.may(Permission.INVOICES_READ) else None,
         deliveries=(await deliveries_by_record(db, [order.id]))[order.id],
         warnings=[doubt.text for doubt in upside_down(ctx.workspace, order.currency, order.exchange_rate, order.total)],
     )
+    if view.deposits and any(each.net_left for each in view.deposits):
+        view.warnings += await spare_deposit_warnings(ctx, document, progress)
+    if not ctx.caller.may(Permission.INVOICES_READ):
+        view.deposits = None
+    return view
 
 
 def _line(order: SalesOrder, progress: Progress, view: LineView, line: LineState) -> SalesOrderLineView:

@@ -55,6 +55,10 @@ class DeliveryRef(View):
     reversed: bool
 
 
+class DepositRef(InvoiceRef):
+    net_left: Decimal = Field(description="Before tax: what is not yet credited or deducted. Drafts count.")
+
+
 class SalesOrderSummary(View):
     order_id: UUID
     number: str
@@ -90,6 +94,7 @@ class SalesOrderView(SalesOrderSummary):
     taxes: list[TaxView]
     delivery_notes: list[DeliveryRef] = Field(description="Its deliveries of goods, the oldest first.")
     invoices: list[InvoiceRef] | None = Field(description="Null if your role may not see invoices.")
+    deposits: list[DepositRef] | None = Field(description="Its deposit invoices. Null likewise.")
     deliveries: Deliveries
     warnings: list[Notice]
 

@@ -32,6 +32,7 @@ async def new(page: WorkspacePage) -> Response:
     if copied := page.parameters.get("copy"):
         start = dict(await whole_invoice(page, copied))
         start |= dict.fromkeys(("invoice_date", "due_date", "reference", "exchange_rate", *STATED))
+        start["lines"] = [line for line in start["lines"] if not line.deposit_id]
     else:
         start = await start_for_contact(page)
     return await _editor(page, kind_of(page), start, None)
@@ -74,7 +75,13 @@ async def edit(page: WorkspacePage, invoice_id: UUID) -> Response:
     # If it was approved while someone was typing, they still get their input back.
     if draft.status != Status.DRAFT and not page.forms.refusal:
         return page.redirect(f"/invoices/{invoice_id}")
-    return await _editor(page, KINDS[draft.type], dict(draft), draft)
+    # A deposit's account is not for choosing, and its deductions are worked out again on saving.
+    lines = [
+        line.model_copy(update={"account": None}) if line.deposit_id else line
+        for line in draft.lines
+        if line.deposit_id in (None, invoice_id)
+    ]
+    return await _editor(page, KINDS[draft.type], dict(draft) | {"lines": lines}, draft)
 
 
 @router.post("/invoices/{invoice_id:uuid}/edit")

@@ -121,7 +121,9 @@ async def _repattern(
         ctx.require(Permission.INVOICES_READ, "copy an invoice")
         original = await load_invoice(ctx.db, args.copy_invoice_id, lock=True)
         kind, contact_id = original.header.type, original.header.contact_id
-        copied = await current_inputs(ctx.db, original.header.kind.side, original.lines)
+        copied = await current_inputs(
+            ctx.db, original.header.kind.side, [line for line in original.lines if not line.deposit_id]
+        )
         before = terms_of(original.header) | {"reference": None, "lines": copied}
     kind = args.type or kind
     if InvoiceType(kind).sign < 0:

@@ -14,6 +14,7 @@ from workspaces.documents.document import replace_lines
 from workspaces.documents.pricing import add_up
 from workspaces.invoicing.approval import approve
 from workspaces.invoicing.credit_control import credit_checked
+from workspaces.invoicing.deposits.booking import prepare_approval
 from workspaces.invoicing.document import InvoiceDocument, invoice_for, invoice_view
 from workspaces.invoicing.duplicates import ask_if_duplicate
 from workspaces.invoicing.foreign_tax import ask_if_tax_is_foreign
@@ -72,6 +73,7 @@ async def approve_invoice(ctx: Context, args: ApproveInvoice) -> InvoiceView:
     warnings = warnings_of(invoice, document.lines, document.contact)
     differences = await excess_warnings(ctx.db, document) if invoice.purchase_order_id else []
     with one_question(ctx):
+        await prepare_approval(ctx, document, confirmed=args.confirm)
         await _ask_about_draft(ctx, document, confirmed=args.confirm)
         async with credit_checked(ctx, document, confirmed=args.confirm):
             _, company = await approve(ctx, document, tax_registered=ctx.workspace.tax_registered)

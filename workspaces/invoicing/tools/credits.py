@@ -20,6 +20,8 @@ from workspaces.documents.pricing import totals_of
 from workspaces.documents.schemas import MAX_LINES
 from workspaces.invoicing.approval import approve
 from workspaces.invoicing.crediting import Credited, LineCredit, credit_groups, credit_lines, require_tax_left
+from workspaces.invoicing.deposits.booking import credit_stored_nets, lock_orders
+from workspaces.invoicing.deposits.deducting import charged_with_deposits, goods_alone
 from workspaces.invoicing.document import InvoiceDocument, invoice_for, invoice_view, load_invoice
 from workspaces.invoicing.drafting import provisional_number
 from workspaces.invoicing.goods.hooks import bill_hooks
@@ -95,7 +97,9 @@ async def credit_invoice(ctx: Context, args: CreditInvoice) -> CreditNote:
     await locked_items(ctx.db, [args.invoice_id])
     original = await invoice_for(ctx, args.invoice_id, Action.CREDIT)
     invoice = original.header
-    if invoice.total * invoice.kind.sign <= 0 or invoice.kind.sign < 0:
+    await lock_orders(ctx.db, original.lines)
+    prepaid = any(line.is_deduction for line in original.lines)
+    if (invoice.total <= 0 and not prepaid) or invoice.kind.sign < 0:
         raise Conflict(
             f"The {invoice.label} charges nothing, so it cannot be credited. To cancel it, void it.",
             next_step="Use voidInvoice.",
@@ -118,13 +122,16 @@ async def credit_invoice(ctx: Context, args: CreditInvoice) -> CreditNote:
         [note.id for note in earlier],
     )
     so_far = {number: Credited(*sums) for number, *sums in rows}
-    lines = credit_lines(original.lines, so_far, args.lines, invoice.currency, invoice.kind.side)
+    wanted = args.lines or (goods_alone(original.lines, so_far) if prepaid else [])
+    lines = credit_lines(original.lines, so_far, wanted, invoice.currency, invoice.kind.side)
+    await credit_stored_nets(ctx.db, invoice, lines)
     earlier_groups = [group for note in earlier for group in groups_of(note)]
-    groups = credit_groups(groups_of(invoice), earlier_groups, lines, invoice.currency)
+    charged = charged_with_deposits(original, so_far)
+    groups = credit_groups(charged, earlier_groups, lines, invoice.currency)
     if any(line.tax_amount is not None for line in args.lines):
-        require_tax_left(groups_of(invoice), [*earlier_groups, *groups], invoice.currency)
+        require_tax_left(charged, [*earlier_groups, *groups], invoice.currency)
     totals = totals_of(groups, invoice.currency)
-    left = invoice.total - sum(note.total for note in earlier)
+    left = totals_of(charged, invoice.currency)["total"] - sum(note.total for note in earlier)
     if not 0 < totals["total"] <= left:
         shown = show_money(left, invoice.currency)
         raise Conflict(

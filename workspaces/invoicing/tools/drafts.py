@@ -13,12 +13,16 @@ from services.tools.tool import Kind, tool
 from services.tools.validation import validate
 from services.tools.warnings import one_question
 from workspaces.contacts.queries import choose_contact
+from workspaces.documents.arithmetic import PricedLine
 from workspaces.documents.document import replace_lines
 from workspaces.documents.item_lines import PricedFor
 from workspaces.documents.line_edits import check_total_text, edited_lines, edits_between
 from workspaces.documents.repricing import CurrencyChange, carried_lines, in_new_currency
 from workspaces.documents.schemas import MAX_LINES, AddedLine, LineChange, Origin
-from workspaces.invoicing.document import invoice_for, invoice_view, load_invoice
+from workspaces.invoicing.deposits.deducting import deduct_deposits, own_lines, require_deductions_untouched
+from workspaces.invoicing.deposits.reading import deposit_order_of
+from workspaces.invoicing.deposits.taking import make_deposit
+from workspaces.invoicing.document import InvoiceDocument, invoice_for, invoice_view, load_invoice
 from workspaces.invoicing.drafting import as_arguments, draft_invoice, save_draft
 from workspaces.invoicing.line_tax import outdated_taxes_removed
 from workspaces.invoicing.models import INVOICE_KIND, Invoice
@@ -59,6 +63,7 @@ Clearable = Literal[
 
 class RestoreInvoice(CreateInvoice):
     invoice_id: UUID
+    deposit_order_id: UUID | None = None
     origin_digests: dict[Line, Line] = Field(default_factory=dict)
 
 
@@ -129,7 +134,8 @@ async def update_invoice(ctx: Context, args: UpdateInvoice) -> InvoiceView:
     """
     document = await invoice_for(ctx, args.invoice_id, Action.CHANGE)
     invoice = document.header
-    before = await as_arguments(ctx, document)
+    before, own = await as_arguments(ctx, document), own_lines(document.lines)
+    require_deductions_untouched(document.lines, args.change_lines if args.lines is None else ())
     given = args.model_dump(include=set(InvoiceDetails.model_fields) - {"contact_name"}, exclude_unset=True)
     after = before | dict.fromkeys(args.clear) | outdated_by(given, set(args.clear)) | given
     if contact := await choose_contact(ctx, args.contact_id, args.contact_name):
@@ -143,7 +149,7 @@ async def update_invoice(ctx: Context, args: UpdateInvoice) -> InvoiceView:
     if args.recalculate_tax or any(after[name] != before[name] for name in ("currency", "prices_include_tax")):
         kept = [line | {"tax_amount": None} for line in kept]
     moved = any(after[name] != before[name] for name in ("contact_id", "invoice_date"))
-    kept = carried_lines(kept, document.lines, (before, after), args, args.change_lines, all_outdated=moved)
+    kept = carried_lines(kept, own, (before, after), args, args.change_lines, all_outdated=moved)
     after["lines"] = edited_lines(kept, args.lines, args.change_lines, args.add_lines)
     in_call = [*(args.lines or ()), *args.change_lines, *args.add_lines]
     with one_question(ctx):
@@ -156,7 +162,7 @@ async def update_invoice(ctx: Context, args: UpdateInvoice) -> InvoiceView:
             await ask_about_rate(ctx, new.currency, new.exchange_rate, new.total, confirmed=args.confirm)
     stored = document.lines
     carry_origins(document, changed)
-    await link_origins(ctx, changed, stored)
+    await _link(ctx, changed, stored)
     follow_tax_total(invoice, changed.header, ctx.workspace.currency)
     check_total_text(changed.lines, stored)
     invoice.sqlmodel_update(changed.header.model_dump(exclude={"created_at", "hold_reminders"}))
@@ -188,6 +194,13 @@ async def update_invoice(ctx: Context, args: UpdateInvoice) -> InvoiceView:
     return view
 
 
+async def _link(ctx: Context, changed: InvoiceDocument, stored: list[PricedLine]) -> None:
+    if order_id := deposit_order_of(changed.header.id, stored):
+        await make_deposit(ctx, changed, order_id)
+    elif await link_origins(ctx, changed, stored):
+        await deduct_deposits(ctx.db, changed)
+
+
 @tool(Permission.INVOICES_DRAFT, Kind.DESTROY, undo="restoreInvoice", synonyms="remove discard draft bill")
 async def delete_invoice(ctx: Context, args: InvoiceId) -> DeletedInvoice:
     """Delete a draft invoice, bill or credit note. It never had a real number, so it leaves no gap. For an approved
@@ -198,7 +211,10 @@ async def delete_invoice(ctx: Context, args: InvoiceId) -> DeletedInvoice:
     document = await invoice_for(ctx, args.invoice_id, Action.DELETE)
     invoice = document.header
     digests = await origin_digests(ctx.db, document)
-    ctx.undo_with("restoreInvoice", invoice_id=invoice.id, origin_digests=digests, **await as_arguments(ctx, document))
+    again = await as_arguments(ctx, document)
+    if order_id := deposit_order_of(invoice.id, document.lines):
+        again["deposit_order_id"] = order_id
+    ctx.undo_with("restoreInvoice", invoice_id=invoice.id, origin_digests=digests, **again)
     await ctx.db.session.delete(invoice)
     await release_origins(ctx.db, document)
     await release_unneeded_stock(ctx, invoice.id)
@@ -215,6 +231,8 @@ async def restore_invoice(ctx: Context, args: RestoreInvoice) -> InvoiceView:
     if await ctx.db.get(Invoice, args.invoice_id):
         raise Conflict("That draft has been brought back already.")
     document = await draft_invoice(ctx, args, args.invoice_id)
+    if args.deposit_order_id:
+        await make_deposit(ctx, document, args.deposit_order_id)
     await adopt_deleted_draft(ctx.db, document)
     await save_draft(ctx, document, exact=True)
     await require_room(ctx.db, document, args.origin_digests)

@@ -10,6 +10,7 @@ from services.tools.tool import Kind, NoUndo, tool
 from services.tools.warnings import Confirmable
 from workspaces.contacts.queries import read_contact, require_active
 from workspaces.documents.document import Document, load_lines
+from workspaces.invoicing.deposits.reading import deposits_on
 from workspaces.orders.credit_control import credit_checked
 from workspaces.orders.holding import LockedOrder, lock_goods, lock_order
 from workspaces.orders.models import SALES_ORDER_KIND, SalesOrder
@@ -95,6 +96,8 @@ async def restore_sales_order(ctx: Context, args: RestoreSalesOrder) -> SalesOrd
     order, was = locked.order, locked.order.status
     if _has_started(locked):
         raise Conflict(f"The {order.label} has since been delivered or invoiced. Undo that first, or close the order.")
+    if any(each.left for each in await deposits_on(ctx.db, [order.id])):
+        raise Conflict(f"The {order.label} has a deposit. Delete, void or credit that first, or close the order.")
     order.status = args.status
     document = await _changed(ctx, locked, was)
     if args.status == "cancelled":

@@ -11,16 +11,18 @@ from services.base.messages import Message
 from services.base.refusals import Conflict, InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
-from services.tools.fields import Day, ExchangeRate, Line, View
+from services.tools.fields import Day, ExchangeRate, Line, Percent, Positive, View
 from services.tools.spelling import renamed
 from services.tools.tool import Kind, tool
 from workspaces.documents.conversion import Part, PartLine, Progress
 from workspaces.documents.document import Document
 from workspaces.invoicing.converting import draft_from, lines_of_part
+from workspaces.invoicing.deposits.reading import deposits_on
 from workspaces.invoicing.document import invoice_view, load_invoice
 from workspaces.invoicing.schemas import InvoiceView
 from workspaces.invoicing.sources import InvoiceRef, invoiced_of
 from workspaces.orders.crediting import charges_for, credit
+from workspaces.orders.deposits import credit_spare_deposits, draft_deposit
 from workspaces.orders.invoice_source import SOURCE, states_in
 from workspaces.orders.lines import load_states
 from workspaces.orders.models import SalesOrder
@@ -37,6 +39,9 @@ _LONGEST_REFERENCE = 100
 class InvoiceSalesOrder(Part, SalesOrderId):
     other_sales_order_ids: list[UUID] = Field(
         default_factory=list, max_length=_MOST_ORDERS - 1, description="More of this customer's, for the same invoice."
+    )
+    deposit_percent: Annotated[Percent, Positive] | None = Field(
+        None, description="Drafts a deposit of this share of the order instead. Its later invoices deduct it."
     )
     invoice_by: InvoiceBy | None = Field(None, description="For stocked lines. By default as the order says.")
     invoice_date: Annotated[Day | None, renamed("invoice_date", to="date")] = Field(
@@ -60,17 +65,30 @@ class OrderCredits(View):
 
 
 @tool(
-    Permission.INVOICES_DRAFT, Kind.CREATE, undo="deleteInvoice", synonyms="bill convert customer SO delivered shipped"
+    Permission.INVOICES_DRAFT,
+    Kind.CREATE,
+    undo="deleteInvoice",
+    synonyms="bill convert customer SO delivered shipped deposit advance down payment upfront",
 )
 async def invoice_sales_order(ctx: Context, args: InvoiceSalesOrder) -> OrderInvoice:
     """Draft an invoice for a sales order at its prices: by default stocked lines as delivered and other lines as
-    ordered, less what is invoiced. With nothing left it returns the latest invoice. Next comes approveInvoice.
+    ordered, less what is invoiced. With nothing left it returns the latest invoice. To bill a share up front give
+    deposit_percent. Next comes approveInvoice.
 
     Example: invoiceSalesOrder({"order_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
     ctx.require(Permission.SALES_READ, "invoice a sales order")
     documents = await _lock_orders(ctx, args)
     order = documents[args.order_id].header
+    given = args.model_dump(include={"invoice_date", "exchange_rate"}, exclude_none=True)
+    if args.deposit_percent:
+        if args.lines or args.percent or args.invoice_by or len(documents) > 1:
+            problem = "A deposit is a share of one whole order, so choose no lines, quantities or other orders with it."
+            raise InvalidInput.at("deposit_percent", problem)
+        draft = await draft_deposit(ctx, documents[order.id], args.deposit_percent, _details([order]) | given)
+        note(ctx, order, "invoiced", f"drafted a deposit invoice for {order.label}")
+        view = await invoice_view(ctx.db, ctx.workspace, draft)
+        return OrderInvoice(**dict(view), created=True, invoicing=order.invoicing)
     lines: list[dict[str, Any]] = []
     billed, latest = [], []
     for document in documents.values():
@@ -85,12 +103,13 @@ async def invoice_sales_order(ctx: Context, args: InvoiceSalesOrder) -> OrderInv
             billed.append(header)
     if not lines:
         return await _nothing_left(ctx, order, max(latest, default=None))
-    details = _details(billed) | args.model_dump(include={"invoice_date", "exchange_rate"}, exclude_none=True)
-    draft = await draft_from(ctx, SOURCE, order, lines, details)
+    draft = await draft_from(ctx, SOURCE, order, lines, _details(billed) | given)
     for header in billed:
         which = "the invoice for" if header.invoicing == Invoicing.INVOICED else "an invoice for part of"
         note(ctx, header, "invoiced", f"drafted {which} {header.label}")
     view = await invoice_view(ctx.db, ctx.workspace, draft)
+    for number in sorted({each.number for each in await deposits_on(ctx.db, documents) if each.is_draft}):
+        view.warnings.append(f"The deposit {number} is still a draft, so it is not deducted. Approve or delete it.")
     if left_out := [each.header.number for each in documents.values() if each.header not in billed]:
         view.warnings.append(f"Nothing was ready to invoice on {listed(left_out)}.")
     return OrderInvoice(**dict(view), created=True, invoicing=order.invoicing)
@@ -104,7 +123,8 @@ async def invoice_sales_order(ctx: Context, args: InvoiceSalesOrder) -> OrderInv
 )
 async def credit_sales_order(ctx: Context, args: CreditSalesOrder) -> OrderCredits:
     """Issue the credit notes that a sales order shows as to_credit: for invoiced goods that the warehouse took back, or
-    that will not be delivered because the order was closed.
+    that will not be delivered because the order was closed. It also credits a deposit that no invoice is
+    left to deduct.
 
     Example: creditSalesOrder({"order_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10"})
     """
@@ -115,7 +135,10 @@ async def credit_sales_order(ctx: Context, args: CreditSalesOrder) -> OrderCredi
         charged = line.approved - line.credited
         spans[line.line] = (charged - line.to_credit(order.status), charged)
     charges = await charges_for(ctx.db, order.id, spans)
-    if not (notes := await credit(ctx, charges, args.date or ctx.workspace.today(), args.reason)):
+    day = args.date or ctx.workspace.today()
+    notes = await credit(ctx, charges, day, args.reason)
+    notes += await credit_spare_deposits(ctx, await load_order(ctx, order.id), day, args.reason)
+    if not notes:
         raise Conflict(f"Nothing on the {order.label} waits to be credited.", next_step="See getSalesOrder.")
     return OrderCredits(credit_notes=notes)
 

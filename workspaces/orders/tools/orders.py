@@ -27,6 +27,7 @@ from workspaces.documents.item_lines import PricedFor
 from workspaces.documents.line_edits import edits_between
 from workspaces.documents.rates import foreign_rate
 from workspaces.documents.schemas import MAX_LINES, LineInput
+from workspaces.invoicing.deposits.reading import deposits_on
 from workspaces.invoicing.plausibility import ask_about_rate
 from workspaces.invoicing.sources import invoiced_of
 from workspaces.items.locations import find_location
@@ -180,6 +181,8 @@ async def _change(
     repriced = any(getattr(args, name) not in (None, getattr(order, name)) for name in _PRICING)
     if repriced and order.invoicing != Invoicing.NOT_INVOICED:
         raise Conflict(f"The {order.label} has been invoiced, so its currency and the way it is taxed stay.")
+    if repriced and await deposits_on(ctx.db, [order.id]):
+        raise Conflict(f"The {order.label} has a deposit, so its currency and the way it is taxed stay.")
     if args.edits_lines or repriced:
         before |= await _reprice(ctx, document, args)
     order.sqlmodel_update({name: value or None for name, value in changes.items()})
