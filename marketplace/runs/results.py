@@ -24,7 +24,7 @@ def page_of(workspace: Tenant, app: str, run_id: UUID) -> str:
 
 def with_run(result: dict[str, Any], workspace: Tenant, run: AppRun) -> dict[str, Any]:
     """The run is kept beside the app's own result, so that a repeat of the call is told of the same one."""
-    follow = f'getAppRun({{"app_run_id": "{run.id}"}})'
+    follow = f'getAppRun({{"app_run_id": "{run.id}"}}), through readTool if it is not in your list'
     if run.status == Status.RUNNING:
         note = f"This goes on as a job, and is not done yet. Do not call it again. Follow it with {follow}."
     else:
