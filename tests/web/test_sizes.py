@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from services.base.jsonio import MAX_VALUES, count_values
+from services.base.jsonio import MAX_VALUES, count_values, dumps
 from services.tools import sizes
 from tests.support.books import draft, line
 from tests.support.browser import signed_in
@@ -52,9 +52,10 @@ async def test_the_first_of_many_unknown_arguments_are_named(owner):
 async def test_a_plan_stops_at_the_step_whose_result_is_too_much(owner):
     invoice = await draft(owner, *[line(1, 20, description="x" * 5000)] * 200)
     read = {"tool": "getInvoice", "arguments": {"invoice_id": invoice["invoice_id"], "line_limit": 200}}
+    size = len(dumps(await owner.call(read["tool"], **read["arguments"])))
     steps = [{"tool": "createContact", "arguments": {"name": "Zebra"}}, *[read] * 49]
     refusal = await owner.refused("invalid_input", "runPlan", steps=steps)
-    assert (refusal.details["step"], "8 MB" in refusal.message) == (10, True)
+    assert (refusal.details["step"], "8 MB" in refusal.message) == (2 + 8 * 2**20 // size, True)
     assert not (await owner.call("searchContacts", query="Zebra"))["items"]
 
 

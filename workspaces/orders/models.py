@@ -89,6 +89,8 @@ class OrderDelivery(Record, table=True):
         refers("movement_id", "stock_movements"),
         indexed("sequence", unique=True),
         indexed("order_id"),
+        indexed("reservation_id", where="reservation_id IS NOT NULL"),
+        indexed("movement_id", where="movement_id IS NOT NULL"),
         indexed("contact_id", "sequence"),
         indexed("number"),
     )

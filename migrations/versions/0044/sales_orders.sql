@@ -102,6 +102,8 @@ CREATE TABLE order_deliveries (
 );
 CREATE INDEX order_deliveries_workspace_id_contact_id_sequence_idx ON order_deliveries (workspace_id, contact_id, sequence);
 CREATE INDEX order_deliveries_workspace_id_number_idx ON order_deliveries (workspace_id, number);
+CREATE INDEX ON order_deliveries (workspace_id, reservation_id) WHERE reservation_id IS NOT NULL;
+CREATE INDEX ON order_deliveries (workspace_id, movement_id) WHERE movement_id IS NOT NULL;
 CREATE INDEX order_deliveries_workspace_id_order_id_idx ON order_deliveries (workspace_id, order_id);
 CREATE UNIQUE INDEX order_deliveries_workspace_id_sequence_idx ON order_deliveries (workspace_id, sequence);
 CALL isolate('order_deliveries');

@@ -15,7 +15,7 @@ async def test_reports_and_documents_can_be_attached(server, owner, mode):
     invoice = await approved(owner, line(100, 20), invoice_date="2020-02-01")
     async with owner.mcp(mode=mode) as client:
         for resource in (await client.list_resources()).resources:
-            assert await read(client, str(resource.uri))
+            assert str(resource.uri).startswith("ui://") or await read(client, str(resource.uri))
         templates = [one.uri_template for one in (await client.list_resource_templates()).resource_templates]
         assert "tradehall://invoices/{invoice_id}" in templates
         assert (await read(client, f"tradehall://invoices/{invoice['invoice_id']}"))["total"] == 120

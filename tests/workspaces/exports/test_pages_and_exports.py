@@ -22,7 +22,7 @@ PAGES = """/contacts /deals/list /follow-ups /quotes /invoices /invoices?status=
     /reports/balance-sheet /reports/aged /reports/aged?side=purchase /reports/aged?contact_id={acme} /reports/stock
     /reports/tax?{today} /reports/tax/lines?{today} /reports/pipeline /contacts/{acme}/statement /settings/tax-types
     /settings/team /settings/roles /settings/connections /settings/webhooks /settings/billing/budgets /apps /approvals
-    /sales-orders /deliveries /back-orders
+    /sales-orders /deliveries /back-orders /price-lists /price-lists/{price_list} /lists/landed-costs
     /reports/builder?dataset=sales_lines&group_by=contact&measures=net
     /activity?tool=createContact /settings/billing/statement/calls?tool=lookup_find&month={month}"""
 
@@ -40,7 +40,10 @@ async def trade(business):
             invoice = await approved(owner, *lines, line(more, 5), contact_id=party, type=kind)
             await owner.call("recordPayment", invoice_id=invoice["invoice_id"], amount=more / 10 + n)
         await owner.call("createItem", sku=sku, name=sku.title(), sales_price=9.5 * n, purchase_price=4.25 * n)
-        await receive(owner, 10 * n, 4.1 * n, sku)
+        receipt = await receive(owner, 10 * n, 4.1 * n, sku)
+        await owner.call("addLandedCost", movement_id=receipt["movement_id"], amount=6.7 * n)
+        await owner.call("saveItemSupplier", sku=sku, contact_id=party, price=3.9 * n)
+        await owner.call("savePriceList", name=f"Trade {n}", prices=[{"sku": sku, "price": 8.3 * n}])
         await reserve(owner, n, sku, contact_id=party)
         await owner.call("createPurchaseOrder", contact_id=party, lines=[*units(3, sku), *lines])
         await stock_mugs(owner, n, sku=f"JUG{n}")
@@ -94,7 +97,10 @@ async def test_every_export_has_the_rows_and_totals_of_its_page(server, runtime,
         await install_app(business, sample.manifest({"add": "read"}))
     await grant(business, 10)
     await spend(business, await owner.in_person.caller(), 2)
-    paths = PAGES.format(acme=acme, today=f"date_from={today}&date_to={today}", month=f"{today:%Y-%m}")
+    price_list = (await owner.call("searchPriceLists"))["items"][0]["price_list_id"]
+    paths = PAGES.format(
+        acme=acme, price_list=price_list, today=f"date_from={today}&date_to={today}", month=f"{today:%Y-%m}"
+    )
     tables, missing = {}, []
     async with signed_in(owner) as client:
         for path in paths.split():
