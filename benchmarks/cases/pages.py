@@ -91,6 +91,8 @@ PAGES: dict[str, dict[str, Any]] = {
 # Asked for in place of a route that takes a record's number.
 BY_NUMBER = {
     "~/invoices/{number}": "~/invoices/{invoice_number}",
+    "~/contacts/{number}": "~/contacts/{createContact with a code.account_code}",
+    "~/price-lists/{number}": "~/price-lists/Trade",
     "~/items/{number}": "~/items/SKU-2",
     "~/ledger/entries/{number}": "~/ledger/entries/MJ-0001",
     "~/purchase-orders/{number}": "~/purchase-orders/{order_number}",

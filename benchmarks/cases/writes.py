@@ -39,6 +39,8 @@ _SPARE = {"slug": "spare", "_after": ["installApp"]}
 # Run only for the cases that name them.
 PREREQUISITES: dict[str, dict[str, Any]] = {
     "createContact duplicate": {"name": "Duplicate {n}"},
+    "createContact with a code": {"name": "Coded {n}", "account_code": "C{n}"},
+    "updateItem without suppliers": {"item_id": "{item_id}", "suppliers": []},
     "createSalesOrder draft": _ORDERED,
     "approveInvoice of an order": {"invoice_id": "{invoiceSalesOrder.invoice_id}"},
     "returnDelivery uncredited": {**_DELIVERY, "deliver_again": False, "credit": False},
@@ -163,7 +165,6 @@ WRITES: dict[str, dict[str, Any]] = {
         "confirm": True,
         "_then": ["updateItem without suppliers"],
     },
-    "updateItem without suppliers": {"item_id": "{item_id}", "suppliers": []},
     "importPrices": {
         "name": "Loaded {n}",
         "filename": "prices.csv",
