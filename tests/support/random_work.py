@@ -147,6 +147,7 @@ class RandomWork:
             ("updateSalesOrder", order | {"change_lines": [{"line": 1, "quantity": dice.randint(1, 8)}]}),
             *[("deliverSalesOrder", order | some)] * 2,
             ("invoiceSalesOrder", order | {"invoice_by": dice.choice(["delivered", "ordered"])}),
+            ("invoiceSalesOrder", order | {"deposit_percent": dice.choice([30, 50, 100])}),
             ("returnDelivery", back | some | dice.choice([{}, {}, {"credit": False}])),
         ]
 

@@ -24,7 +24,9 @@ async def tell(story: Story) -> None:
     await story.do("warehouse", "deliverSalesOrder", order_id=unbilled, date=story.ago(1), reference="Our van")
     instructions = "Deliver before ten, to the yard door."
     wanted = {"SYR-VAN": 18, "TKA-8OZ": 20}
-    await _order(story, "The Drovers' Rest Hotel", 1, "Kitchen 52", wanted, delivery_instructions=instructions)
+    hotel = await _order(story, "The Drovers' Rest Hotel", 1, "Kitchen 52", wanted, delivery_instructions=instructions)
+    deposit = await story.do("finance", "invoiceSalesOrder", order_id=hotel, deposit_percent=30, date=story.ago(1))
+    await story.do("finance", "approveInvoice", invoice_id=deposit["invoice_id"])
     await _order(story, "Millrace Café", 0, None, {"SYR-VAN": 4}, confirm=False)
 
 

@@ -5,19 +5,24 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, ClassVar
 
-from services.base.money import plain
+from services.base.money import ZERO, plain, show_money
 from services.tools.context import Context
 from workspaces.company.tools.details import read_company
 from workspaces.contacts.queries import read_contact
 from workspaces.documents.document import Document
-from workspaces.documents.layout import lay_out, paper_of, parties_today, party_of, show_date, tax_name
+from workspaces.documents.layout import lay_out, paper_of, parties_today, party_of, show_amount, show_date, tax_name
 from workspaces.documents.printing import Printable
 from workspaces.orders.lines import load_states
 from workspaces.orders.models import SalesOrder
 from workspaces.orders.schemas import DeliveredLine, DeliveryView, PickLine, PickList
-from workspaces.orders.terms import SalesOrderStatus
+from workspaces.orders.terms import SALES_ORDER_LIFECYCLE, Invoicing, SalesOrderStatus
 
 _STAMPED = (SalesOrderStatus.DRAFT, SalesOrderStatus.CLOSED, SalesOrderStatus.CANCELLED)
+PRO_FORMA = "Pro-forma invoice"
+# Until an order is invoiced, only its deposits and their credit notes name it.
+_DEPOSITS_INVOICED = """SELECT sum(CASE type WHEN 'sales_invoice' THEN total ELSE -total END) FROM invoices
+    WHERE id = ANY (ARRAY(SELECT invoice_id FROM invoice_lines WHERE deposit_order_id = $1))
+      AND status IN ('approved', 'paid')"""
 
 
 class PackingPaper(Printable):
@@ -57,6 +62,31 @@ async def printed_order(ctx: Context, document: Document[SalesOrder]) -> Printab
         remarks=[f"On back-order, and to follow: {', '.join(waiting)}."] if waiting else [],
     )
     text["footer"] = "This is not an invoice."
+    return await Printable.with_logo(ctx.db, text)
+
+
+async def printed_pro_forma(ctx: Context, document: Document[SalesOrder]) -> Printable:
+    """What the order's invoice would say, for a customer who pays first. It has no invoice's number."""
+    order = document.header
+    SALES_ORDER_LIFECYCLE.require(order, "given a pro-forma invoice")
+    parties, started = await parties_today(ctx.db, document.contact), order.invoicing != Invoicing.NOT_INVOICED
+    facts = [("Date", show_date(ctx.workspace.today())), ("Your reference", order.reference)]
+    text = lay_out(
+        ctx.workspace,
+        order,
+        document.lines,
+        parties,
+        title=PRO_FORMA,
+        facts=[(name, value) for name, value in facts if value],
+        stamp="",
+        remarks=["Invoices have been made for this order. Please pay those, and not this."] if started else [],
+    )
+    if not started:
+        text["payment"] = parties["company"]["bank_details"]
+        if deposits := await ctx.db.fetchval(_DEPOSITS_INVOICED, order.id):
+            rest = show_money(max(order.total - deposits, ZERO), order.currency)
+            text["settled"] = [("Invoiced as a deposit", show_amount(deposits, order.currency)), ("Balance", rest)]
+    text["footer"] = f"This is not a tax invoice, and no {tax_name(ctx.workspace)} can be reclaimed with it."
     return await Printable.with_logo(ctx.db, text)
 
 

@@ -86,7 +86,8 @@ async def order_view(
         warnings=[doubt.text for doubt in upside_down(ctx.workspace, order.currency, order.exchange_rate, order.total)],
     )
     if view.deposits and any(each.net_left for each in view.deposits):
-        view.warnings += await spare_deposit_warnings(ctx, document, progress)
+        spare = await spare_deposit_warnings(ctx, document, progress)
+        view.warnings, view.deposit_to_credit = [*view.warnings, *spare], bool(spare)
     if not ctx.caller.may(Permission.INVOICES_READ):
         view.deposits = None
     return view

@@ -95,6 +95,7 @@ class SalesOrderView(SalesOrderSummary):
     delivery_notes: list[DeliveryRef] = Field(description="Its deliveries of goods, the oldest first.")
     invoices: list[InvoiceRef] | None = Field(description="Null if your role may not see invoices.")
     deposits: list[DepositRef] | None = Field(description="Its deposit invoices. Null likewise.")
+    deposit_to_credit: bool = Field(False, description="True if a deposit is for more than is left to invoice.")
     deliveries: Deliveries
     warnings: list[Notice]
 

@@ -52,6 +52,7 @@ SALES_ORDER_LIFECYCLE = Lifecycle(
     transitions={
         "changed": Transition((SalesOrderStatus.DRAFT, *LIVE)),
         "sent": Transition((SalesOrderStatus.DRAFT, *LIVE, SalesOrderStatus.CLOSED)),
+        "given a pro-forma invoice": Transition((SalesOrderStatus.DRAFT, *LIVE)),
         "confirmed": Transition(
             (SalesOrderStatus.DRAFT, SalesOrderStatus.CLOSED, SalesOrderStatus.CANCELLED), SalesOrderStatus.CONFIRMED
         ),

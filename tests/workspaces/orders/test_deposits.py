@@ -1,14 +1,17 @@
 """A deposit is owed to the customer until invoices deduct it, and is deducted exactly once."""
 
 import asyncio
+import random
+from contextlib import suppress
 from decimal import Decimal as D
 
+import pytest
 from lxml import etree
 
 from services.base.refusals import Refusal
-from tests.support.books import customer
+from tests.support.books import customer, trial_balance
 from tests.support.einvoices import broken_rules, line, ready_seller
-from tests.support.invoicing import undo_last
+from tests.support.invoicing import attached_text, mail_of, undo_last
 from tests.support.orders import deliver, invoice, order, stock_mugs
 from tests.support.stock import units
 from workspaces.einvoices.document import Format
@@ -158,3 +161,50 @@ async def test_another_rate_is_an_exchange_difference_and_an_older_chart_gets_th
     async with business.transaction() as db:
         await db.execute("UPDATE invoice_lines SET deposit_base = 1 WHERE deposit_id = invoice_id")
     assert "the deposits not yet deducted" in (await business.breaches())[0]
+
+
+async def test_a_pro_forma_is_mailed_and_posts_nothing(business, owner):
+    await owner.in_person.call("updateCompany", bank_details="Sort code 20-00-00")
+    ordered = await order(owner, 0, lines=[line(100)])
+    await invoice(owner, ordered, deposit_percent=30)
+    before = await trial_balance(business)
+    await owner.call("sendSalesOrder", **ordered, pro_forma=True, to=["pay@acme.example"])
+    [message] = await mail_of(business)
+    assert message["Subject"].startswith("Pro-forma invoice SO-0001")
+    for words in ("Pro-forma invoice", "not a tax invoice", "120.00", "36.00", "84.00", "20-00-00"):
+        assert words in attached_text(message)
+    assert await trial_balance(business) == before
+    await owner.call("getDownloadLink", record_id=ordered["order_id"], arguments={"pro_forma": True})
+    await owner.call("closeSalesOrder", **ordered)
+    await owner.refused("conflict", "sendSalesOrder", **ordered, pro_forma=True, to=["pay@acme.example"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+async def test_any_sequence_ends_with_nothing_held(business, owner, seed):
+    dice = random.Random(seed)
+    taxes = ("standard", "reduced", "standard", "zero_rated")
+    lines = [line(D(dice.randint(1, 9999)) / 100, dice.randint(1, 7), tax) for tax in taxes]
+    terms = {"prices_include_tax": bool(seed % 2)} | (
+        {"currency": "EUR", "exchange_rate": "0.8571"} if seed % 3 else {}
+    )
+    ordered, made = await order(owner, 0, lines=lines, **terms), []
+    for _ in range(14):
+        some, percent = {"invoice_id": dice.choice(made or [ordered["order_id"]])}, dice.choice(["12.5", "33.33", 20])
+        tool, arguments = dice.choice(
+            [
+                *[("invoiceSalesOrder", ordered | {name: percent}) for name in ("deposit_percent", "percent")] * 2,
+                ("creditInvoice", some | dice.choice([{}, {"lines": [{"line": 1, "amount": "0.37"}]}])),
+                (dice.choice(["voidInvoice", "deleteInvoice"]), some),
+            ]
+        )
+        with suppress(Refusal):
+            made.append((await owner.call(tool, **arguments))["invoice_id"])
+            if dice.random() < 0.8:
+                await owner.call("approveInvoice", invoice_id=made[-1], confirm=True)
+    await owner.call("invoiceSalesOrder", **ordered)
+    for each in (await owner.call("getSalesOrder", **ordered))["invoices"]:
+        if each["status"] == "draft":
+            await owner.call("approveInvoice", **named(each), confirm=True)
+    if (await owner.call("getSalesOrder", **ordered))["deposit_to_credit"]:
+        await owner.call("creditSalesOrder", **ordered)
+    assert (await books(owner, "deposits"), await business.breaches()) == ([0], [])

@@ -51,7 +51,7 @@ async def order_page(page: WorkspacePage, order_id: UUID) -> Response:
 
 @router.get("/sales-orders/{order_id:uuid}/pdf")
 async def pdf(page: WorkspacePage, order_id: UUID) -> Response:
-    printed = await page.run(print_sales_order, {"order_id": order_id})
+    printed = await page.run(print_sales_order, {"order_id": order_id} | page.query("pro_forma"))
     return page.download(await printed.pdf(), printed.filename, "application/pdf", inline=True)
 
 
@@ -70,6 +70,23 @@ async def close(page: WorkspacePage, order_id: UUID) -> Response:
 @router.post("/sales-orders/{order_id:uuid}/send")
 async def send(page: WorkspacePage, order_id: UUID) -> Response:
     return await _act(page, order_id, send_sales_order, delivery_flash, to=page.listed("to"))
+
+
+@router.post("/sales-orders/{order_id:uuid}/pro-forma")
+async def send_pro_forma(page: WorkspacePage, order_id: UUID) -> Response:
+    return await _act(page, order_id, send_sales_order, delivery_flash, to=page.listed("to"), pro_forma=True)
+
+
+@router.post("/sales-orders/{order_id:uuid}/deposit")
+async def deposit(page: WorkspacePage, order_id: UUID) -> Response:
+    return await page.submit(
+        invoice_sales_order,
+        # Left empty, it must not invoice the goods instead.
+        {"order_id": order_id} | ({} if page.text("deposit_percent").strip() else {"deposit_percent": 0}),
+        then=lambda draft: _onward(page, order_id, draft),
+        flash="Draft deposit invoice made.",
+        again=lambda: order_page(page, order_id),
+    )
 
 
 @router.post("/sales-orders/{order_id:uuid}/credit")

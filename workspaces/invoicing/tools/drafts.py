@@ -105,7 +105,8 @@ async def _existing(ctx: Context, args: CreateInvoice, invoice_id: UUID) -> Invo
     undo="deleteInvoice",
     existing=_existing,
     everyday=40,
-    synonyms="draft raise issue write enter copy new sales customer client charge supplier vendor bill expense purchase",
+    synonyms="draft raise issue write enter copy new sales customer client charge supplier vendor bill expense "
+    "purchase",
 )
 async def create_invoice(ctx: Context, args: CreateInvoice) -> InvoiceView:
     """Create a new invoice for a customer: draft a sales invoice, a supplier's bill (purchase_invoice) or a credit
