@@ -108,6 +108,13 @@ WRITES: dict[str, dict[str, Any]] = {
     "holdReminders": {**_INVOICE, "_form": f"{_ON_INVOICE}/hold-reminders"},
     "setReminderSchedule": {"_form": "/settings/reminders", "_fields": {"days": ""}},
     "sendStatement": {"contact_id": "{contact_id}"},
+    "sendMessage": {
+        **_CONTACT,
+        "subject": "Closed on Friday",
+        "message": "We are closed this Friday.",
+        "_form": "/contacts/{createContact.contact_id}/emails",
+    },
+    "saveMailTemplate": {"type": "quote", "subject": "Our offer {n}", "_form": "/settings/email-templates"},
     "dismissMailFailure": {"mail_id": "{failed_mail}", "_form": "/undelivered-mail"},
     "saveRecurringInvoice": {**_PRICED, "start_date": "{next_month}"},
     "recordPayment": {**_INVOICE, "amount": 100, "_form": f"{_ON_INVOICE}/pay"},

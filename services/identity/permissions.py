@@ -27,6 +27,7 @@ class Permission(StrEnum):
     CONTACTS_READ = "contacts.read", "See contacts"
     CONTACTS_WRITE = "contacts.write", "Add, change and archive contacts"
     CONTACTS_CREDIT = "contacts.credit", "Raise, lift or go past a customer's credit limit or stop"
+    CONTACTS_MAIL = "contacts.mail", "Write an email to a contact"
     CONTACTS_ERASE = "contacts.erase", "Erase a contact's personal data"
     SALES_READ = "sales.read", "See deals, quotes and follow-ups"
     SALES_WRITE = "sales.write", "Work on deals, quotes and follow-ups"

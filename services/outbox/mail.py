@@ -8,6 +8,7 @@ from email.headerregistry import Address
 from email.message import EmailMessage
 from email.utils import format_datetime, parseaddr
 from pathlib import Path
+from typing import NamedTuple
 from uuid import UUID
 
 import structlog
@@ -26,6 +27,12 @@ NOT_DELIVERED = (
 )
 
 
+class Enclosure(NamedTuple):
+    filename: str
+    media_type: str
+    content: bytes
+
+
 @dataclass(frozen=True, slots=True)
 class Mail:
     to: list[str]
@@ -35,6 +42,8 @@ class Mail:
     reply_to: str | None = None
     # PDFs by file name. They do not go through the outbox: the job that sends them makes them.
     pdfs: dict[str, bytes] = field(default_factory=dict)
+    cc: Sequence[str] = ()
+    enclosures: Sequence[Enclosure] = ()
 
 
 class MailDelayed(Exception):
@@ -81,6 +90,8 @@ def _compose(settings: Settings, mail: Mail, mail_id: UUID) -> EmailMessage:
     message = EmailMessage()
     message["From"] = Address(_one_line(mail.sender_name), addr_spec=sender)
     message["To"] = ", ".join(map(_with_ascii_domain, mail.to))
+    if mail.cc:
+        message["Cc"] = ", ".join(map(_with_ascii_domain, mail.cc))
     message["Subject"] = _one_line(mail.subject)
     message["Date"] = format_datetime(clock.now())
     message["Message-ID"] = f"<{mail_id}@{sender.rpartition('@')[2]}>"
@@ -89,6 +100,10 @@ def _compose(settings: Settings, mail: Mail, mail_id: UUID) -> EmailMessage:
     message.set_content(mail.text)
     for name, content in mail.pdfs.items():
         message.add_attachment(content, maintype="application", subtype="pdf", filename=_one_line(name))
+    for name, media_type, content in mail.enclosures:
+        # A part of the type message/* may not be in base64 (RFC 2046), so a saved mail goes as plain bytes.
+        maintype, subtype = ("application/octet-stream" if media_type.startswith("message/") else media_type).split("/")
+        message.add_attachment(content, maintype=maintype, subtype=subtype, filename=_one_line(name))
     return message
 
 

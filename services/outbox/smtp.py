@@ -77,6 +77,7 @@ async def _send(client: aiosmtplib.SMTP, message: EmailMessage, recipients: Sequ
         if not plain or len(plain) == len(recipients):
             return dict.fromkeys(recipients, unsupported)
         message.replace_header("To", ", ".join(plain))
+        del message["Cc"]
         return dict.fromkeys(recipients, unsupported) | await _send(client, message, plain)
     return {address: refused.get(address, others) for address in recipients}
 

@@ -111,8 +111,12 @@ def modules_of(runtime: Runtime) -> list[Module]:
 
 def hooks_of(runtime: Runtime, kind: type[T]) -> T:
     """Exactly one module has them."""
-    [found] = [each for module in modules_of(runtime) for each in module.hooks if isinstance(each, kind)]
+    [found] = all_hooks(runtime, kind)
     return found
+
+
+def all_hooks(runtime: Runtime, kind: type[T]) -> list[T]:
+    return [each for module in modules_of(runtime) for each in module.hooks if isinstance(each, kind)]
 
 
 def job_handlers(runtime: Runtime) -> dict[str, JobHandler]:

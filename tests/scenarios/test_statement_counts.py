@@ -35,7 +35,7 @@ PINNED = {
     "createDeal": 11,
     "searchDeals": 6,
     "postJournal": 17,
-    "examineContact": 16,
+    "examineContact": 17,
     "getProfitAndLoss": 10,
     "getAgedBalances": 5,
 }

@@ -9,8 +9,8 @@ from tests.support.markup import select
 
 # The audit and developer views show calls as they were made.
 _TECHNICAL = re.compile(r"/(activity|developers|operator)\b")
-# What a person typed is quoted back to them, and an address may hold anything.
-_THEIR_OWN = re.compile(r"(?<!\w)'[^']*'|\"[^\"]*\"|\S+@\S+|https?://\S+")
+# What a person typed is quoted back to them, and an address may hold anything. A merge field is for people to type.
+_THEIR_OWN = re.compile(r"(?<!\w)'[^']*'|\"[^\"]*\"|\S+@\S+|https?://\S+|\{\w+\}")
 _HAS = "contains(concat(' ', normalize-space(@class), ' '), ' {} ')".format
 _ERRORS = f"""//*[@class][{_HAS("bad")} or {_HAS("alert")} and {_HAS("warn")}]//text()
     | //div[@class='empty']//text() | //*[@aria-labelledby='question']//text()"""

@@ -131,6 +131,8 @@ class RandomWork:
         return [
             ("saveContactPerson", person | {"email": "a@b.example", "roles": [dice.choice(["accounts", "buyer"])]}),
             ("removeContactPerson", person),
+            ("sendMessage", contact | {"subject": "News", "message": "Dear {name}", "to": ["a@b.example"]}),
+            ("saveMailTemplate", {"type": "invoice", "message": dice.choice(["", "Dear {name}"])}),
             ("saveContactAddress", place | where),
             ("removeContactAddress", place),
         ]

@@ -1,4 +1,4 @@
-"""The changes that decide where money goes, and that a limited agent therefore makes only with a person's approval."""
+"""The changes that decide where money or data goes, which a limited agent makes only with a person's approval."""
 
 import datetime as dt
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from workspaces.accounting.tools.closing import left_open
 from workspaces.agent_controls.price_changes import lists_changed
 from workspaces.agent_controls.tables import Rules, edited_columns, is_edit, rule_of
 from workspaces.invoicing.terms import Mode
+from workspaces.mail.queueing import PLAIN_MESSAGE
 
 _HARMLESS_ON_CONTACT = {"phone", "notes"}
 _MAILED_UNATTENDED = """
@@ -53,6 +54,12 @@ def _guarded(rules: Rules, changes: Changes) -> Iterator[str]:
             yield "Locking or unlocking a period"
         elif rule.role is Role.SETTING:
             yield f"Changing {'a' if rule.named_by else 'the'} {rule.noun}"
+        elif change.table == "mails" and not change.before:
+            # Either could carry out whatever the agent has read, and no check reads what a file says.
+            if change.row["kind"] == PLAIN_MESSAGE:
+                yield "Sending a message that an agent wrote"
+            if change.row["files"]:
+                yield "Sending files by email"
         elif change.table == "accounts" and change.before and edited != {"name"}:
             yield "Changing an account's code, type or use"
         elif change.table == "contacts" and "merged_into" in edited:

@@ -23,6 +23,7 @@ from workspaces.agent_controls.tables import key_of, rule_of
 from workspaces.agent_controls.unwritten import records_of_lines
 from workspaces.invoicing.terms import InvoiceType, Status
 from workspaces.ledger.terms import Side
+from workspaces.mail.merge_fields import has_fields
 
 REASON = (
     "An agent wrote a bank account or a link that is not this business's own, and this would pass it to a customer."
@@ -59,7 +60,12 @@ async def _written(ctx: Context, changes: Changes) -> set[str]:
     if any(map(_was_given_a_file, ctx.with_steps)):
         given = _found([_text_columns(each.after) for each in records])
     else:
-        given = _found([_as_read(each) for each in ctx.with_steps])
+        arguments = [_as_read(each) for each in ctx.with_steps]
+        given = _found(arguments)
+        # Merge fields can put an account or a link together from parts that each look harmless.
+        typed = [each.get("message") for each in arguments if isinstance(each, dict)]
+        if any(map(has_fields, _strings(typed))):
+            given |= _found([mail["text"] for mail in changes.added("mails")])
     if not given:
         return given
     # A draft's text that is sent back unchanged is still its author's.

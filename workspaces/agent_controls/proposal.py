@@ -171,7 +171,9 @@ def _mail(rules: Rules, change: Change, recipients: list[Values], names: Names) 
     """Whom it goes to matters most, and its attachment is a thing of its own."""
     row = _visible(rules, "mails", change.row)
     document = row.pop("document")
-    mail = {"to": [each["address"] for each in recipients], "subject": row["subject"], "text": row["text"]} | row
+    to, cc = ([each["address"] for each in recipients if each["is_copy"] == copied] for copied in (False, True))
+    files = "\n".join(f"{each['filename']} ({each['size']:,} bytes)" for each in row.pop("files", None) or ())
+    mail = {"to": to, "copy_to": cc, "subject": row["subject"], "text": row["text"], "attached_files": files} | row
     cards = [_card("Email", {}, mail, names)]
     if document:
         cards.append(_card(attached.title_of(document), {}, _flat(attached.parts_of(document)), names))

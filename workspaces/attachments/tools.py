@@ -67,8 +67,8 @@ class Files(View):
 )
 async def attach_file(ctx: Context, args: AttachFile) -> File:
     """Keep a file with a record that you may change, such as a supplier's original with its bill. It MUST be a PDF, an
-    image, text, CSV, XML, a saved mail, or a Word, Excel or OpenDocument file, of 10 MB at most. It is never sent to
-    the contact. The same file is not kept twice on one record. To read files use getAttachments.
+    image, text, CSV, XML, a saved mail, or a Word, Excel or OpenDocument file, of 10 MB at most. It reaches the contact
+    only if a mail names it. The same file is not kept twice on one record. To read files use getAttachments.
 
     Example: attachFile({"record_id": "0199c3a2-7b1e-7c55-9d0a-3f6b2e8c4a10", "filename": "note.txt",
     "content_base64": "UGFpZCBpbiBjYXNo"})

@@ -17,7 +17,14 @@ from workspaces.invoicing.tools.drafts import (
     update_invoice,
 )
 from workspaces.invoicing.tools.search import get_invoice, search_invoices
-from workspaces.invoicing.tools.sending import SEND_JOB, mail_invoice, send_invoice
+from workspaces.invoicing.tools.sending import (
+    CREDIT_NOTE_MAIL,
+    INVOICE_MAIL,
+    REMINDER_MAIL,
+    SEND_JOB,
+    mail_invoice,
+    send_invoice,
+)
 from workspaces.invoicing.tools.write_offs import write_off_invoice
 
 
@@ -88,7 +95,7 @@ MODULE = Module(
     jobs={SEND_JOB: mail_invoice, statements.STATEMENT_JOB: statements.mail_statement},
     schedules=[Schedule(issuing.issue_due_invoices, 60), Schedule(reminders.send_due_reminders, 900)],
     sealed=[links.LINK_TOKENS],
-    hooks=[credit_control.OPEN_ITEMS],
+    hooks=[INVOICE_MAIL, CREDIT_NOTE_MAIL, REMINDER_MAIL, statements.STATEMENT_MAIL, credit_control.OPEN_ITEMS],
     erase_contact=erase_contact,
     record_types=[records.INVOICE, records.RECURRING_INVOICE],
     datasets=[datasets.INVOICES, datasets.PURCHASE_LINES, sales_history.CONTACTS, sales_history.ITEMS],

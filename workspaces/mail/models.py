@@ -15,6 +15,7 @@ class OutgoingMail(Record, table=True):
         refers("contact_id", "contacts"),
         indexed("record_id", "id"),
         indexed("contact_id", "failed_at"),
+        indexed("contact_id", "id"),
         indexed("failed_at", where="failed_at IS NOT NULL"),
         indexed("created_at", where="text IS NOT NULL"),
     )
@@ -35,6 +36,8 @@ class OutgoingMail(Record, table=True):
     text: str | None
     document: dict[str, Any] | None = column(JSON, default=None)
     logo_base64: str | None = None
+    # The `filename`, `size` and `sha256` of each file that goes with it.
+    files: list[dict[str, Any]] | None = column(JSON, default=None)
     # When it last failed for a recipient. A mail that was withdrawn, or had no mail server to go to, has not failed.
     failed_at: datetime | None = timestamp(default=None)
     dismissed_at: datetime | None = timestamp(default=None)
@@ -50,3 +53,26 @@ class MailRecipient(InWorkspace, table=True):
     # queued, sent or failed.
     status: str
     reason: str | None = None
+    is_copy: bool = Field(False, sa_column_kwargs={"server_default": "false"})
+
+
+class MailFile(InWorkspace, table=True):
+    """One of a mail's `files` as it was when Send was pressed. It is deleted once no recipient is waiting."""
+
+    __tablename__ = "mail_files"
+    __table_args__ = (refers("mail_id", "mails", ondelete="CASCADE"),)
+
+    mail_id: UUID = Field(primary_key=True)
+    position: int = Field(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    media_type: str
+    content: bytes
+
+
+class MailTemplate(InWorkspace, table=True):
+    """A workspace's own wording for one kind of mail."""
+
+    __tablename__ = "mail_templates"
+
+    type: str = Field(primary_key=True)
+    subject: str
+    message: str

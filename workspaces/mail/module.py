@@ -14,9 +14,12 @@ MODULE = Module(
             "email",
             lines=("mail_recipients", "mail_id", "Recipients"),
             hidden=("kind", "path", "permission", "sender_name", "logo_base64"),
+            bound_if_set=("files",),
             use=NO_USE,
             archive=Treatment.FOR_REFERENCE,
         ),
-        TableRule("mail_recipients", Role.DETAIL, archive=Treatment.FOR_REFERENCE),
+        TableRule("mail_recipients", Role.DETAIL, bound_if_set=("is_copy",), archive=Treatment.FOR_REFERENCE),
+        TableRule("mail_files", Role.DETAIL, archive=Treatment.LEFT_OUT),
+        TableRule("mail_templates", Role.SETTING, "template for email", named_by=("type",)),
     ],
 )

@@ -12,7 +12,7 @@ from services.calls.jobs import MAX_ATTEMPTS
 from services.db.transaction import Transaction
 from services.identity.authenticate import tenant_of
 from services.identity.roles import emails_of_those_who_may
-from services.outbox.mail import NOT_DELIVERED, Mail, MailDelayed, attempt_delivery, enqueue_mail
+from services.outbox.mail import NOT_DELIVERED, Enclosure, Mail, MailDelayed, attempt_delivery, enqueue_mail
 from services.outbox.smtp import DeliveryStatus, Outcome
 from services.tools.module import Job
 from services.tools.runtime import Runtime
@@ -38,18 +38,29 @@ async def send_queued(runtime: Runtime, job: Job, kind: MailKind, compose: Compo
         if mail is None:  # Erased with its contact.
             return
         recipients = await db.fetch(
-            "SELECT address, status FROM mail_recipients WHERE mail_id = $1 ORDER BY position", mail.id
+            "SELECT address, status, is_copy FROM mail_recipients WHERE mail_id = $1 ORDER BY position", mail.id
         )
-    waiting = [address for address, status in recipients if status == DeliveryStatus.QUEUED]
+        enclosures = await _enclosures_of(db, mail)
+    waiting = [address for address, status, _ in recipients if status == DeliveryStatus.QUEUED]
     if waiting and job.attempt > MAX_ATTEMPTS:
         await _record(runtime, mail, dict.fromkeys(waiting, _ABANDONED), is_news=True)
     elif waiting:
-        plain = Mail([row[0] for row in recipients], mail.subject, mail.text or "", mail.sender_name, mail.reply_to)
+        to, cc = ([address for address, _, is_copy in recipients if is_copy == copied] for copied in (False, True))
+        plain = Mail(to, mail.subject, mail.text or "", mail.sender_name, mail.reply_to, cc=cc, enclosures=enclosures)
         await _attempt(runtime, job, mail, waiting, lambda: compose(mail, plain))
     async with runtime.database.transaction(job.workspace_id) as db:
         if kind.sent_column:
             await _correct_sent_time(db, kind.sent_column, mail, job.payload.get("sent_before"))
         await db.execute(f"UPDATE mails SET {EMPTY_CONTENT} WHERE id = $1", mail.id)
+        if mail.files:
+            await db.execute("DELETE FROM mail_files WHERE mail_id = $1", mail.id)
+
+
+async def _enclosures_of(db: Transaction, mail: OutgoingMail) -> list[Enclosure]:
+    if not mail.files:
+        return []
+    rows = await db.fetch("SELECT position, media_type, content FROM mail_files WHERE mail_id = $1 ORDER BY 1", mail.id)
+    return [Enclosure(mail.files[n - 1]["filename"], media_type, content) for n, media_type, content in rows]
 
 
 async def adopt_job(db: Transaction, job: Job, kind: MailKind, record_id: UUID, message: Message) -> None:

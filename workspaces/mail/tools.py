@@ -61,13 +61,13 @@ class Dismissed(View):
     mail_id: UUID
 
 
-def _visible_to(ctx: Context) -> list[Permission]:
+def visible_to(ctx: Context) -> list[Permission]:
     """To compare with a mail's `permission`."""
     return [permission for permission in Permission if ctx.caller.may(permission)]
 
 
 def _bounds(ctx: Context) -> tuple[object, ...]:
-    return clock.now() - _FAILURE_SHOWN, clock.now() - _LATE_AFTER, _visible_to(ctx)
+    return clock.now() - _FAILURE_SHOWN, clock.now() - _LATE_AFTER, visible_to(ctx)
 
 
 def _may_dismiss(ctx: Context, sender_id: UUID | None) -> bool:
@@ -92,7 +92,7 @@ async def failures_about(ctx: Context, record_id: UUID, limit: int) -> list[tupl
             ) FROM ({failed} AND record_id = $1 UNION {failed} AND contact_id = $1 ORDER BY failed_at DESC LIMIT $3) m
             ORDER BY failed_at DESC""",
         record_id,
-        _visible_to(ctx),
+        visible_to(ctx),
         limit,
     )
     return [(at, f"{subject} was not delivered to {'; '.join(reasons)}") for at, subject, reasons in rows if reasons]

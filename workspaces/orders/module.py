@@ -49,6 +49,7 @@ MODULE = Module(
     ],
     checks=[checks.sales_orders_follow_from_their_records],
     hooks=[
+        sending.ORDER_MAIL,
         UNINVOICED,
         OrderHooks(
             offer=offer,

@@ -8,6 +8,7 @@ from workspaces.purchasing.tools.orders import (
     update_purchase_order,
 )
 from workspaces.purchasing.tools.sending import (
+    ORDER_MAIL,
     SEND_JOB,
     mail_order,
     price_purchase_order,
@@ -27,6 +28,7 @@ MODULE = Module(
         bill_purchase_order,
         compare_bill,
     ],
+    hooks=[ORDER_MAIL],
     jobs={SEND_JOB: mail_order},
     record_types=[records.PURCHASE_ORDER],
     tables=records.TABLES,

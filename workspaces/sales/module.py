@@ -11,7 +11,7 @@ from workspaces.sales.tools.follow_ups import (
     snooze_follow_up,
 )
 from workspaces.sales.tools.quote_search import examine_quote, get_quote, preview_quote, search_quotes
-from workspaces.sales.tools.quote_sending import SEND_JOB, mail_quote, print_quote, send_quote
+from workspaces.sales.tools.quote_sending import QUOTE_MAIL, SEND_JOB, mail_quote, print_quote, send_quote
 from workspaces.sales.tools.quotes import convert_quote, save_quote
 from workspaces.sales.tools.report import get_pipeline_report
 from workspaces.sales.tools.restoring import restore_sales_record
@@ -28,6 +28,7 @@ MODULE = Module(
     ],
     setup=add_starting_stages,
     checks=[checks.quotes_follow_from_invoices, checks.subjects_follow_from_deals],
+    hooks=[QUOTE_MAIL],
     jobs={SEND_JOB: mail_quote},
     record_types=[records.DEAL, records.QUOTE, records.FOLLOW_UP],
     tables=records.TABLES,

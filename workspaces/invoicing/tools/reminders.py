@@ -27,7 +27,7 @@ from workspaces.invoicing.printed import owed_by_customer
 from workspaces.invoicing.scheduled import in_each_workspace, report_problem, run_as
 from workspaces.invoicing.schemas import InvoiceId
 from workspaces.invoicing.tools.links import outgoing_invoice
-from workspaces.invoicing.tools.sending import REMINDER_MAIL, SendInvoice, queue_invoice
+from workspaces.invoicing.tools.sending import REMINDER_MAIL, MailInvoice, queue_invoice
 
 _LEAST_GAP = timedelta(hours=24)
 _FIRST_HOUR = 8
@@ -80,7 +80,7 @@ class Held(View):
     undo=NO_RECALL,
     synonyms="chase remind nudge dunning overdue late unpaid payment",
 )
-async def send_reminder(ctx: Context, args: SendInvoice) -> Reminded:
+async def send_reminder(ctx: Context, args: MailInvoice) -> Reminded:
     """Chase a late payment: email a customer a reminder of what is unpaid on a sales invoice, with its PDF. An invoice
     gets at most one in 24 hours: a repeat sends nothing, and says so. For all that a customer owes use sendStatement.
 
@@ -96,13 +96,13 @@ async def send_reminder(ctx: Context, args: SendInvoice) -> Reminded:
         note = f"Nothing was sent: a reminder of {invoice.label} went less than 24 hours ago."
         return Reminded(invoice_id=invoice.id, to=[], delivery="already_sent", delivery_note=note)
     falls = "was" if invoice.due_date < ctx.workspace.today() else "is"
-    owed = show_money(await owed_by_customer(ctx.db, invoice), invoice.currency)
+    owed = await owed_by_customer(ctx.db, invoice)
     text = (
-        f"This is a reminder that {owed} of {invoice.label} {falls} due on "
+        f"This is a reminder that {show_money(owed, invoice.currency)} of {invoice.label} {falls} due on "
         f"{show_date(invoice.due_date)}. A copy is attached. If you have paid it already, please ignore this."
     )
     effect = Effect("invoice.reminded", invoice.id, f"sent a reminder of {invoice.label}")
-    delivery = await queue_invoice(ctx, REMINDER_MAIL, document, args, f"Reminder: {invoice.label}", text, effect)
+    delivery = await queue_invoice(ctx, REMINDER_MAIL, document, args, f"Reminder: {invoice.label}", text, effect, owed)
     return Reminded(invoice_id=invoice.id, **dict(delivery))
 
 

@@ -33,7 +33,9 @@ from workspaces.mail.queueing import MailKind
 from workspaces.mail.sending import send_queued
 
 STATEMENT_JOB = "statement.send"
-STATEMENT_MAIL = MailKind("statement", STATEMENT_JOB, "/contacts/{}/statement", Permission.PAYMENTS_READ)
+STATEMENT_MAIL = MailKind(
+    "statement", STATEMENT_JOB, "/contacts/{}/statement", Permission.PAYMENTS_READ, fields=("date", "balance")
+)
 MAX_ROWS = 2000
 # What was cancelled on its own day never stood on the account.
 _MOVES = """(
@@ -191,7 +193,9 @@ async def send_statement(ctx: Context, args: SendStatement) -> SentStatement:
     owed = " and ".join(show_money(a.closing, a.currency) for a in statement.accounts if a.closing > 0)
     text = f"Attached is your statement to {day}. " + (f"The balance is {owed}." if owed else "Nothing is owed.")
     printed = await PrintedStatement.with_logo(ctx.db, await _document(ctx, statement))
-    letter = Letter(STATEMENT_MAIL, contact.contact_id, f"Statement to {day}", text, printed)
+    balance = " and ".join(show_money(a.closing, a.currency) for a in statement.accounts if a.closing)
+    fields = {"date": day, "balance": balance or show_money(Decimal(0), contact.currency or ctx.workspace.currency)}
+    letter = Letter(STATEMENT_MAIL, contact.contact_id, f"Statement to {day}", text, printed, fields=fields)
     effect = Effect("contact.statement_sent", contact.contact_id, f"sent the statement of {contact.name}")
     delivery = await mail_contact(ctx, contact, args, letter, effect)
     return SentStatement(**dict(delivery), balances=[Balance(**dict(account)) for account in statement.accounts])

@@ -27,7 +27,12 @@ from workspaces.orders.schemas import DeliveryId, SalesOrderId
 from workspaces.orders.terms import SALES_ORDER_LIFECYCLE, SalesOrderStatus
 
 ORDER_MAIL = MailKind(
-    "sales_order", "sales_order.send", "/sales-orders/{}", Permission.SALES_READ, ("sales_orders", "sent_at")
+    "sales_order",
+    "sales_order.send",
+    "/sales-orders/{}",
+    Permission.SALES_READ,
+    ("sales_orders", "sent_at"),
+    ("number", "reference", "total"),
 )
 
 

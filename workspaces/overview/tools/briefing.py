@@ -255,7 +255,13 @@ _PARTS: list[tuple[Permission, Callable[[Context], AsyncIterator[Matter]]]] = [
     (Permission.LEDGER_READ, _purchase_tax),
     (Permission.LEDGER_MANAGE, _closing),
 ]
-_SENDS_MAIL = [Permission.INVOICES_SEND, Permission.SALES_WRITE, Permission.STOCK_MOVE, Permission.MEMBERS_MANAGE]
+_SENDS_MAIL = [
+    Permission.CONTACTS_MAIL,
+    Permission.INVOICES_SEND,
+    Permission.SALES_WRITE,
+    Permission.STOCK_MOVE,
+    Permission.MEMBERS_MANAGE,
+]
 # Any one of a kind's permissions will do.
 _DEALT_WITH_BY = {
     # Only those that the caller may decide are counted.

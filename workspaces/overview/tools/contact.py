@@ -18,6 +18,7 @@ from workspaces.contacts.schemas import ContactId, ContactView
 from workspaces.invoicing.credit_state import FULLY_CREDITED
 from workspaces.invoicing.future_dated import CHANGING_LATER
 from workspaces.ledger.terms import Side
+from workspaces.mail.history import SentMail, mail_to
 from workspaces.overview.balances import Balance, OpenItemView, balances, open_items_of
 from workspaces.overview.payment_habits import PaymentHabits, payment_habits
 from workspaces.sales.overview import ContactSales, sales_of_contact
@@ -49,6 +50,7 @@ class ExaminedContact(ContactView):
     sales: ContactSales | None = Field(description="Null if your role may not see deals.")
     credit: Credit | None = Field(None, description="Null with no limit or stop, or if you may not see invoices.")
     emailed_to: dict[str, list[str]] = Field(description="By kind of document, whom it goes to by default.")
+    emails: list[SentMail] = Field(description="The last five, with their outcomes. For all, use searchContactMail.")
     history: list[HistoryItem]
 
 
@@ -91,6 +93,7 @@ async def examine_contact(ctx: Context, args: ContactId) -> ExaminedContact:
         recent_invoices=recent,
         payment_habits=habits,
         sales=await sales_of_contact(ctx, contact.contact_id) if ctx.caller.may(Permission.SALES_READ) else None,
+        emails=(await mail_to(ctx, contact.contact_id, 5)).items,
         history=await history_of(ctx, contact.contact_id, 10, with_mail=True),
     )
 

@@ -37,7 +37,12 @@ from workspaces.purchasing.terms import ORDER_LIFECYCLE, OrderStatus
 
 SEND_JOB = "purchase_order.send"
 ORDER_MAIL = MailKind(
-    "purchase_order", SEND_JOB, "/purchase-orders/{}", Permission.STOCK_READ, ("purchase_orders", "sent_at")
+    "purchase_order",
+    SEND_JOB,
+    "/purchase-orders/{}",
+    Permission.STOCK_READ,
+    ("purchase_orders", "sent_at"),
+    ("number", "total"),
 )
 
 

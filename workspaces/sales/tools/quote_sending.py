@@ -34,7 +34,14 @@ SEND_JOB = "quote.send"
 _FIRST_MAIL_WAITS = """SELECT EXISTS (
     SELECT FROM outbox WHERE kind = $1 AND payload @> '{"was_draft": true}'
     AND payload ->> 'mail_id' IN (SELECT id::text FROM mails WHERE record_id = $2))"""
-QUOTE_MAIL = MailKind("quote", SEND_JOB, "/quotes/{}", Permission.SALES_READ, ("quotes", "sent_at"))
+QUOTE_MAIL = MailKind(
+    "quote",
+    SEND_JOB,
+    "/quotes/{}",
+    Permission.SALES_READ,
+    ("quotes", "sent_at"),
+    ("number", "reference", "total", "valid_until"),
+)
 
 
 class SendQuote(Covering, QuoteId):
