@@ -31,6 +31,7 @@ class Permission(StrEnum):
     CONTACTS_ERASE = "contacts.erase", "Erase a contact's personal data"
     SALES_READ = "sales.read", "See deals, quotes and follow-ups"
     SALES_WRITE = "sales.write", "Work on deals, quotes and follow-ups"
+    SALES_PRICES = "sales.prices", "Add and change customers' price lists"
     INVOICES_READ = "invoices.read", "See invoices, bills and credit notes"
     INVOICES_DRAFT = "invoices.draft", "Draft invoices, bills and credit notes"
     INVOICES_APPROVE = "invoices.approve", "Approve invoices, bills and credit notes"

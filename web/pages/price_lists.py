@@ -22,7 +22,7 @@ async def _of_contact(page: WorkspacePage, record: Any) -> PriceListView | None:
     return await page.run(get_price_list, {"price_list_id": list_id}) if list_id else None
 
 
-PANELS = [Panel("contact", "price_lists/on_contact.html", Permission.ITEMS_READ, _of_contact)]
+PANELS = [Panel("contact", "price_lists/on_contact.html", Permission.SALES_READ, _of_contact)]
 
 
 @router.get("/price-lists")

@@ -119,7 +119,7 @@ async def import_supplier_prices(ctx: Context, args: ImportSupplierPrices) -> Im
 
 
 @tool(
-    Permission.ITEMS_WRITE,
+    Permission.SALES_PRICES,
     Kind.UPDATE,
     undo=UNDO,
     reports_progress=True,

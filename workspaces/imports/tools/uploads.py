@@ -26,7 +26,7 @@ PERMISSIONS = {
     FileKind.STATEMENT: Permission.BANK_RECONCILE,
     FileKind.ITEMS: Permission.ITEMS_WRITE,
     FileKind.SUPPLIER_PRICES: Permission.ITEMS_WRITE,
-    FileKind.PRICES: Permission.ITEMS_WRITE,
+    FileKind.PRICES: Permission.SALES_PRICES,
     FileKind.ACCOUNTS: Permission.LEDGER_MANAGE,
     FileKind.UNPAID: Permission.LEDGER_POST,
     FileKind.ORDERS: Permission.SALES_WRITE,

@@ -30,7 +30,7 @@ search_price_lists = search_tool(PRICE_LIST)
 
 
 @tool(
-    Permission.ITEMS_WRITE,
+    Permission.SALES_PRICES,
     Kind.UPDATE,
     undo="savePriceList",
     varies_by_role=True,
@@ -69,7 +69,7 @@ async def save_price_list(ctx: Context, args: SavePriceList) -> PriceListView:
     return await _view(ctx, price_list.id)
 
 
-@tool(Permission.ITEMS_READ, Kind.READ, varies_by_role=True, synonyms="pricelist show view discounts customers")
+@tool(Permission.SALES_READ, Kind.READ, varies_by_role=True, synonyms="pricelist show view discounts customers")
 async def get_price_list(ctx: Context, args: PriceListId) -> PriceListView:
     """Read one price list, with its prices and the customers who have it.
 
@@ -78,7 +78,7 @@ async def get_price_list(ctx: Context, args: PriceListId) -> PriceListView:
     return await _view(ctx, args.price_list_id)
 
 
-@tool(Permission.ITEMS_READ, Kind.READ, synonyms="pricelist special discounts quantity breaks")
+@tool(Permission.SALES_READ, Kind.READ, synonyms="pricelist special discounts quantity breaks")
 async def search_prices(ctx: Context, args: SearchPrices) -> Page[FoundPrice]:
     """List the prices and discounts on one price list or on all, or those that concern one item.
 
