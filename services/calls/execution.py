@@ -26,7 +26,7 @@ _ATTEMPTS = 3
 
 async def execute(runtime: Runtime, call: Call, tool: CoreTool[Any, Any]) -> Outcome:
     given, key = split_key(call.arguments)
-    arguments = read_arguments(tool, given)
+    arguments = read_arguments(tool, given, from_agent=call.caller.is_agent)
     may_split = call.caller.is_agent and not call.approval_id
     attempt, watched = 1, tool.writes and needs_watching(call)
     author = call.caller.author_id if tool.writes else None

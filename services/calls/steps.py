@@ -52,7 +52,12 @@ async def record(ctx: Context, view: View, wanted: Wanted | None = None) -> Outc
 
 
 async def run_step(
-    ctx: Context, tool: CoreTool[Any, Any], arguments: Mapping[str, Any], dialogue: Dialogue = NO_DIALOGUE
+    ctx: Context,
+    tool: CoreTool[Any, Any],
+    arguments: Mapping[str, Any],
+    dialogue: Dialogue = NO_DIALOGUE,
+    *,
+    from_agent: bool = False,
 ) -> Outcome:
     """Authorised, validated and audited like any call. Its effects count as the outer call's."""
     if not may_call(ctx.caller, tool):
@@ -61,7 +66,7 @@ async def run_step(
     call = Call(replace(ctx.caller, parent_call_id=ctx.call.id), tool, arguments, dialogue)
     step = Context(ctx.runtime, call, ctx.db)
     try:
-        read = read_arguments(tool, arguments)
+        read = read_arguments(tool, arguments, from_agent=from_agent)
         outcome = await record(step, await tool.run(step, await read.resolve(step)), read.wanted)
     except Refusal as refusal:
         name_as_sent(refusal, tool.args, arguments)

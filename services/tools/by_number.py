@@ -53,13 +53,14 @@ class Arguments:
         return args
 
 
-def read_arguments(tool: CoreTool[Any, Any], given: Any) -> Arguments:
+def read_arguments(tool: CoreTool[Any, Any], given: Any, *, from_agent: bool = False) -> Arguments:
     if isinstance(given, dict) and FIELDS in given and tool.takes_fields:
-        arguments = read_arguments(tool, {name: value for name, value in given.items() if name != FIELDS})
+        rest = {name: value for name, value in given.items() if name != FIELDS}
+        arguments = read_arguments(tool, rest, from_agent=from_agent)
         arguments.wanted = read_fields(given[FIELDS], tool.output_schema)
         return arguments
     try:
-        return Arguments(tool, given, tool.args.model_validate(given, context=Unquoter()))
+        return Arguments(tool, given, tool.args.model_validate(given, context=Unquoter(from_agent=from_agent)))
     except ValidationError as error:
         numbers = {
             problem["loc"]: number
@@ -70,7 +71,7 @@ def read_arguments(tool: CoreTool[Any, Any], given: Any) -> Arguments:
         if not numbers:
             raise refusal_for(tool.args, error) from None
     made_up = {path: uuid5(NAMESPACE_OID, number) for path, number in numbers.items()}
-    return Arguments(tool, given, validate(tool.args, _with(given, made_up)), numbers)
+    return Arguments(tool, given, validate(tool.args, _with(given, made_up), from_agent=from_agent), numbers)
 
 
 def _name_at(path: Path) -> str:

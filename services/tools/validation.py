@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import AfterValidator, BaseModel, ValidationError, ValidationInfo
 from pydantic_core import from_json
 
 from services.base.jsonio import check_count, count_values
@@ -59,6 +59,8 @@ class Unquoter:
     """Some clients send an object or a list as a string of JSON. The values in one call's strings count together."""
 
     values: int = 0
+    # Whether an agent or a script wrote the arguments, and not a page, an undo or another tool.
+    from_agent: bool = False
 
     def read(self, value: Any) -> Any:
         if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
@@ -78,9 +80,19 @@ def without_most_unknown(arguments: dict[str, Any], known: Collection[str]) -> d
     return {name: arguments[name] for name in (*unknown, *known) if name in arguments}
 
 
-def validate(model: type[M], arguments: Any) -> M:
+def _not_from_agent(value: Any, info: ValidationInfo) -> Any:
+    if value and isinstance(info.context, Unquoter) and info.context.from_agent:
+        raise ValueError("Tradehall fills this in itself. Leave it out.")
+    return value
+
+
+# In the `Annotated` of an argument that carries what Tradehall worked out earlier.
+NOT_FROM_AGENTS = AfterValidator(_not_from_agent)
+
+
+def validate(model: type[M], arguments: Any, *, from_agent: bool = False) -> M:
     try:
-        return model.model_validate(arguments, context=Unquoter())
+        return model.model_validate(arguments, context=Unquoter(from_agent=from_agent))
     except ValidationError as error:
         refusal = refusal_for(model, error)
         name_as_sent(refusal, model, arguments, own_names=True)

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from services.tools.fields import Args, Line, Percent, Price, Quantity, Text, View
 from services.tools.spelling import Unlisted
+from services.tools.validation import NOT_FROM_AGENTS
 from workspaces.documents.price_sources import PRICED_AS, PriceSource, priced_as
 from workspaces.items.schemas import ItemRef
 from workspaces.ledger.tracking import LineTracking, Tracking, TrackingInput
@@ -27,7 +28,7 @@ class LineInput(ItemRef):
     account: Line | None = Field(None, description="An account's code, if not ordinary sales or purchases.")
     tracking: LineTracking = None
     # From `price_sources.priced_as`. Copies, edits and the editor pass it on.
-    priced_as: Unlisted[Annotated[str, Field(max_length=600, pattern=PRICED_AS)] | None] = None
+    priced_as: Unlisted[Annotated[str, Field(max_length=600, pattern=PRICED_AS), NOT_FROM_AGENTS] | None] = None
 
 
 class AddedLine(LineInput):

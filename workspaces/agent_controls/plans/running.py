@@ -133,7 +133,7 @@ class PlanRun:
         ctx, asked = self.ctx, self.ctx.call.dialogue
         answers = {key.removeprefix(prefix): answer for key, answer in asked.answers.items() if key.startswith(prefix)}
         # The plan's own key covers its steps.
-        outcome = await run_step(ctx, tool, split_key(arguments)[0], replace(asked, answers=answers))
+        outcome = await run_step(ctx, tool, split_key(arguments)[0], replace(asked, answers=answers), from_agent=True)
         if any(effect.event == "company.updated" for effect in ctx.steps[-1].effects):
             # The time zone and the tax registration were read before the plan began.
             workspace = replace(await tenant_of(ctx.db, ctx.runtime.settings), fixed_day=ctx.workspace.fixed_day)
