@@ -18,6 +18,7 @@ FIELDS = {
     "kind": "Contact type,Type,Customer or supplier,Customer/Supplier,Relationship",
     "is_customer": "Is a customer",
     "is_supplier": "Is a supplier,Is vendor",
+    "price_list_id": "Price list,Price list name,Price level,Price tier",
     "credit_limit": "Limit",
     "on_stop": "Stop,On hold,Account on hold,Credit hold,Credit stop,Stopped",
     "stop_reason": "",
@@ -54,6 +55,7 @@ FIELDS = {
 _BUSINESS = "Name,Account name,Customer,Customer name,Supplier,Supplier name,Vendor,Vendor name,Company,Company name"
 CLAIMS = [Claim("Contact name", "person", _BUSINESS.split(","), beside_headings_only=True)]
 
+_AS_GIVEN = ("price_list_id", "credit_limit", "stop_reason", "website")
 _KINDS = {"is_customer": "customer|client|debtor|both", "is_supplier": "supplier|vendor|creditor|both"}
 _YES, _NO = ("yes", "y", "true", "1", "x", "stop", "onstop", "hold", "onhold"), ("no", "n", "false", "0", "")
 _XERO_BASES = {
@@ -78,7 +80,7 @@ def _flag(values: Mapping[str, Any], name: str) -> bool:
 def account_arguments(values: Mapping[str, Any], person: str | None, email: str) -> tuple[Entry, dict[str, Any]]:
     """For the contact's tools, and by label what can only be noted. `person` and `email` are from the other columns."""
     terms, unknown_terms = _terms(values)
-    read = {name: values[name] for name in ("credit_limit", "stop_reason", "website") if name in values} | terms
+    read = {name: values[name] for name in _AS_GIVEN if name in values} | terms
     read |= (kinds := kinds_in(values.get("kind", "")))
     read |= {name: _flag(values, name) for name in (*_KINDS, "on_stop") if name in values}
     if people := with_people(read_people(values.get("people", "")), _people(values, person, email)):

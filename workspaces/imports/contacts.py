@@ -4,8 +4,9 @@ import asyncio
 import hashlib
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ from workspaces.contacts.schemas import CreateContact, is_account_code
 from workspaces.imports import contact_accounts
 from workspaces.imports.contact_accounts import one_line
 from workspaces.imports.contact_matching import Found, match_contacts, spellings_of
+from workspaces.imports.contact_price_lists import find_price_lists, load_price_lists, show_price_lists
 from workspaces.imports.countries import country_code
 from workspaces.imports.extra_columns import ExtraColumns, open_with_extras
 from workspaces.imports.flow import Run, fingerprint_of
@@ -93,12 +95,14 @@ _PLACE = ("city", "region", "postal_code", "country")
 _COLUMNS = {"street": _STREET, "phone": ("phone", "mobile")} | {
     name: (name,) for name in ("email", "tax_number", "bank_account", "currency", "payment_days", "notes", *_PLACE)
 }
-_COLUMNS |= {name: (name,) for name in ("website", "credit_limit", "people", "addresses")}
+_COLUMNS |= {name: (name,) for name in ("website", "price_list_id", "credit_limit", "people", "addresses")}
 _COLUMNS |= {"account_code": ("account_number",), "payment_days": ("payment_days", "terms", "bill_days")}
 _NO_LIMIT = ("none", "nolimit", "unlimited", "na")
 _MOST_IN_A_CELL = 20
 _LISTED_BANK_DETAILS = 50
 _BATCH = 2000
+# Gives so many more of the table's rows.
+_Take = Callable[[int], list[Row]]
 
 
 class _Checked(NamedTuple):
@@ -111,11 +115,12 @@ async def bring_contacts(run: Run, data: bytes, args: ImportUpdates) -> None:
     if args.update_known:
         run.layout = for_updates(run.layout, "Contact ID", "email", "account_number")
     extras = await open_with_extras(run, data, args, CONTACT)
-    new_rows = await _update_known(run, args, extras) if args.update_known else None
+    take = partial(_take, run, args, await load_price_lists(run))
+    new_rows = await _update_known(run, args, extras, take) if args.update_known else None
     db, count = run.ctx.db, len(run.table.lines if new_rows is None else new_rows)
     if "account_number" in run.table.places:
         await lock_codes(db)
-    batches = _batches(run, args, new_rows)
+    batches = _batches(run, take, new_rows)
     checked = await asyncio.to_thread(_checked, run, batches)
     known = await _load_known(db, checked if count <= _BATCH else None)
     banked: list[dict[str, Any]] = []
@@ -131,13 +136,14 @@ async def bring_contacts(run: Run, data: bytes, args: ImportUpdates) -> None:
     if args.confirm and not run.problem_count:
         await extras.store(run)
     await run.progress(count, count)
+    await show_price_lists(run)
     run.left_out(known.rows, "already known")
     run.effects += _bank_effects(run, banked)
 
 
-async def _update_known(run: Run, args: ImportUpdates, extras: ExtraColumns) -> list[Row]:
+async def _update_known(run: Run, args: ImportUpdates, extras: ExtraColumns, take: _Take) -> list[Row]:
     """Returns the rows that match no contact."""
-    rows = await asyncio.to_thread(_take, run, args, len(run.table.lines))
+    rows = await asyncio.to_thread(take, len(run.table.lines))
     read = await asyncio.to_thread(_read, run, rows)
     rows = [row for row in rows if row.number in read]
     found = await match_contacts(run, rows, read, extras)
@@ -173,9 +179,10 @@ def _match(run: Run, args: ImportUpdates, row: Row, read: dict[str, Any], found:
     return Match(row, stored["id"], stored["name"], stored, given, [name for name in empty if name not in given])
 
 
-def _take(run: Run, args: ImportUpdates, count: int) -> list[Row]:
-    """The table's next rows, with their credit limits as numbers."""
+def _take(run: Run, args: ImportUpdates, price_lists: dict[str, str], count: int) -> list[Row]:
+    """The table's next rows, with their price lists as ids and their credit limits as numbers."""
     rows = take_rows(run, count)
+    find_price_lists(run, rows, price_lists)
     for row in rows:
         if "credit_limit" in row.values and key_of(row.values["credit_limit"]) in _NO_LIMIT:
             del row.values["credit_limit"]
@@ -203,10 +210,10 @@ def _read(run: Run, rows: list[Row]) -> dict[int, dict[str, Any]]:
     return read
 
 
-def _batches(run: Run, args: ImportUpdates, rows: list[Row] | None) -> Iterator[list[Row]]:
+def _batches(run: Run, take: _Take, rows: list[Row] | None) -> Iterator[list[Row]]:
     """Of these rows, or else of the table's, which are read only as they are wanted."""
     if rows is None:
-        return (_take(run, args, _BATCH) for _ in range(0, len(run.table.lines), _BATCH))
+        return (take(_BATCH) for _ in range(0, len(run.table.lines), _BATCH))
     return (rows[start : start + _BATCH] for start in range(0, len(rows), _BATCH))
 
 

@@ -64,3 +64,22 @@ async def test_an_export_comes_back_whole(business, owner):
     await other.call("importContacts", **file_of(sheet.getvalue()), confirm=True)
     copy = await other.call("getContact", contact_id="A1")
     assert [copy[name] for name in ACCOUNT] == [made[name] for name in ACCOUNT]
+
+
+async def test_a_column_names_each_customers_price_list(business, owner):
+    cafes, trade = [(await owner.call("savePriceList", name=name))["price_list_id"] for name in ("Cafes", "Trade")]
+    file = file_of("Code,Name,Price level\nA,Acme,CAFES\nB,Bolt,Gold\nC,Cork,\n")
+    imported = await owner.call("importContacts", **file, confirm=True)
+    assert (imported["sample"][0]["price_list"], imported["warnings"][0][-6:]) == ("Cafes", "row 3.")
+    assert [(await owner.call("getContact", contact_id=code))["price_list_id"] for code in "ABC"] == [cafes, None, None]
+    await write_list(business.runtime, await owner.caller(), "contacts", "csv", {}, sheet := io.BytesIO())
+    again = await owner.call("importContacts", **file_of(sheet.getvalue()), update_known=True)
+    assert (again["differences"], "price list" in str(again["warnings"])) == ([], False)
+
+    update = file_of("Code,Price list\nA,Trade\n") | {"update_known": True}
+    [shown] = (await owner.call("importContacts", **update))["differences"]
+    assert shown["fields"] == [{"field": "price_list", "was": "Cafes", "now": "Trade"}]
+    moved = await owner.call("importContacts", **update, confirm=True)
+    assert (await owner.call("getContact", contact_id="A"))["price_list_id"] == trade
+    await undo(owner, moved)
+    assert (await owner.call("getContact", contact_id="A"))["price_list_id"] == cafes
