@@ -1,6 +1,7 @@
 """An invoice's goods that are on an order leave only by that order's deliveries, so they cannot leave twice."""
 
 import datetime as dt
+from collections.abc import Sequence
 from decimal import Decimal
 from uuid import UUID
 
@@ -15,18 +16,22 @@ from workspaces.stock.order_hooks import OrderedGoods
 
 _AWAITED = """
     SELECT origin_id, item_id, quantity - coalesce((
-        SELECT dispatched FROM origin_goods($1, origin_id, item_id) WHERE invoice_id = $2), 0) AS quantity
-    FROM (SELECT origin_id, item_id, sum(quantity) AS quantity FROM invoice_lines l WHERE invoice_id = $2 AND EXISTS (
+        SELECT dispatched FROM origin_goods($1, origin_id, item_id) WHERE invoice_id = invoice), 0) AS quantity, invoice
+    FROM (SELECT origin_id, item_id, invoice_id AS invoice, sum(quantity) AS quantity FROM invoice_lines l
+          WHERE invoice_id = ANY ($2) AND EXISTS (
               SELECT FROM sales_order_lines WHERE order_id = l.origin_id AND item_id = l.item_id AND stocked OFFSET 0)
-          GROUP BY 1, 2) lines ORDER BY 1, 2"""
+          GROUP BY 1, 2, 3) lines ORDER BY 1, 2"""
 
 
-async def _awaited(db: Transaction, invoice_id: UUID) -> list[Row]:
-    return await db.fetch(_AWAITED, db.workspace_id, invoice_id)
+async def _awaited(db: Transaction, invoice_ids: Sequence[UUID]) -> list[Row]:
+    return await db.fetch(_AWAITED, db.workspace_id, invoice_ids)
 
 
-async def awaited_on_orders(db: Transaction, invoice_id: UUID) -> Units:
-    return by_item((item_id, quantity) for _, item_id, quantity in await _awaited(db, invoice_id))
+async def awaited_on_orders(db: Transaction, invoice_ids: Sequence[UUID]) -> dict[UUID, Units]:
+    found: dict[UUID, Units] = {invoice_id: {} for invoice_id in invoice_ids}
+    for _, item_id, quantity, invoice_id in await _awaited(db, invoice_ids):
+        found[invoice_id][item_id] = found[invoice_id].get(item_id, ZERO) + quantity
+    return found
 
 
 async def deliver_for_invoice(
@@ -34,7 +39,7 @@ async def deliver_for_invoice(
 ) -> OrderedGoods:
     """Deliver what is reserved of the units that wait on orders, and take all of those units off `wanted`."""
     by_order: dict[UUID, Units] = {}
-    for order_id, item_id, awaited in await _awaited(ctx.db, invoice_id):
+    for order_id, item_id, awaited, _ in await _awaited(ctx.db, [invoice_id]):
         if (quantity := min(awaited, wanted.get(item_id, ZERO))) > 0:
             by_order.setdefault(order_id, {})[item_id] = quantity
             wanted[item_id] -= quantity

@@ -27,8 +27,8 @@ class OrderHooks:
     offer: Callable[[Context, Sequence[LevelChange]], Awaitable[None]]
     # Before these changes: puts goods back on back-order, as far as the changes need them.
     take_back: Callable[[Context, Sequence[LevelChange]], Awaitable[None]]
-    # By item, the units of an invoice that are on orders and have not left.
-    awaited: Callable[[Transaction, UUID], Awaitable[dict[UUID, Decimal]]]
+    # For each of these invoices, by item, its units that are on orders and have not left.
+    awaited: Callable[[Transaction, Sequence[UUID]], Awaitable[dict[UUID, dict[UUID, Decimal]]]]
     # By item, the units that are on back-order.
     back_ordered: Callable[[Transaction], Awaitable[dict[UUID, Decimal]]]
     # Delivers those that it can, and takes them all off the units that it is given. The flag is the call's `confirm`.

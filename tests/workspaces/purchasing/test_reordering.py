@@ -6,8 +6,9 @@ from datetime import timedelta
 import pytest
 
 from services.base.refusals import Refusal
-from tests.support.books import customer
+from tests.support.books import customer, draft
 from tests.support.business import D
+from tests.support.orders import invoice, order
 from tests.support.stock import receive, ship, units
 from workspaces.stock.reordering.quantities import Position, quantity_to_order
 
@@ -80,6 +81,21 @@ async def test_suggestions_can_be_edited_and_a_repeat_is_asked_about(business, o
     [last] = await business.sql("SELECT id FROM audit_entries WHERE tool = 'reorderStock' AND outcome = 'ok'")
     await owner.call("undoCalls", call_ids=[last["id"]], confirm=True)
     assert await suggested(owner) == {"OIL": 60, "MUG": 20, "JUG": 3}
+
+
+async def test_invoiced_goods_count_once_until_they_leave(owner):
+    await receive(owner, 10, 4)
+    buyer, priced = await customer(owner), {"unit_price": 9, "tax_type": "standard"}
+    await invoice(owner, await order(owner, 6, contact_id=buyer, lines=units(6, **priced), invoice_by="ordered"))
+    sale = {"invoice_id": (await draft(owner, *units(7, **priced), contact_id=buyer))["invoice_id"]}
+    assert await suggested(owner) == {}
+    await owner.call("approveInvoice", **sale)
+    [mugs] = (await owner.call("suggestReorder"))["items"]
+    assert mugs["reason"] == "4 available, 7 invoiced and not dispatched. That is 3 short."
+    await owner.call("reserveStock", lines=units(2), contact_id=buyer)
+    assert await suggested(owner) == {"MUG": 3}
+    await owner.call("dispatchInvoice", **sale, use_earlier_goods=True)
+    assert await suggested(owner) == {"MUG": 3}
 
 
 def test_an_order_is_whole_packs_and_ends_the_need():

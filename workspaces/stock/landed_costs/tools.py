@@ -124,7 +124,10 @@ async def add_landed_cost(ctx: Context, args: AddLandedCost) -> LandedCostView:
     ctx.undo_with("reverseLandedCost", landed_cost_id=cost.id)
     warnings: list[str] = []
     if cost.date > received:
-        warnings.append(f"The books are locked, so the share of earlier days is posted on {show_day(cost.date)}.")
+        warnings.append(
+            f"The books are locked, so the share of earlier days is posted on {show_day(cost.date)}. Their profit "
+            "and loss stays as it was, but the margins of invoices for these goods now include this cost."
+        )
     if not bill:
         warnings.append(
             Message(

@@ -26,6 +26,8 @@ class Position:
     reorder_level: Decimal | None
     reorder_quantity: Decimal | None
     pack_size: Decimal | None
+    # On invoices, and neither dispatched nor reserved.
+    invoiced: Decimal = ZERO
 
     def sales_in(self, days: int) -> Decimal:
         return Decimal(ceil(max(self.sold, ZERO) * days / self.sold_in))
@@ -38,7 +40,7 @@ class Position:
     @property
     def projected(self) -> Decimal:
         """What would be left on the day when an order of today arrives."""
-        return self.available - self.back_ordered + self.on_order - self.lead_time_demand
+        return self.available - self.back_ordered - self.invoiced + self.on_order - self.lead_time_demand
 
 
 def units_needed(position: Position) -> Decimal:
@@ -59,7 +61,7 @@ def quantity_to_order(position: Position) -> Decimal:
 
 def reason_for(position: Position) -> str:
     p, needed = position, units_needed(position)
-    counts = [(p.back_ordered, "on back-order"), (p.on_order, "on order")]
+    counts = [(p.back_ordered, "on back-order"), (p.invoiced, "invoiced and not dispatched"), (p.on_order, "on order")]
     parts = [", ".join([f"{_n(p.available)} available", *(f"{_n(n)} {what}" for n, what in counts if n)]) + "."]
     if p.lead_time_demand:
         days = f"{p.lead_days} day{'s' * (p.lead_days != 1)}"

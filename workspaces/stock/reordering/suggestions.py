@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import fields
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from pydantic import Field
@@ -13,6 +13,7 @@ from services.base.money import ZERO, plain
 from services.tools.context import Context
 from services.tools.fields import View
 from workspaces.stock.order_hooks import orders_of
+from workspaces.stock.reordering.invoiced import invoiced_and_not_reserved
 from workspaces.stock.reordering.quantities import (
     DEMAND_DAYS,
     FEWEST_DEMAND_DAYS,
@@ -63,6 +64,13 @@ _CANDIDATES = """
         AND EXISTS (SELECT FROM item_suppliers WHERE item_id = i.id AND lead_days > 0)) ORDER BY folded_sku"""
 
 
+class _Waiting(NamedTuple):
+    """By item, what customers wait for and no stock is reserved for."""
+
+    back_ordered: dict[UUID, Decimal]
+    invoiced: dict[UUID, Decimal]
+
+
 class Suggestion(View):
     item_id: UUID
     sku: str
@@ -78,6 +86,7 @@ class Suggestion(View):
     lead_days: int | None
     available: Decimal
     back_ordered: Decimal
+    invoiced: Decimal = Field(description="On invoices, and neither dispatched nor reserved.")
     on_order: Decimal
     open_orders: list[str] = Field(description="The numbers of the purchase orders that on_order is on.")
     lead_time_demand: Decimal = Field(description="What will sell before an order arrives, by recent sales.")
@@ -86,23 +95,28 @@ class Suggestion(View):
 
 async def suggestions(ctx: Context) -> list[Suggestion]:
     """For the items that need an order, by SKU."""
-    waiting = await orders_of(ctx).back_ordered(ctx.db)
-    ids = [row["id"] for row in await ctx.db.fetch(_CANDIDATES, list(waiting))]
+    waiting = await _waiting(ctx)
+    ids = [row["id"] for row in await ctx.db.fetch(_CANDIDATES, [*waiting.back_ordered, *waiting.invoiced])]
     return [each for each in await _worked_out(ctx, ids, [None] * len(ids), waiting) if each.quantity]
 
 
 async def suggestions_for(ctx: Context, ids: Sequence[UUID], suppliers: Sequence[UUID | None]) -> list[Suggestion]:
     """One for each of these items, on the terms of its supplier if one is given. Its quantity may be 0."""
-    return await _worked_out(ctx, ids, suppliers, await orders_of(ctx).back_ordered(ctx.db))
+    return await _worked_out(ctx, ids, suppliers, await _waiting(ctx))
+
+
+async def _waiting(ctx: Context) -> _Waiting:
+    return _Waiting(await orders_of(ctx).back_ordered(ctx.db), await invoiced_and_not_reserved(ctx))
 
 
 async def _worked_out(
-    ctx: Context, ids: Sequence[UUID], suppliers: Sequence[UUID | None], waiting: dict[UUID, Decimal]
+    ctx: Context, ids: Sequence[UUID], suppliers: Sequence[UUID | None], waiting: _Waiting
 ) -> list[Suggestion]:
     today, found = ctx.workspace.today(), []
     since = today - timedelta(days=DEMAND_DAYS)
     for stored in await ctx.db.fetch(_POSITIONS, ids, suppliers, today, ctx.workspace.currency, since):
-        row: dict[str, Any] = dict(stored, back_ordered=waiting.get(stored["item_id"], ZERO))
+        row: dict[str, Any] = dict(stored)
+        row |= {name: units.get(row["item_id"], ZERO) for name, units in waiting._asdict().items()}
         row |= {name: plain(round(value, 6)) for name, value in row.items() if isinstance(value, Decimal)}
         position = Position(**{each.name: row[each.name] for each in fields(Position)})
         quantity = quantity_to_order(position)

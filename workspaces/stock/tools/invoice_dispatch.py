@@ -18,6 +18,8 @@ from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Day, Notice, View
 from services.tools.tool import Kind, tool
+from services.tools.warnings import one_question
+from workspaces.contacts.credit import Subject, require_not_on_stop
 from workspaces.invoicing.document import InvoiceDocument, load_invoice
 from workspaces.invoicing.models import Invoice
 from workspaces.invoicing.schemas import InvoiceId
@@ -28,10 +30,10 @@ from workspaces.items.queries import lock_items
 from workspaces.stock.dispatch_questions import ask_about_earlier_goods, ask_if_counted, listed
 from workspaces.stock.invoice_goods import goods_of
 from workspaces.stock.models import Reservation
-from workspaces.stock.order_hooks import OrderedGoods, orders_of
+from workspaces.stock.order_hooks import OrderedGoods, lock_own_reservation, orders_of
 from workspaces.stock.terms import MAX_LINES
 from workspaces.stock.tools.movements import UNDO, Moved
-from workspaces.stock.tools.reservations import DispatchStock, dispatch_stock, open_reservation, resize
+from workspaces.stock.tools.reservations import DispatchStock, dispatch_reserved, open_reservation, resize
 
 Units = dict[UUID, Decimal]
 _RESERVED = """SELECT r.id, r.location_id, l.item_id, l.reserved FROM (
@@ -42,7 +44,7 @@ _RESERVED = """SELECT r.id, r.location_id, l.item_id, l.reserved FROM (
 
 class DispatchInvoice(DispatchChoices, InvoiceId):
     date: Day | None = Field(None, description="When the goods left. By default today.")
-    confirm: bool = Field(False, description="True dispatches them although a later count found some missing.")
+    confirm: bool = Field(False, description="True goes ahead after a question about a count or a stop.")
 
 
 class DispatchedInvoice(View):
@@ -65,7 +67,9 @@ async def dispatch_invoice(ctx: Context, args: DispatchInvoice) -> DispatchedInv
     document = await load_invoice(ctx.db, args.invoice_id, lock=True)
     if document.header.status in (Status.DRAFT, Status.VOID):
         raise Conflict("Goods are dispatched only for an approved invoice, and this one is a draft or void.")
-    movements, warnings = await dispatch_goods(ctx, document, args, args.date or ctx.workspace.today())
+    with one_question(ctx):
+        day = args.date or ctx.workspace.today()
+        movements, warnings = await dispatch_goods(ctx, document, args, day, checks_stop=True)
     if not movements:
         raise Conflict(joined(warnings) or "This invoice has no goods that wait to be dispatched.")
     goods, currency = await goods_of(ctx.db, document), ctx.workspace.currency
@@ -82,9 +86,12 @@ async def dispatch_approved(ctx: Context, invoice_id: UUID, choices: Mapping[str
 
 
 async def dispatch_goods(
-    ctx: Context, document: InvoiceDocument, args: DispatchInvoice, day: dt.date | None
+    ctx: Context, document: InvoiceDocument, args: DispatchInvoice, day: dt.date | None, *, checks_stop: bool = False
 ) -> tuple[list[Moved], list[str]]:
-    """The invoice must be locked. With no day, the goods leave on the invoice's date if they were in stock by then."""
+    """The invoice must be locked. With no day, the goods leave on the invoice's date if they were in stock by then.
+
+    An approval has checked the stop itself, and a count only records goods that have left.
+    """
     invoice = document.header
     own = await ctx.db.fetch(_RESERVED.format("invoice_id = $1"), invoice.id)
     item_ids = {line.item_id for line in document.lines if line.item_id}
@@ -115,13 +122,15 @@ async def dispatch_goods(
     )
     for units in _take(available, wanted).values():
         plan |= await _reserve(ctx, invoice, location.id, units)
+    if plan and checks_stop and document.contact:
+        subject = Subject("invoice", invoice.id, "dispatch these goods")
+        require_not_on_stop(ctx, document.contact, subject, confirmed=args.confirm)
     movements = list(ordered.movements)
     for (reservation_id, location_id), units in plan.items():
         lines = [{"item_id": item_id, "quantity": quantity} for item_id, quantity in units.items()]
         date = day or await _day_of_leaving(ctx, invoice, location_id, units)
-        movements.append(
-            await dispatch_stock.run(ctx, DispatchStock(reservation_id=reservation_id, lines=lines, date=date))
-        )
+        part = DispatchStock(reservation_id=reservation_id, lines=lines, date=date)
+        movements.append(await dispatch_reserved(ctx, await lock_own_reservation(ctx, reservation_id), part))
     if movements:
         summary = f"dispatched the goods of {invoice.label}"
         ctx.record(Effect("invoice.dispatched", invoice.id, summary, party_id=invoice.contact_id))

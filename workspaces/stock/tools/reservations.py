@@ -11,8 +11,10 @@ from services.base.refusals import Conflict, InvalidInput
 from services.identity.permissions import Permission
 from services.tools.context import Context
 from services.tools.fields import Args, Line
+from services.tools.spelling import Unlisted
 from services.tools.tool import Kind, tool
-from workspaces.contacts.queries import choose_contact, contacts_named
+from workspaces.contacts.credit import Subject, require_not_on_stop
+from workspaces.contacts.queries import choose_contact, contacts_named, read_contact
 from workspaces.invoicing.models import Invoice
 from workspaces.invoicing.terms import InvoiceType, Status
 from workspaces.items.locations import find_location
@@ -51,7 +53,8 @@ class PartOfReservation(Args):
 
 
 class DispatchStock(Dated, PartOfReservation):
-    pass
+    # A person's answer when the customer is on stop. An agent waits for a person instead.
+    confirm: Unlisted[bool] = False
 
 
 class SearchReservations(ListArgs):
@@ -138,6 +141,15 @@ async def dispatch_stock(ctx: Context, args: DispatchStock) -> Moved:
     "quantity": 5}]})
     """
     reservation = await lock_own_reservation(ctx, args.reservation_id)
+    if reservation.contact_id:
+        subject = Subject("reservation", reservation.id, "dispatch these goods")
+        contact = await read_contact(ctx.db, reservation.contact_id, hold=True)
+        require_not_on_stop(ctx, contact, subject, confirmed=args.confirm)
+    return await dispatch_reserved(ctx, reservation, args)
+
+
+async def dispatch_reserved(ctx: Context, reservation: Reservation, args: DispatchStock) -> Moved:
+    """The reservation must be locked, and the customer's stop considered."""
     held = {item_id: line.reserved for item_id, line in (await lines_of(ctx.db, reservation.id)).items()}
     wanted = await draw_on(ctx.db, held, args.lines, "still reserved")
     kind = MoveKind.DISPATCH
@@ -181,7 +193,7 @@ async def _for_invoice(ctx: Context, reservation: Reservation, invoice_id: UUID)
              AND g.owed > g.reserved + g.dispatched""",
         invoice.id,
     )
-    on_orders = await orders_of(ctx).awaited(ctx.db, invoice.id)
+    on_orders = (await orders_of(ctx).awaited(ctx.db, [invoice.id]))[invoice.id]
     wanted = {item_id: plain(left) for item_id, n in rows if (left := n - on_orders.get(item_id, 0)) > 0}
     if not wanted:
         state = "on a sales order, reserved or dispatched" if on_orders else "reserved or dispatched"
