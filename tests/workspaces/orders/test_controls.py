@@ -3,20 +3,21 @@
 import json
 
 from services.base.refusals import Refusal
-from tests.support.agent_controls import approve, held, limit
-from tests.support.books import customer
+from tests.support.agent_controls import approve, held, limit, undo
+from tests.support.books import customer, draft
 from tests.support.orders import counts, deliver, invoice, order, stock_mugs
 from tests.support.registry import CALLABLE
-from tests.support.stock import units
+from tests.support.stock import reserve, units
 
 
 async def test_the_warehouse_picks_delivers_and_takes_returns_and_sees_no_price(business, owner):
     await stock_mugs(owner, 5)
-    contact_id = await customer(owner)
+    listed = await owner.call("savePriceList", name="Trade", prices=[{"sku": "MUG", "price": 4321.75}])
+    contact_id = await customer(owner, price_list_id=listed["price_list_id"])
     await owner.call("saveContactAddress", contact_id=contact_id, label="Dock Road unit", street="9 Dock Road")
     seller, picker = [(await business.member(role)).in_person for role in ("sales", "warehouse")]
     details = {"contact_id": contact_id, "deliver_to": "dock road", "notes": "Agreed at 4321.75"}
-    named = await order(seller, 7, lines=units(7, unit_price=4321.75), **details)
+    named = await order(seller, 7, **details)
     await owner.call("saveContactAddress", contact_id=contact_id, label="Dock Road unit", street="1 New Street")
     await seller.refused("not_permitted", "deliverSalesOrder", **named)
 
@@ -35,7 +36,7 @@ async def test_the_warehouse_picks_delivers_and_takes_returns_and_sees_no_price(
         ("returnDelivery", delivery | {"deliver_again": False, "credit": True}),
         *(("queryData", {"dataset": name}) for name in ("sales_orders", "deliveries", "sales_lines", "stock_moves")),
     ]
-    known = named | delivery | {"contact_id": contact_id, "sku": "MUG"}
+    known = named | delivery | {"contact_id": contact_id, "sku": "MUG", "price_list_id": listed["price_list_id"]}
     for tool in (tool for tool in CALLABLE if not tool.writes):
         takes = tool.input_schema["properties"]
         asked += [(tool.name, {}), *((tool.name, {name: known[name]}) for name in known if name in takes)]
@@ -71,9 +72,9 @@ async def test_confirmed_orders_count_against_a_credit_limit_once(business, owne
     await person.refused("conflict", "createSalesOrder", **more)
     await person.call("createSalesOrder", **more, past_credit_limit=True)
     await deliver(owner, named, 4)
-    draft = await owner.call("invoiceSalesOrder", **named)
+    drafted = await owner.call("invoiceSalesOrder", **named)
     assert await exposure() == (156, 0)
-    await owner.call("approveInvoice", invoice_id=draft["invoice_id"])
+    await owner.call("approveInvoice", invoice_id=drafted["invoice_id"])
     assert await exposure() == (108, 48)
     await owner.call("updateContact", contact_id=contact_id, on_stop=True)
     await (await business.member("warehouse")).refused("not_permitted", "deliverSalesOrder", **named)
@@ -86,9 +87,41 @@ async def test_an_agents_limits_count_what_it_confirms_and_what_it_adds(business
     agent = await business.member("admin")
     for effect, amount in (("ordered", 150), ("stock_adjusted", 0), ("stock_moved", 20)):
         await limit(business, agent, effect, amount)
-    named, draft = await order(agent, 10), await order(agent, 30, confirm=False)
+    named, unconfirmed = await order(agent, 10), await order(agent, 30, confirm=False)
     await held(agent, "updateSalesOrder", **named, change_lines=[{"line": 1, "quantity": 13}])
     await deliver(agent, named, 5)
     await held(agent, "deliverSalesOrder", **named)
-    await approve(business, await held(agent, "confirmSalesOrder", **draft))
-    assert await counts(owner, draft, "reserved") == ("confirmed", 30)
+    await approve(business, await held(agent, "confirmSalesOrder", **unconfirmed))
+    assert await counts(owner, unconfirmed, "reserved") == ("confirmed", 30)
+
+
+async def test_a_stop_holds_goods_that_are_on_no_order(business, owner):
+    await stock_mugs(owner, 50)
+    contact_id, picker = await customer(owner), await business.member("warehouse")
+    sale = {"invoice_id": (await draft(owner, *units(3), contact_id=contact_id))["invoice_id"]}
+    await owner.call("approveInvoice", **sale)
+    aside = {"reservation_id": await reserve(owner, 2, contact_id=contact_id)}
+    await owner.call("updateContact", contact_id=contact_id, on_stop=True)
+    for tool, given in [("dispatchInvoice", sale | {"use_earlier_goods": False}), ("dispatchStock", aside)]:
+        await picker.refused("not_permitted", tool, **given, confirm=True)
+        await held(owner, tool, **given, confirm=True)
+        await owner.in_person.refused("conflict", tool, **given)
+        assert (await owner.in_person.call(tool, **given, confirm=True))["cost"] > 0
+
+
+async def test_a_drafts_prices_follow_its_date_and_no_agent_names_their_source(business, owner):
+    await stock_mugs(owner, 0)
+    offer = [{"sku": "MUG", "price": 8, "date_from": "2026-04-01"}]
+    listed = {"price_list_id": (await owner.call("savePriceList", name="Trade", prices=offer))["price_list_id"]}
+    contact_id = await customer(owner, **listed)
+    lines = [*units(1), *units(1, unit_price=7)]
+    named = await order(owner, 1, contact_id=contact_id, lines=lines, date="2026-04-02", confirm=False)
+    assert (await owner.call("updateSalesOrder", **named, date="2026-03-02"))["net_total"] == 10 + 7
+    await owner.call("savePriceList", **listed, prices=[])
+    await undo(owner, "updateSalesOrder")
+    restored = (await owner.call("getSalesOrder", **named))["lines"]
+    assert [(each["unit_price"], each["price_source"]) for each in restored] == [(8, "price_list"), (7, "typed")]
+    mislabelled = units(1, unit_price=1, priced_as="price_list:1:Trade")
+    for order_id in (named["order_id"], "SO-0001"):
+        refusal = await owner.refused("invalid_input", "updateSalesOrder", order_id=order_id, add_lines=mislabelled)
+        assert "Leave it out" in refusal.message

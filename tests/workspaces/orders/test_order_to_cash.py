@@ -99,3 +99,6 @@ async def test_an_order_takes_its_list_price_and_a_part_invoice_keeps_it(owner):
         "updateInvoice", invoice_id=draft["invoice_id"], change_lines=[{"line": 1, "quantity": 4}]
     )
     assert (draft["net_total"], lowered["net_total"]) == (396, 36)
+    cut = await owner.call("updateSalesOrder", **named, change_lines=[{"line": 1, "quantity": 55}])
+    assert (cut["net_total"], cut["lines"][0]["price_source"]) == (55 * 9, "price_list")
+    assert (await owner.call("updateSalesOrder", **named, reprice=True))["net_total"] == 55 * 10

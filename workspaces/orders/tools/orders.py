@@ -1,5 +1,6 @@
 """Taking an order and changing it."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
@@ -164,7 +165,7 @@ async def update_sales_order(ctx: Context, args: UpdateSalesOrder) -> SalesOrder
         added = committed(document) - (was_committed if order.currency == old_currency else ZERO)
         ctx.record(commitment(ctx, order, "updated", added if order.status in LIVE else ZERO))
         emptied = [name for name, value in before.items() if value is None]
-        ctx.undo_with("updateSalesOrder", order_id=order.id, clear=emptied, confirm=True, **before)
+        ctx.undo_with("updateSalesOrder", order_id=order.id, clear=emptied, confirm=True, **before | {"reprice": False})
     return await order_view(ctx, document)
 
 
@@ -178,13 +179,18 @@ async def _change(
         changes["delivery_address"] = _address(contact, args.deliver_to, args.delivery_address)
     before = {name: getattr(order, name) for name in changes}
     progress = (await invoiced_of(ctx.db, SOURCE, document)).progress
+    invoiced = {line.line: progress.done(line.line) for line in stored}
     repriced = any(getattr(args, name) not in (None, getattr(order, name)) for name in _PRICING)
     if repriced and order.invoicing != Invoicing.NOT_INVOICED:
         raise Conflict(f"The {order.label} has been invoiced, so its currency and the way it is taxed stay.")
     if repriced and await deposits_on(ctx.db, [order.id]):
         raise Conflict(f"The {order.label} has a deposit, so its currency and the way it is taxed stay.")
-    if args.edits_lines or repriced:
-        before |= await _reprice(ctx, document, args)
+    # Prices that a quote or a confirmation has agreed stay, so that a new date can move an order up the queue.
+    is_agreed = order.status != SalesOrderStatus.DRAFT or order.quote_id is not None
+    day = args.order_date or order.order_date
+    priced_for = PricedFor(contact, day, changed=day != order.order_date and not is_agreed)
+    if args.edits_lines or repriced or priced_for.changed:
+        before |= await _reprice(ctx, document, args, priced_for, {n for n, done in invoiced.items() if done})
     order.sqlmodel_update({name: value or None for name, value in changes.items()})
     order.exchange_rate = foreign_rate(ctx.workspace, order.currency, order.exchange_rate)
     await ask_about_rate(ctx, order.currency, args.exchange_rate, order.total, confirmed=args.confirm)
@@ -196,7 +202,6 @@ async def _change(
         order.location_id = location.id
     held = held_by(locked.lines)
     if document.lines != stored or "order_date" in changes:
-        invoiced = {line.line: progress.done(line.line) for line in stored}
         locked.lines = states_for(document.lines, locked.items, locked.lines, invoiced)
         await ctx.db.execute("DELETE FROM sales_order_lines WHERE order_id = $1", order.id)
         await insert_order_lines(ctx, document, locked.lines)
@@ -217,12 +222,15 @@ def _check_dates(order: SalesOrder) -> None:
         raise InvalidInput.at("expected_date", f"This is before the order's own date, {show_day(order.order_date)}.")
 
 
-async def _reprice(ctx: Context, document: Document[SalesOrder], args: UpdateSalesOrder) -> dict[str, Any]:
+async def _reprice(
+    ctx: Context, document: Document[SalesOrder], args: UpdateSalesOrder, priced_for: PricedFor, invoiced: set[int]
+) -> dict[str, Any]:
     """Gives the arguments that change it back."""
     order, stored = document.header, document.lines
     before = terms_of(order) | {"lines": await standing_inputs(ctx.db, Side.SALES, stored)}
-    priced_for = PricedFor(document.contact, args.order_date or order.order_date)
-    columns, document.lines = await revise(ctx, Side.SALES, before, args, stored, priced_for=priced_for)
+    # A line with no source is not looked up. One that is partly invoiced keeps its price, so that its parts agree.
+    kept = [replace(line, price_source=None) if line.line in invoiced and not args.reprice else line for line in stored]
+    columns, document.lines = await revise(ctx, Side.SALES, before, args, kept, priced_for=priced_for)
     order.sqlmodel_update(columns)
     if order.currency == before["currency"]:
         before |= edits_between(await standing_inputs(ctx.db, Side.SALES, document.lines), before.pop("lines"))
