@@ -5,12 +5,12 @@ Every expected figure is worked out by hand from the steps. None is read back fr
 
 import json
 from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
 
 from beancount import loader
 from beancount.core import data, realization
 
 from tests.support.business import D
+from tests.support.team import Team
 
 MARCH = {"date_from": "2026-03-01", "date_to": "2026-03-31"}
 MOVED_IN, MONTH_END = "2026-02-28", "2026-03-31"
@@ -41,21 +41,7 @@ VAT_BOXES = [381, 0, 381, 384, 3, 1405 + 800 + 500, 920 + 500 + 500 + 12, 0, 0]
 LOSS = D("919.80")
 
 
-@dataclass
-class Team:
-    clients: dict
-    contacts: dict = field(default_factory=dict)
-
-    async def do(self, role, tool, /, **arguments):
-        result = await self.clients[role].call_tool(tool, arguments)
-        assert not result.is_error, f"{tool}: {result.content[0].text}"
-        return json.loads(json.dumps(result.structured_content), parse_float=D)
-
-    async def refused(self, role, code, tool, /, **arguments):
-        result = await self.clients[role].call_tool(tool, arguments)
-        assert result.is_error
-        assert result.meta["tradehall/refusal"]["code"] == code, result.content[0].text
-
+class Traders(Team):
     async def post(self, drafter, kind, contact, day, lines, **more):
         details = {"type": kind, "contact_id": self.contacts[contact], "invoice_date": day, "lines": lines}
         draft = await self.do(drafter, "createInvoice", **details, **more)
@@ -66,7 +52,7 @@ class Team:
 async def test_a_month_from_opening_balances_to_the_lock(server, business):
     async with AsyncExitStack() as stack:
         members = {role: business.owner if role == "owner" else await business.member(role) for role in ROLES}
-        team = Team({role: await stack.enter_async_context(member.mcp()) for role, member in members.items()})
+        team = Traders({role: await stack.enter_async_context(member.mcp()) for role, member in members.items()})
         await move_in(team)
         await buy(team)
         await sell(team)
