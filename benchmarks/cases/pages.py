@@ -59,6 +59,8 @@ PAGES: dict[str, dict[str, Any]] = {
     "~/invoices/items?side=sales&query=enamel": {},
     "~/invoices/{invoice_id}/e-invoice/factur-x": {},
     "~/invoices/{invoice_id}/e-invoice/peppol": {"_after": ["updateEinvoiceBuyer of the sample"]},
+    "~/offer/{offer_token}": _STRANGER,
+    "~/offer/{offer_token}/pdf": _STRANGER,
     "~/view/{shared_token}": _STRANGER,
     "~/view/{shared_token}/pdf": _STRANGER,
     "~/upload/{upload_token}": _STRANGER,

@@ -232,6 +232,11 @@ async def download_token(values: Values) -> str:
 
 
 @_helper
+async def offer_token(values: Values) -> str:
+    return str((await values.get("shareQuote"))["url"]).rpartition("/")[2]
+
+
+@_helper
 async def shared_token(values: Values) -> str:
     return str((await values.get("shareInvoice"))["url"]).rpartition("/")[2]
 

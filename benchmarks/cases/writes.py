@@ -200,6 +200,8 @@ WRITES: dict[str, dict[str, Any]] = {
     "deleteNote": {"note_id": "{addNote.note_id}", "_form": "/notes/delete"},
     "saveQuote": {**_PRICED, "_form": "/quotes/new"},
     "sendQuote": {"quote_id": "{saveQuote.quote_id}", "_form": "/quotes/{saveQuote.quote_id}/send"},
+    "shareQuote": {"quote_id": "{saveQuote sent.quote_id}", "_form": "/quotes/{saveQuote sent.quote_id}/link"},
+    "revokeQuoteLink": {"quote_id": "{shareQuote.quote_id}"},
     "convertQuote": {"quote_id": "{saveQuote sent.quote_id}"},
     # Stock, on the item with half of all moves.
     "createItem": {"sku": "NEW-{n}", "name": "Enamel mug", "sales_price": 9.5, "_form": "/items/new"},

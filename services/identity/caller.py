@@ -26,6 +26,8 @@ class Channel(StrEnum):
     # An app's view on one of our pages. Its script may act without the person who has the page open.
     VIEW = "view"
     SCHEDULE = "schedule"
+    # A customer on a private link, whose answer is recorded in the name of a member.
+    LINK = "link"
     BROWSER = "browser"
     OPERATOR = "operator"
 

@@ -1,6 +1,6 @@
 from playwright.async_api import expect
 
-from tests.support.books import approved, line
+from tests.support.books import approved, customer, line
 from tests.support.browser import check_page
 
 
@@ -18,3 +18,17 @@ async def test_sending_a_file_and_seeing_it_in_the_history(browse, owner):
     await check_page(tab, "contact-emails")
     await tab.goto(f"{owner.workspace.address}/settings/email-templates")
     await check_page(tab, "email-templates")
+
+
+async def test_accepting_a_quote_on_its_link(browse, owner):
+    quote = await owner.call("saveQuote", contact_id=await customer(owner), lines=[line(100, 20)], status="sent")
+    tab = await browse(owner, f"/quotes/{quote['quote_id']}/link")
+    await tab.get_by_role("button", name="Make a link").click()
+    await expect(tab.get_by_text("Not opened yet.")).to_be_visible()
+    await check_page(tab, "quote-link")
+    await tab.context.clear_cookies()
+    await tab.goto((await owner.in_person.call("getQuoteLink", quote_id=quote["quote_id"]))["url"])
+    await check_page(tab, "offer")
+    await tab.get_by_role("button", name="Accept", exact=True).click()
+    await tab.get_by_role("button", name="Accept the quote").click()
+    await expect(tab.get_by_text("This quote has been accepted.")).to_be_visible()

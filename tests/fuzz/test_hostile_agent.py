@@ -27,6 +27,7 @@ _LEEWAY = Decimal("1.3")
 # These write no record. Their effect's sentence, which the approver reads and is bound to, is the whole change.
 _TOLD_IN_A_SENTENCE = {
     *("shareInvoice", "revokeInvoiceLink", "holdReminders", "dismissMailFailure"),
+    *("shareQuote", "revokeQuoteLink"),
     *("updateNumberSeries", "exportList", "redeliverEvent"),
 }
 _SETTINGS = """

@@ -81,6 +81,10 @@ async def furnish(runtime):
     person = business.owner.in_person
     invoice_id = (await approved(business.owner, line(100, 20)))["invoice_id"]
     await person.call("shareInvoice", invoice_id=invoice_id)
+    quote = await person.call(
+        "saveQuote", contact_id=await customer(person, "Quoted"), status="sent", lines=[line(1, 20)]
+    )
+    await person.call("shareQuote", quote_id=quote["quote_id"])
     await person.call("eraseContact", contact_id=await customer(person, "Ann Birch", email=None))
 
     @server.tool()

@@ -53,6 +53,8 @@ SEALED_IN = {
     "web/pages/kit/visit.py": None,
     "web/pages/sessions.py": None,
     "workspaces/assistant/tools/conversations.py": "agent_runs",
+    "workspaces/documents/private_links.py": None,
+    "workspaces/sales/tools/quote_links.py": "quote_links",
     "workspaces/invoicing/tools/links.py": "invoice_links",
     "workspaces/privacy/mention_search.py": "open_erasures",
 }

@@ -34,6 +34,14 @@ _PRINTED = """
            (SELECT ARRAY[name, street, city, region, postal_code, phone, tax_number] FROM contacts
             WHERE id = i.contact_id AND i.status = 'draft')
     FROM invoices i WHERE id = ANY ($1::text[]::uuid[])"""
+# A quote's link shows it as it is now, so an edit can reach the customer without a mail.
+_ON_LINKS = """
+    SELECT q.id::text, q.reference, q.notes, ARRAY(SELECT description FROM quote_lines WHERE quote_id = q.id),
+           (SELECT ARRAY[name, street, city, region, postal_code, phone, tax_number] FROM contacts
+            WHERE id = q.contact_id)
+    FROM quotes q WHERE status NOT IN ('draft', 'withdrawn') AND id = ANY (ARRAY(
+        SELECT quote_id FROM quote_links WHERE quote_id = ANY ($1::text[]::uuid[])
+        UNION ALL SELECT quote_id FROM quote_links WHERE contact_id = ANY ($1::text[]::uuid[])))"""
 _OWN = """SELECT c.email, c.bank_details, c.invoice_footer, c.street, c.city, c.region, c.phone, w.name, e.iban
           FROM companies c JOIN workspaces w ON w.id = c.workspace_id LEFT JOIN einvoice_settings e ON true"""
 
@@ -41,7 +49,7 @@ _OWN = """SELECT c.email, c.bank_details, c.invoice_footer, c.street, c.city, c.
 async def check_outgoing(ctx: Context, changes: Changes) -> list[str]:
     """Note what this call wrote, and give what it would pass on. If a person has approved the call, they agreed."""
     await _note(ctx, [(each, NOBODY) for each in await _written(ctx, changes)])
-    outgoing = await _printed(ctx, _issued(changes))
+    outgoing = await _printed(ctx, _issued(changes)) | await _printed(ctx, _quoted(changes), _ON_LINKS)
     for mail in changes.added("mails"):
         outgoing.setdefault(mail["record_id"], set()).update(_found([mail["subject"], mail["text"], mail["document"]]))
     doubtful = await _doubtful(ctx, outgoing)
@@ -110,8 +118,14 @@ def _issued(changes: Changes) -> list[str]:
     ]
 
 
-async def _printed(ctx: Context, invoice_ids: list[str]) -> dict[str, set[str]]:
-    return {row[0]: _found(list(row[1:])) for row in await ctx.db.fetch(_PRINTED, invoice_ids)} if invoice_ids else {}
+def _quoted(changes: Changes) -> list[str]:
+    """The quotes and contacts whose change could show on a quote's link."""
+    columns = {"quotes": "id", "quote_lines": "quote_id", "quote_links": "quote_id", "contacts": "id"}
+    return list({each.row[column] for table, column in columns.items() for each in changes.of(table)})
+
+
+async def _printed(ctx: Context, ids: list[str], query: str = _PRINTED) -> dict[str, set[str]]:
+    return {row[0]: _found(list(row[1:])) for row in await ctx.db.fetch(query, ids)} if ids else {}
 
 
 async def _doubtful(ctx: Context, outgoing: dict[str, set[str]]) -> list[tuple[str, UUID]]:

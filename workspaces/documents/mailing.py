@@ -31,7 +31,7 @@ from workspaces.documents.wording import party_fields, record_fields, template_f
 from workspaces.mail.merge_fields import merge
 from workspaces.mail.models import OutgoingMail
 from workspaces.mail.queueing import MailKind, Message, queue_mail
-from workspaces.mail.sending import Withdrawn, adopt_job, send_queued
+from workspaces.mail.sending import Compose, Withdrawn, adopt_job, send_queued
 
 NO_RECALL = NoUndo("Mail that has been sent cannot be recalled.")
 _LONGEST_SUBJECT = 700
@@ -132,7 +132,14 @@ def _distinct(addresses: Iterable[str]) -> list[str]:
     return list(first.values())
 
 
-async def send_document(runtime: Runtime, job: Job, mailed: MailKind, kind: DocumentKind[Any], life: Lifecycle) -> None:
+async def send_document(
+    runtime: Runtime,
+    job: Job,
+    mailed: MailKind,
+    kind: DocumentKind[Any],
+    life: Lifecycle,
+    finish: Compose | None = None,
+) -> None:
     """Mail can wait for days, so it is dropped if its document could no longer be sent."""
 
     async def compose(stored: OutgoingMail, mail: Mail) -> Mail:
@@ -142,7 +149,7 @@ async def send_document(runtime: Runtime, job: Job, mailed: MailKind, kind: Docu
             status = await db.fetchval(query, stored.record_id)
         if not life.allows(status, "sent"):
             raise Withdrawn(f"The {kind.noun} was {status or 'deleted'} before the email went out.")
-        return mail
+        return await finish(stored, mail) if finish else mail
 
     await send_queued(runtime, job, mailed, compose)
 

@@ -197,6 +197,27 @@ class QuoteLine(DocumentLine, table=True):
 QUOTE_KIND = DocumentKind("quote", Quote, QuoteLine, "quote_id")
 
 
+class QuoteLink(Record, table=True):
+    __tablename__ = "quote_links"
+    __table_args__ = (
+        refers("quote_id", "quotes"),
+        refers("contact_id", "contacts"),
+        indexed("quote_id", unique=True),
+        indexed("token_hash", unique=True),
+        indexed("contact_id"),
+    )
+
+    quote_id: UUID
+    # Whom it was made for. It does not follow a quote that is readdressed.
+    contact_id: UUID
+    # Who last sent or shared the quote.
+    person_id: UUID
+    token_hash: bytes
+    sealed_token: str | None = None
+    opened_at: dt.datetime | None = timestamp(default=None)
+    answered_at: dt.datetime | None = timestamp(default=None)
+
+
 class KeptQuoteTotal(InWorkspace, table=True):
     """A part of the sum of quotes that are alike. A trigger writes these."""
 

@@ -5,7 +5,7 @@ from services.identity.permissions import Permission
 from services.records import fields
 from services.records.fields import TODAY, FieldType
 from services.records.listings import Listing, Values
-from services.records.tables import Loading, Role, TableRule, Use
+from services.records.tables import NO_USE, Loading, Role, TableRule, Treatment, Use
 from services.records.types import ListRule, QuickSearch, RecordType, Series
 from workspaces.contacts.records import contact_fields
 from workspaces.documents.kinds import lines_rule
@@ -106,6 +106,7 @@ QUOTE = RecordType(
     erase=[
         "UPDATE quotes SET reference = NULL, notes = NULL, decline_reason = NULL WHERE contact_id = $1",
         "UPDATE quote_lines SET description = 'Erased' WHERE quote_id IN (SELECT id FROM quotes WHERE contact_id = $1)",
+        "DELETE FROM quote_links WHERE contact_id = $1",
     ],
 )
 FOLLOW_UP = RecordType(
@@ -154,6 +155,7 @@ TABLES = [
     ),
     lines_rule("quote_lines", "quote_id", "quotes", "a line on a quote", "status <> 'withdrawn'"),
     TableRule("deals", Role.RECORD, "deal", named_by=("title",), hidden=("last_step",), use=Use("a deal")),
+    TableRule("quote_links", Role.RUNNING, use=NO_USE, archive=Treatment.LEFT_OUT),
     TableRule("deal_steps", Role.DETAIL),
     TableRule("deal_stages", noun="deal stage", named_by=("name",), loading=Loading(required=True)),
     TableRule("follow_ups", Role.RECORD, "follow-up", named_by=("title",), use=Use("a follow-up")),

@@ -115,6 +115,17 @@ async def _attached_file(scene):
     return {"record_id": record_id, "attachment_id": await ids.attachment(scene, record_id)}
 
 
+async def _sent_quote(scene):
+    quote_id = await ids.IDS["quote_id"](scene)
+    await scene.do("saveQuote", quote_id=quote_id, status="sent")
+    return {"quote_id": quote_id}
+
+
+async def _shared_quote(scene):
+    await scene.do("shareQuote", **(quote := await _sent_quote(scene)))
+    return quote
+
+
 async def _reconciled_line(scene):
     await reconcile(
         scene.owner, line_id := await ids.statement_line(scene), parts=[{"account": "6600", "tax_type": "exempt"}]
@@ -232,6 +243,8 @@ PREPARED = {
     "reopenPeriod": _locked_period,
     "liftRejection": _rejected_call,
     "askAgent scheduleTask": _model,
+    "revokeQuoteLink": _shared_quote,
+    "shareQuote": _sent_quote,
     "removeAttachment": _attached_file,
     "unreconcileLines": _reconciled_line,
     "transferMoney": _after("saveAccount", code="1010", name="Savings", type="asset", bank_currency="GBP"),

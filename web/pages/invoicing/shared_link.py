@@ -3,15 +3,13 @@
 from uuid import UUID
 
 from fastapi import Response
-from limits import RateLimitItemPerMinute
 
 from web.pages.kit import PublicPage, WorkspacePage, workspace_router
+from web.pages.shared.private_links import count_visit, private, private_pdf
 from workspaces.invoicing.tools.links import Shared, get_invoice_link, open_link, revoke_invoice_link, share_invoice
 from workspaces.invoicing.tools.search import get_invoice
 
 router = workspace_router()
-_VISITS, _PDFS = RateLimitItemPerMinute(60), RateLimitItemPerMinute(10)
-_PRIVATE = {"x-robots-tag": "noindex, nofollow", "referrer-policy": "no-referrer"}
 
 
 @router.get("/invoices/{invoice_id:uuid}/link")
@@ -41,19 +39,15 @@ async def view(page: PublicPage, slug: str, token: str) -> Response:
         logo=shared.printed.logo_base64,
         pdf=f"{shared.workspace.address}/view/{token}/pdf",
     )
-    response.headers.update(_PRIVATE)
-    return response
+    return private(response)
 
 
 @router.get("/view/{token}/pdf")
 async def pdf(page: PublicPage, slug: str, token: str) -> Response:
     shared = await _open(page, slug, token)
-    await page.runtime.limiter.hit(_PDFS, "shared pdf", shared.invoice.id.hex, what="downloads")
-    response = page.download(await shared.printed.pdf(), shared.printed.filename, "application/pdf")
-    response.headers.update(_PRIVATE)
-    return response
+    return await private_pdf(page, shared.invoice.id, shared.printed)
 
 
 async def _open(page: PublicPage, slug: str, token: str) -> Shared:
-    await page.runtime.limiter.hit(_VISITS, "shared invoice", page.ip_address)
+    await count_visit(page)
     return await open_link(page.runtime, slug, token)

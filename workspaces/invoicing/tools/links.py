@@ -1,8 +1,5 @@
 """The private link at which a customer sees an invoice without signing in."""
 
-import base64
-import hmac
-from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
@@ -13,9 +10,7 @@ from pydantic import Field
 from services.audit.effects import Effect
 from services.base.ids import hash_secret, new_id
 from services.base.refusals import Conflict, NotFound
-from services.base.vault import SealedColumn, Vault
 from services.db.transaction import Row, Transaction
-from services.identity.authenticate import find_workspace
 from services.identity.caller import Tenant
 from services.identity.permissions import Permission
 from services.tools.context import Context
@@ -23,6 +18,7 @@ from services.tools.fields import Secret, View
 from services.tools.runtime import Runtime
 from services.tools.tool import Kind, NoUndo, tool
 from workspaces.documents.printing import Printable
+from workspaces.documents.private_links import link_tokens, linked_workspace, token_hash
 from workspaces.invoicing.document import InvoiceDocument, invoice_for, load_invoice
 from workspaces.invoicing.models import Invoice, InvoiceLink
 from workspaces.invoicing.printed import document_of, owed_by_customer
@@ -30,6 +26,7 @@ from workspaces.invoicing.schemas import InvoiceId
 from workspaces.invoicing.terms import Action
 from workspaces.ledger.terms import Side
 
+LINK_TOKENS = link_tokens("invoice_links", "invoice")
 _GONE = "This link does not lead to an invoice, or it has been withdrawn. Ask the sender for a new one."
 
 
@@ -109,7 +106,7 @@ async def ensure_link(ctx: Context, invoice_id: UUID) -> bool:
         return False
     vault = ctx.runtime.vault
     link: dict[str, Any] = {"id": new_id(), "workspace_id": ctx.workspace.id, "invoice_id": invoice_id}
-    hashed = hash_secret(_token(vault, link).decode())
+    hashed = token_hash(vault, LINK_TOKENS, link)
     await ctx.db.add(InvoiceLink(**link, token_hash=hashed, sealed_token=LINK_TOKENS.seal_derived(vault, link)))
     return True
 
@@ -121,12 +118,7 @@ async def link_to(runtime: Runtime, db: Transaction, workspace: Tenant, invoice_
 
 async def open_link(runtime: Runtime, slug: str, token: str) -> Shared:
     """A customer is no member, so this is not a tool: the token is their whole right, and to this one invoice."""
-    try:
-        workspace = await find_workspace(runtime.database, runtime.settings, slug)
-    except NotFound:
-        raise NotFound(_GONE) from None
-    if workspace.suspended:
-        raise NotFound(_GONE)
+    workspace = await linked_workspace(runtime, slug, _GONE)
     async with runtime.database.transaction(workspace.id) as db:
         invoice_id = await db.fetchval(
             "UPDATE invoice_links SET opened_at = now() WHERE token_hash = $1 RETURNING invoice_id", hash_secret(token)
@@ -137,15 +129,6 @@ async def open_link(runtime: Runtime, slug: str, token: str) -> Shared:
         printed = await Printable.with_logo(db, await document_of(db, workspace, document))
         is_owed = document.header.kind.sign > 0 and await owed_by_customer(db, document.header) > 0
         return Shared(workspace, document.header, printed, is_owed)
-
-
-def _token(vault: Vault, link: Mapping[str, Any]) -> bytes:
-    # It has a credential's shape, which the logs and the trail hide.
-    secret = hmac.digest(vault.key("invoice links"), link["id"].bytes, "sha256")
-    return b"thv_" + base64.urlsafe_b64encode(secret).rstrip(b"=")
-
-
-LINK_TOKENS = SealedColumn("invoice_links", "sealed_token", "invoice link/{id}", derive=_token)
 
 
 def _url(runtime: Runtime, workspace: Tenant, link: Row) -> str:
