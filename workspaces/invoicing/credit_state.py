@@ -9,6 +9,10 @@ from pydantic import Field
 from services.base.money import ZERO, round_money
 from services.db.transaction import Transaction
 from services.tools.fields import View
+from workspaces.documents.document import Document
+from workspaces.documents.pricing import totals_of
+from workspaces.invoicing.crediting import Credited
+from workspaces.invoicing.deposits.deducting import charged_with_deposits
 from workspaces.invoicing.models import Invoice
 from workspaces.invoicing.terms import Status
 
@@ -48,8 +52,22 @@ async def _is_part_credited(db: Transaction, invoice: Invoice) -> bool:
     return invoice.status == Status.APPROVED and invoice.settled > 0 and await db.fetchval(query, invoice.id)
 
 
-async def credits_of(db: Transaction, invoice: Invoice) -> Credits:
-    if invoice.status not in (Status.APPROVED, Status.PAID) or invoice.kind.sign < 0 or invoice.total <= 0:
+async def credited_lines(db: Transaction, invoice_id: UUID) -> dict[int, Credited]:
+    rows = await db.fetch(
+        """SELECT credits_line, sum(credits_quantity), sum(net), sum(coalesce(gross, net)), coalesce(sum(tax_amount), 0)
+           FROM invoice_lines WHERE invoice_id = ANY (ARRAY(
+               SELECT id FROM invoices WHERE credits_invoice_id = $1 AND status <> 'void')) GROUP BY 1""",
+        invoice_id,
+    )
+    return {number: Credited(*sums) for number, *sums in rows}
+
+
+async def credits_of(db: Transaction, document: Document[Invoice]) -> Credits:
+    invoice, charged = document.header, document.header.total
+    if any(line.is_deduction for line in document.lines):
+        groups = charged_with_deposits(document, await credited_lines(db, invoice.id))
+        charged = totals_of(groups, invoice.currency)["total"]
+    if invoice.status not in (Status.APPROVED, Status.PAID) or invoice.kind.sign < 0 or charged <= 0:
         nothing = round_money(ZERO, invoice.currency)
         return Credits(fully_credited=False, part_credited=False, credit_notes=[], left_to_credit=nothing)
     rows = await db.fetch(
@@ -61,5 +79,5 @@ async def credits_of(db: Transaction, invoice: Invoice) -> Credits:
         fully_credited=await is_fully_credited(db, invoice),
         part_credited=await _is_part_credited(db, invoice),
         credit_notes=[CreditNoteSummary(**row) for row in rows],
-        left_to_credit=invoice.total - sum(row["total"] for row in rows),
+        left_to_credit=charged - sum(row["total"] for row in rows),
     )

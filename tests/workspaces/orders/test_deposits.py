@@ -138,9 +138,11 @@ async def test_prepaid_goods_come_back_and_the_rest_is_cancelled(business, owner
     await owner.refused("conflict", "updateSalesOrder", **ordered, prices_include_tax=True)
     await owner.call("recordPayment", **named(deposit), amount=120)
     delivery = await deliver(owner, ordered)
-    assert ((await invoice(owner, ordered))["total"], await exposure()) == (0, (0, 0))
+    final = await invoice(owner, ordered)
+    assert (final["total"], await exposure()) == (0, (0, 0))
     back = await owner.call("returnDelivery", **delivery, lines=units(1), deliver_again=False)
     assert back["credit_notes"][0]["total"] == 12
+    assert (await owner.call("getInvoice", **named(final)))["left_to_credit"] == 60
     assert "more than is left" in (await owner.call("closeSalesOrder", **ordered))["warnings"][0]
     assert (await owner.call("creditSalesOrder", **ordered))["credit_notes"][0]["total"] == 48
     assert (await exposure(), await books(owner), await sold(owner)) == ((-60, 0), [0, 50, 10], [50, 30])

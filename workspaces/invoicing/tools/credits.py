@@ -19,7 +19,8 @@ from workspaces.documents.document import groups_of, insert_lines
 from workspaces.documents.pricing import totals_of
 from workspaces.documents.schemas import MAX_LINES
 from workspaces.invoicing.approval import approve
-from workspaces.invoicing.crediting import Credited, LineCredit, credit_groups, credit_lines, require_tax_left
+from workspaces.invoicing.credit_state import credited_lines
+from workspaces.invoicing.crediting import LineCredit, credit_groups, credit_lines, require_tax_left
 from workspaces.invoicing.deposits.booking import credit_stored_nets, lock_orders
 from workspaces.invoicing.deposits.deducting import charged_with_deposits, goods_alone
 from workspaces.invoicing.document import InvoiceDocument, invoice_for, invoice_view, load_invoice
@@ -116,12 +117,7 @@ async def credit_invoice(ctx: Context, args: CreditInvoice) -> CreditNote:
     earlier = await ctx.db.all(
         select(Invoice).where(Invoice.credits_invoice_id == invoice.id, Invoice.status != Status.VOID)
     )
-    rows = await ctx.db.fetch(
-        """SELECT credits_line, sum(credits_quantity), sum(net), sum(coalesce(gross, net)), coalesce(sum(tax_amount), 0)
-           FROM invoice_lines WHERE invoice_id = ANY ($1) GROUP BY 1""",
-        [note.id for note in earlier],
-    )
-    so_far = {number: Credited(*sums) for number, *sums in rows}
+    so_far = await credited_lines(ctx.db, invoice.id)
     wanted = args.lines or (goods_alone(original.lines, so_far) if prepaid else [])
     lines = credit_lines(original.lines, so_far, wanted, invoice.currency, invoice.kind.side)
     await credit_stored_nets(ctx.db, invoice, lines)

@@ -102,7 +102,7 @@ async def get_invoice(ctx: Context, args: GetInvoice) -> InvoiceInFull:
     deliveries = await deliveries_of(ctx.db, args.invoice_id) if document.header.status != Status.DRAFT else []
     invoice = InvoiceInFull(
         **dict(view),
-        **dict(await credits_of(ctx.db, document.header)),
+        **dict(await credits_of(ctx.db, document)),
         reminded_at=document.header.reminded_at,
         hold_reminders=document.header.hold_reminders,
         deliveries=deliveries,
