@@ -14,7 +14,12 @@ from tests.support.examples.scene import open_scene
 async def contacts_and_items(scene):
     do, contact, item = scene.do, await records.contact(scene), await records.item(scene)
     await do("updateContact", contact_id=contact, phone="0113 496 0000", bank_account="GB82WEST12345698765432")
+    price_list = await records.price_list(scene)
+    await do("savePriceList", price_list_id=price_list, name=scene.name())
+    await do("updateContact", contact_id=contact, on_stop=True, credit_limit=500)
+    await do("updateContact", contact_id=contact, on_stop=False)
     for archived in (True, False):
+        await do("savePriceList", price_list_id=price_list, archived=archived)
         await do("archiveContact", contact_id=contact, archived=archived)
         await do("updateItem", item_id=item, archived=archived)
     await do("updateItem", item_id=item, name=scene.name())
@@ -82,9 +87,34 @@ async def stock(scene):
         await do("updatePurchaseOrder", closed=closed, **order)
 
 
+async def sales_orders(scene):
+    do, order = scene.do, {"order_id": await records.sales_order(scene)}
+    await do("sendSalesOrder", **order)
+    mistaken = await do("deliverSalesOrder", lines=records.mugs(2), **order)
+    await do("reverseDelivery", delivery_id=mistaken["delivery_id"])
+    delivery = await do("deliverSalesOrder", lines=records.mugs(5), **order)
+    await do("returnDelivery", delivery_id=delivery["delivery_id"], lines=records.mugs(1), deliver_again=False)
+    await undo(scene.owner, "returnDelivery")
+    await do("invoiceSalesOrder", **order)
+    await do("updateSalesOrder", change_lines=[{"line": 1, "quantity": 2000}], confirm=True, **order)
+    await do("receiveStock", sku="MUG-01", quantity=5, unit_cost=4)
+    await do("countStock", lines=records.mugs(100), confirm=True)
+    await do("closeSalesOrder", **order)
+    quoted = await do("createSalesOrder", quote_id=await records.quote(scene), confirm=True)
+    await do("closeSalesOrder", order_id=quoted["order_id"])
+
+
+async def landed_costs(scene):
+    do, cost, bill = scene.do, await records.landed_cost(scene), await records.invoice(scene, type="purchase_invoice")
+    await do("updateLandedCost", landed_cost_id=cost, amount=8)
+    await do("updateLandedCost", landed_cost_id=cost, invoice_id=bill)
+    for restore in (False, True):
+        await do("reverseLandedCost", landed_cost_id=cost, restore=restore)
+
+
 async def test_the_record_of_every_event_can_be_read_with_the_events_permission_alone(runtime, server, sample):
     async with open_scene(runtime) as scene:
-        for story in (contacts_and_items, invoices_and_payments, sales, stock):
+        for story in (contacts_and_items, invoices_and_payments, sales, stock, sales_orders, landed_costs):
             await story(scene)
         # Each effect of a call is an event, and is linked to its record in the trail.
         links = "SELECT DISTINCT event, record_id FROM audit_links WHERE event = ANY ($1)"

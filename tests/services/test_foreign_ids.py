@@ -11,7 +11,7 @@ from tests.support.books import line
 from tests.support.examples.arguments import UUID as AN_ID
 from tests.support.examples.arguments import real_example
 from tests.support.examples.ids import IDS, maker_of, model
-from tests.support.examples.records import RECORDS, draft_bill
+from tests.support.examples.records import RECORDS, draft_bill, mugs
 from tests.support.examples.scene import open_scene
 from tests.support.registry import CALLABLE, RECORD_TYPES, example_of
 from tradehall.features import all_tables
@@ -22,6 +22,8 @@ _IN_PLACE_OF = {"contact_id": "contact_name", "item_id": "sku", "connection_id":
 _ONE, _LINES = [{"quantity": 1}], [line(10, 20)]
 # What these lists start as, where an example has none.
 _LISTS = {"add_lines": _LINES, "change_lines": [{"line": 1}]}
+# These come from looking for the id among a record's own files or lines, and not finding it there.
+_NOT_AMONG = ("invalid_input: attachment_ids: Only files that you may read", "invalid_input: lines[0]: None of this is")
 # How an example must change to take another of its tool's ids. None leaves an argument out.
 CHANGES = {
     "undoCalls.connection_id": {"call_ids": None, "since": "2020-01-01T00:00:00Z"},
@@ -29,10 +31,13 @@ CHANGES = {
     "updateInvoice.lines.origin_id": {"change_lines": None, "lines": _LINES},
     "updateInvoice.purchase_order_id": {"invoice_id": draft_bill},
     "writeOffInvoice.write_off_id": {"reverse": True, "reason": None},
+    "createSalesOrder.quote_id": {"contact_name": None, "lines": None},
+    "updateSalesOrder.lines.item_id": {"change_lines": None, "lines": _LINES},
     "addNote.record_id": {"contact_name": None},
     "recordPayment.allocations.invoice_id": {"invoice_id": None, "allocations": [{"amount": 1440}]},
     "recordPayment.contact_id": {"invoice_id": None},
     "receiveStock.lines.item_id": {"sku": None, "quantity": None, "unit_cost": None, "lines": _ONE},
+    "reorderStock.lines.contact_id": {"lines": mugs(1)},
     "reserveStock.invoice_id": {"lines": None, "contact_name": None},
     "releaseStock.lines.item_id": {"lines": _ONE},
     "resumeDispatch.skip_id": {"invoice_id": None},
@@ -43,7 +48,8 @@ CHANGES = {
 
 def id_paths(schema, path=()):
     """Where a tool's arguments take an id. A 0 stands for a list's first entry."""
-    if schema.get("format") == "uuid" or (schema.get("type") == "string" and path and path[-1] in IDS):
+    is_text = schema.get("type") == "string"
+    if schema.get("format") == "uuid" or (is_text and argument_at(path).replace("_ids", "_id") in IDS):
         yield path
     for name, inner in schema.get("properties", {}).items():
         yield from id_paths(inner, (*path, name))
@@ -117,7 +123,7 @@ async def require_unknown(runtime, caller, tool, arguments, path, foreign):
     unknown, _ = await answer(runtime, caller, tool, with_value(arguments, path, str(new_id())))
     outcome, told = await answer(runtime, caller, tool, with_value(arguments, path, foreign))
     assert (outcome, SECRET.lower() in told.lower()) == (unknown, False), f"{tool} with their {path}: {told}"
-    assert not outcome.startswith("invalid_input"), (
+    assert outcome.startswith(_NOT_AMONG) or not outcome.startswith("invalid_input"), (
         f"{tool} is refused before it looks for the id, so this case proves nothing: {outcome}\n"
         f'Add "{case_of(tool, path)}" to CHANGES in tests/services/test_foreign_ids.py.'
     )
@@ -150,9 +156,12 @@ async def test_every_id_argument_of_every_tool_takes_their_id_for_an_unknown_one
             # It works as it stands, as test_examples.py shows, so only the one id can be why it is refused.
             example = await real_example(mine, tool)
             for path in paths:
-                foreign = theirs.ids[maker_of(argument_at(path))]
+                make = maker_of(name := argument_at(path))
+                # One name may serve two kinds of record, as `order_id` does.
+                alike = [k for k, each in RECORD_TYPES.items() if each.id_argument == name and RECORDS[k] is not make]
                 arguments = await example_for(mine, tool.name, example, path)
-                await require_unknown(runtime, caller, tool.name, arguments, path, foreign)
+                for foreign in (theirs.ids[make], *(theirs.records[kind] for kind in alike)):
+                    await require_unknown(runtime, caller, tool.name, arguments, path, foreign)
                 tried += 1
     assert tried > 150
 
