@@ -26,6 +26,7 @@ KEPT = {
     "app_runs": (90, {"ended_at": None, "deadline": clock.now() + timedelta(days=9)}),
     "agent_runs": (90, {"status": "working", "wake_at": clock.now() + timedelta(days=9)}),
     "stripe_events": (90, {"handled_at": None}),
+    "app_failures": (7, {}),
     "app_signing_keys": (1, {}),
     "backups": (400, {}),
     "record_changes": (91, {}),

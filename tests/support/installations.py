@@ -4,6 +4,7 @@ import base64
 import re
 import secrets
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 import pyotp
 from alembic import command
@@ -11,7 +12,12 @@ from mcp.server.mcpserver import MCPServer
 
 from marketplace.calling.signing import public_keys
 from marketplace.catalogue.app_secrets import secrets_of
+from marketplace.connected_accounts.client_secrets import CLIENT_SECRETS
+from marketplace.connected_accounts.models import ClientSecret, ConnectedAccount, SignIn
+from marketplace.connected_accounts.sealing import ACCOUNT_TOKENS
+from marketplace.connected_accounts.signing_in import SIGN_IN_SECRETS
 from marketplace.events.delivery import WEBHOOK_SECRET
+from marketplace.installing.lifecycle import find_installation
 from marketplace.installing.settings import open_settings
 from services.accounts import second_factor
 from services.accounts.people import account_of
@@ -81,10 +87,6 @@ async def furnish(runtime):
     person = business.owner.in_person
     invoice_id = (await approved(business.owner, line(100, 20)))["invoice_id"]
     await person.call("shareInvoice", invoice_id=invoice_id)
-    quote = await person.call(
-        "saveQuote", contact_id=await customer(person, "Quoted"), status="sent", lines=[line(1, 20)]
-    )
-    await person.call("shareQuote", quote_id=quote["quote_id"])
     await person.call("eraseContact", contact_id=await customer(person, "Ann Birch", email=None))
 
     @server.tool()
@@ -106,3 +108,26 @@ async def furnish(runtime):
     await public_keys(runtime)
     await drain_backlog(runtime, business.workspace.id)
     return Furnished(business, invoice_id, app)
+
+
+async def add_later_secrets(furnished):
+    """Those that the first schema has no place for: a quote's link, and the three of an app's OAuth."""
+    business, vault = furnished.business, furnished.business.runtime.vault
+    person = business.owner.in_person
+    quote = await person.call(
+        "saveQuote", contact_id=await customer(person, "Quoted"), status="sent", lines=[line(1, 20)]
+    )
+    await person.call("shareQuote", quote_id=quote["quote_id"])
+
+    def sealed(column):
+        row_id = new_id()
+        return {"id": row_id, column.column: vault.seal(column.purpose.format(id=row_id), b"{}")}
+
+    async with business.transaction() as db:
+        installation = await find_installation(db, furnished.app)
+        ours = {"workspace_id": db.workspace_id, "installation_id": installation.id, "terms": b""}
+        person_id, later = installation.installed_by, clock.now() + timedelta(hours=1)
+        await db.add(ClientSecret(app=furnished.app, token_url="", client_id="", **sealed(CLIENT_SECRETS)))
+        await db.add(SignIn(person_id=person_id, state_hash=b"", expires_at=later, **ours, **sealed(SIGN_IN_SECRETS)))
+        account = {"version_id": installation.version_id, "connected_by": person_id}
+        await db.add(ConnectedAccount(**account, **ours, **sealed(ACCOUNT_TOKENS)))

@@ -32,8 +32,9 @@ async def state_of(business):
 
 
 class RandomWork:
-    def __init__(self, seed):
-        self.dice = random.Random(seed)
+    def __init__(self, seed, without=()):
+        """It calls no tool whose name has one of the words in `without`."""
+        self.dice, self.without = random.Random(seed), without
         self.made = {
             "contact_id": [],
             "invoice_id": [],
@@ -120,6 +121,7 @@ class RandomWork:
             ),
             *self._order_calls(item),
         ]
+        calls = [call for call in calls if not any(word in call[0] for word in self.without)]
         return dice.choice(
             calls + ([("voidInvoice", that), ("reversePayment", {"payment_id": payment})] if final else [])
         )

@@ -54,7 +54,9 @@ async def rewrite_at_the_first_revision(settings, db):
 async def test_a_backup_of_the_first_schema_restores_migrates_and_takes_a_new_key(own, db, tmp_path):
     await migrate(own)
     async with running(own.model_copy()) as runtime:
-        furnished, work = await furnish(runtime), RandomWork(1)
+        # The first schema has no tables for these.
+        later = ("SalesOrder", "Delivery", "LandedCost", "PriceList", "ItemSupplier", "ContactPerson", "ContactAddress")
+        furnished, work = await furnish(runtime), RandomWork(1, without=later)
         await work.begin(furnished.business.owner)
         for _ in range(60):
             await work.step(furnished.business.owner)

@@ -22,7 +22,7 @@ from tests.support.agent_controls import exported
 from tests.support.books import customer
 from tests.support.browser import session_of
 from tests.support.business import eventually, open_business
-from tests.support.installations import fernet_tokens, furnish, with_keys
+from tests.support.installations import add_later_secrets, fernet_tokens, furnish, with_keys
 from tests.support.oauth import granted, register
 from tests.support.processes import Launcher, environment_for
 from tradehall.commands.keys import commands
@@ -49,7 +49,9 @@ SEALED_IN = {
     "services/accounts/addresses.py": None,
     "services/accounts/second_factor.py": "logins",
     "services/audit/keys.py": "audit_keys",
+    "web/mcp/view_calls.py": None,
     "web/pages/apps/running.py": None,
+    "web/pages/apps/view_calls.py": None,
     "web/pages/kit/visit.py": None,
     "web/pages/sessions.py": None,
     "workspaces/assistant/tools/conversations.py": "agent_runs",
@@ -112,6 +114,7 @@ async def test_two_machines_change_key_in_turn_and_nothing_is_lost(own, db):
     await migrate(own)
     async with running(with_keys(own, OLD)) as first:
         furnished = await furnish(first)
+        await add_later_secrets(furnished)
         kept, sealed_before = await furnished.secrets(first), await fernet_tokens(db)
         name, cookie, csrf = await session_of(furnished.business.owner)
     assert Vault(OLD).ids[0] in await refusal_to_start(with_keys(own, NEW))

@@ -81,6 +81,8 @@ async def test_lines_and_totals_are_as_today_would_price_them(business, owner, c
         ("searchRecurringInvoices", {"recurring_id": schedule["recurring_id"]}),
     ):
         [was], [now] = [(await member.call(tool, **it))["items"] for member in (owner, copy.owner)]
+        # The release did not note whether the price of an item's line was typed.
+        del was["lines"][-1]["price_source"], now["lines"][-1]["price_source"]
         for name in ("lines", "taxes", "total", "net_total", "currency", "type", "notes", "prices_include_tax"):
             assert now.get(name) == was.get(name), (tool, name)
 

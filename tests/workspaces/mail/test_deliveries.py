@@ -237,7 +237,9 @@ async def test_jobs_that_the_release_before_queued_are_sent_and_get_their_outcom
             await enqueue(db, kind, payload | {"contact_id": contact_id, "mail": mail})
         await enqueue(db, "invitation", {"invitation_id": invitation["invitation_id"], "email": "new@acme.example"})
     await business.run_jobs()
-    attached = sorted(next(each.iter_attachments()).get_filename()[:2] for each in smtp.inbox(ACME))
+    # Another test's workspace may still be mailing the same address.
+    ours = [each for each in smtp.inbox(ACME) if each["Subject"] == "Hello"]
+    attached = sorted(next(each.iter_attachments()).get_filename()[:2] for each in ours)
     assert attached == ["IN", "PO", "QU", "St"]
     assert "/verify/" in text_of(smtp.inbox("new@acme.example")[0])
     assert outcomes(await owner.call("getInvoice", **invoice)) == [(ACME, "sent"), (GONE, "failed")]
