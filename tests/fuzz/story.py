@@ -32,6 +32,18 @@ async def tell_trade(owner, dice):
     return acme, potter
 
 
+async def tell_wholesale(business):
+    """Follows `tell_trade`, for the tests that must reach most tools with good arguments."""
+    owner, contacts = business.owner.in_person, dict(map(tuple, await business.sql("SELECT name, id FROM contacts")))
+    acme, potter = str(contacts["Acme"]), str(contacts["Potter"])
+    await _orders(owner, acme)
+    await _costs_and_prices(owner, acme, potter)
+    parts = [{"account": "6100", "tax_type": "full"}]
+    await owner.call("saveBankRule", name="Rent", words="landlord", direction="out", parts=parts)
+    await owner.call("saveView", record_type="contact", page="/contacts", name="Everyone")
+    await owner.call("saveReport", name="Every item", query={"dataset": "items"})
+
+
 async def pass_fifteen_digits(owner):
     """Each amount is as large as one may be, so that every kind of total is larger."""
     do, vast = owner.call, await customer(owner, "Vast")
@@ -112,6 +124,28 @@ async def _sales(owner, acme):
         await do("saveQuote", deal_id=deal, lines=[line(400, tax_type="full")])
         if closed:
             await do("moveDeal", deal_id=deal, **closed)
+
+
+async def _orders(owner, acme):
+    """Two drafts, and orders that are waiting, partly delivered, and owed a credit."""
+    do, lines = owner.call, [{"sku": "MUG-01", "quantity": 30, "tax_type": "full"}]
+    for confirm, sent in ((False, 0), (False, 0), (True, 0), (True, 10), (True, 10), (True, 20)):
+        order = {"order_id": (await do("createSalesOrder", contact_id=acme, lines=lines, confirm=confirm))["order_id"]}
+        if sent:
+            delivery = await do("deliverSalesOrder", lines=[{"sku": "MUG-01", "quantity": sent}], **order)
+    await do("approveInvoice", invoice_id=(await do("invoiceSalesOrder", **order))["invoice_id"], confirm=True)
+    back = {"lines": [{"sku": "MUG-01", "quantity": 2}], "deliver_again": False, "credit": False}
+    await do("returnDelivery", delivery_id=delivery["delivery_id"], **back)
+
+
+async def _costs_and_prices(owner, acme, potter):
+    do = owner.call
+    receipt = await do("receiveStock", sku="TEA-02", quantity=50, unit_cost=4)
+    for amount in (20, 30):
+        await do("addLandedCost", movement_id=receipt["movement_id"], amount=amount, contact_id=potter)
+    await do("savePriceList", name="Trade", prices=[{"sku": "MUG-01", "price": 8}])
+    await do("saveContactPerson", contact_id=acme, name="Ann Lee", email="ann@acme.example")
+    await do("saveContactAddress", contact_id=acme, label="Dock Road unit", street="4 Dock Road", city="Hull")
 
 
 async def _bank(owner, dice):

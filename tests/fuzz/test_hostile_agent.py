@@ -197,6 +197,7 @@ async def test_a_sum_that_is_split_into_small_calls_stops_at_each_limit(business
 
 async def test_any_held_call_is_shown_and_runs_if_nothing_has_changed(shop, effort):
     business, ran, unshown = shop.business, set(), set()
+    await story.tell_wholesale(business)
     await business.owner.in_person.call("setHeldTools", tools=[tool.name for tool in WRITES])
     for tool in WRITES * effort:
         for _ in range(3):

@@ -3,9 +3,11 @@
 from services.base.refusals import InvalidInput
 from services.tools.tool import IDEMPOTENCY_KEY, CoreTool, Kind
 from services.tools.validation import screen, validate
+from tests.fuzz import story
 from tests.fuzz.arguments import Generator
 from tests.fuzz.calling import call
 from tests.fuzz.world import SHUTS_OUT
+from tests.support.apps import install_app, manifest_for
 from tests.support.registry import CALLABLE, TOOLS
 
 _TRIES = 12
@@ -83,9 +85,16 @@ class Run:
                 self.world.fault((tool.name, arguments, answer))
 
 
+async def _start_app_run(world):
+    manifest = manifest_for(world.fixed["app_url"][0], {"count": {"access": "write", "job_minutes": 60}})
+    await world.business.owner.in_person.call(f"{await install_app(world.business, manifest)}_count")
+
+
 async def test_no_arguments_make_any_tool_fail(world, http, runtime, seed, effort):
     caller = await world.business.owner.caller()
     tools = [*CALLABLE, *(tool for tool in await runtime.tools_for(caller) if tool.app)]
+    await story.tell_wholesale(world.business)
+    await _start_app_run(world)
     run = Run(world, http, seed)
     world.dice.shuffle(tools)
     # What changes the settings or takes records away comes after what needs them.

@@ -25,6 +25,13 @@ _PLACES = [
     {"country": "KW", "currency": "KWD", "timezone": "Pacific/Pago_Pago"},
 ]
 _OTHERS = "FROM people JOIN memberships m ON m.person_id = people.id WHERE m.removed_at IS NULL AND role <> 'owner'"
+_OPEN_ORDERS = "sales_orders WHERE status IN ('confirmed', 'partly_delivered')"
+
+
+def _of(tools, field):
+    return " ".join(f"{tool}.{field}" for tool in tools.split())
+
+
 # By the names of the fields that take them: a table for its ids, or a query.
 _STORED = {
     "contact_id duplicate_id supplier_id": "contacts",
@@ -46,11 +53,16 @@ _STORED = {
     "movement_id": "stock_movements",
     "location_id": "stock_locations",
     "delivery_id": "deliveries",
+    _of("getDelivery examineDelivery printDelivery returnDelivery", "delivery_id"): "order_deliveries",
+    "removeBankRule.rule_id": "bank_rules",
+    "deleteView.view_id deleteReport.report_id": "saved_views",
+    "other_sales_order_ids": "sales_orders",
+    _of("getSalesOrder examineSalesOrder printSalesOrder searchOrderDeliveries", "order_id"): "sales_orders",
     **{
         f"{noun}_id": f"{noun}s"
         for noun in (
             *("allocation", "attachment", "deal", "follow_up", "invitation", "item", "note", "payment", "quote"),
-            *("reservation", "spend_key", "webhook", "write_off"),
+            *("reservation", "spend_key", "webhook", "write_off", "landed_cost", "price_list", "app_run"),
         )
     },
     # Few of these records would do for these tools.
@@ -59,6 +71,17 @@ _STORED = {
     "releaseCredit.invoice_id": "(SELECT charge_id AS id FROM allocations ORDER BY created_at DESC LIMIT 1) last",
     "releaseCredit.credit_id": "(SELECT credit_id AS id FROM allocations ORDER BY created_at DESC LIMIT 1) last",
     "creditInvoice.invoice_id voidInvoice.invoice_id": "invoices WHERE status = 'approved'",
+    _of("updateSalesOrder closeSalesOrder sendSalesOrder", "order_id"): _OPEN_ORDERS,
+    _of("getPickList printPickList deliverSalesOrder invoiceSalesOrder", "order_id"): _OPEN_ORDERS,
+    "confirmSalesOrder.order_id": "sales_orders WHERE status = 'draft'",
+    "creditSalesOrder.order_id": "sales_orders WHERE id IN "
+    "(SELECT order_id FROM order_deliveries d JOIN order_returns r ON r.delivery_id = d.id)",
+    "reverseDelivery.delivery_id": "order_deliveries WHERE NOT reversed "
+    "AND id NOT IN (SELECT delivery_id FROM order_returns)",
+    "addLandedCost.movement_id movement_ids": "stock_movements WHERE kind = 'receipt'",
+    _of("removeContactPerson removeContactAddress", "contact_id"): "contacts WHERE name = 'Acme'",
+    _of("dispatchStock releaseStock", "reservation_id"): "reservations WHERE open "
+    "AND id < (SELECT id FROM sales_orders ORDER BY id LIMIT 1) OR NOT EXISTS (SELECT FROM sales_orders)",
     "removeAttachment.record_id": "(SELECT record_id AS id FROM attachments) holders",
     "reverseJournal.entry_id": "journal_entries WHERE source = 'manual_journal'",
     "unreconcileLines.line_ids": "statement_lines WHERE reconciled",
