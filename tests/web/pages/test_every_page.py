@@ -10,7 +10,7 @@ from tests.support.browser import signed_in
 from web.pages.kit.templates import environment, icon
 
 _INLINE = re.compile(r"""\sstyle=|<style|\son[a-z]+=["']|<script(?![^>]*(?:\ssrc=|type="application/json"))|hx-on""")
-_CODE = re.compile(r"<pre.*?</pre>|<[^>]*>", re.DOTALL)
+_CODE = re.compile(r"<pre.*?</pre>|<samp.*?</samp>|<[^>]*>", re.DOTALL)
 # A tool's name, an amount with its currency's code, a date in digits, or an id.
 _FOR_AGENTS = re.compile(
     r"\b(?:(?:get|search|create|approve)[A-Z]\w+|GBP [0-9]|20[0-9]{2}-[0-9]{2}-|[0-9a-f]{8}-[0-9a-f]{4}-)"
