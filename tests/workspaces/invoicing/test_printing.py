@@ -58,7 +58,7 @@ async def test_a_paragraph_runs_the_way_of_its_first_letter(owner, word):
 
 async def test_a_long_account_number_keeps_its_order_in_a_right_to_left_paragraph(owner):
     x = await positions(owner, notes="חשבון " + "7" * 14 + "8" * 14 + "99999")
-    assert x("777") < x("888") < x("999")
+    assert x("77777") < x("88888") < x("99999")
 
 
 async def test_right_to_left_text_goes_on_over_several_pages(owner):

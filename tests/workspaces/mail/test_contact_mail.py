@@ -10,7 +10,8 @@ from tests.support.browser import signed_in, submit
 from tests.support.invoicing import text_of
 from tests.support.mail_server import UNKNOWN, outcomes, serving_mail
 
-ACME, COPY = "accounts@acme.example", "boss@acme.example"
+# Not the usual address, to which the workspace of another test may still be sending.
+ACME, COPY = "ledger@acme.example", "boss@acme.example"
 
 
 @pytest.fixture
